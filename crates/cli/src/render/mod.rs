@@ -1,0 +1,111 @@
+//! Records as text for a person.
+
+mod census;
+mod roots;
+
+use std::env;
+use std::fmt::Display;
+use std::io::IsTerminal;
+
+use firsthand_record::heap::Source;
+use firsthand_record::{Failure, NoCommand};
+
+pub(crate) trait Render {
+    fn render(&self, style: Style) -> String;
+}
+
+impl Render for NoCommand {
+    fn render(&self, _: Style) -> String {
+        match *self {}
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Style {
+    has_colour: bool,
+}
+
+impl Style {
+    pub(crate) fn for_stream(stream: &impl IsTerminal) -> Self {
+        let is_refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || env::var_os("TERM").is_some_and(|term| term == "dumb");
+        Self { has_colour: stream.is_terminal() && !is_refused }
+    }
+
+    fn paint(self, code: &str, text: impl Display) -> String {
+        if self.has_colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_string() }
+    }
+
+    fn bad(self, text: impl Display) -> String {
+        self.paint("1;31", text)
+    }
+
+    fn good(self, text: impl Display) -> String {
+        self.paint("1;32", text)
+    }
+
+    fn action(self, text: impl Display) -> String {
+        self.paint("1;33", text)
+    }
+
+    fn quiet(self, text: impl Display) -> String {
+        self.paint("2", text)
+    }
+}
+
+pub(crate) fn failure(failure: &Failure, style: Style) -> String {
+    let hint = failure.hint().map(|hint| format!("{} {}\n", style.action("hint:"), inert(hint)));
+    format!("{} {}\n{}", style.bad("error:"), inert(failure.detail()), hint.unwrap_or_default())
+}
+
+/// The last lines of a heap's text: what was read, and how exactly.
+fn provenance(source: &Source, objects: u64, style: Style) -> String {
+    let paused = source.paused_ms.map(|paused| format!("; the process was paused for {} ms", count(paused)));
+    let read = format!("Read {} objects from {}{}.", count(objects), source.runtime, paused.unwrap_or_default());
+    let notes = source.limitations.iter().map(|limitation| format!("Note: {limitation}."));
+    [read].into_iter().chain(notes).map(|line| style.quiet(inert(&line)) + "\n").collect()
+}
+
+/// Text from a target, with whatever could drive a terminal or reorder a line spelled out.
+fn inert(text: &str) -> String {
+    let is_active = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().map(|c| if is_active(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+}
+
+fn count(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// In powers of 1,000.
+fn size(bytes: u64) -> String {
+    let mut value = bytes as f64;
+    let mut unit = "B";
+    for larger in ["kB", "MB", "GB", "TB"] {
+        if value < 999.95 {
+            break;
+        }
+        (value, unit) = (value / 1000.0, larger);
+    }
+    format!("{value:.*} {unit}", usize::from(unit != "B"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_at_a_glance() {
+        assert_eq!([0, 999, 1000, 12_345_678].map(count), ["0", "999", "1,000", "12,345,678"]);
+        assert_eq!([999, 1000, 999_960, 1_234_567].map(size), ["999 B", "1.0 kB", "1.0 MB", "1.2 MB"]);
+    }
+
+    #[test]
+    fn a_name_cannot_drive_the_terminal() {
+        assert_eq!(inert("Größe\x1b[2J\n\u{9b}\u{202e}"), r"Größe\u{1b}[2J\u{a}\u{9b}\u{202e}");
+    }
+}

@@ -1,0 +1,102 @@
+//! The text of `heap roots`.
+
+use firsthand_record::heap::{Remedy, Retained, Retention, Roots, Verdict};
+
+use super::{Render, Style, count, inert, provenance, size};
+
+/// A longer reference does not push the types of the other hops further right.
+const MAX_REFERENCE_WIDTH: usize = 48;
+const MAX_TYPES_NAMED: usize = 5;
+
+impl Render for Roots {
+    fn render(&self, style: Style) -> String {
+        let scope = &self.scope;
+        let mut text = headline(self, style);
+        let width = count(scope.instances_reachable).len() + 2;
+        for retained in self.retained.iter().filter(|retained| !retained.roots.is_empty()) {
+            if self.retained.len() > 1 {
+                let Retained { type_name, count: held, bytes, .. } = retained;
+                text += &format!("\n{}: {} retained, {}\n", inert(type_name), count(*held), size(*bytes));
+            }
+            let (durable, transient): (Vec<_>, Vec<_>) =
+                retained.roots.iter().partition(|shape| shape.kind.is_durable());
+            for shape in durable.into_iter().chain(transient) {
+                text += &path(shape, width, style);
+            }
+        }
+
+        let unlisted =
+            scope.path_shapes - self.retained.iter().map(|retained| retained.roots.len() as u64).sum::<u64>();
+        if unlisted > 0 {
+            let instances = count(scope.instances_reachable - scope.paths_resolved);
+            text += &format!(
+                "\n{instances:>width$}  on {} more path shape(s); raise --sample to list them\n",
+                count(unlisted)
+            );
+        }
+        let garbage = scope.instances_on_heap - scope.instances_reachable;
+        if garbage > 0 {
+            text += &format!("\n{:>width$}  garbage, waiting to be collected\n", count(garbage));
+        }
+        text + "\n" + &provenance(&scope.source, scope.objects_on_heap, style)
+    }
+}
+
+fn headline(roots: &Roots, style: Style) -> String {
+    let scope = &roots.scope;
+    let name = match &roots.retained[..] {
+        [only] => inert(&only.type_name),
+        several if scope.instances_on_heap == 0 && several.len() <= MAX_TYPES_NAMED => {
+            several.iter().map(|retained| inert(&retained.type_name)).collect::<Vec<_>>().join(" or ")
+        }
+        several => format!("{} ({} types)", inert(&scope.type_name), count(several.len() as u64)),
+    };
+    let on_heap = count(scope.instances_on_heap);
+    match roots.verdict() {
+        Verdict::Retained => {
+            let bytes = size(roots.retained.iter().map(|retained| retained.bytes).sum());
+            format!(
+                "{}  {} of {on_heap} {name}, {bytes}\n",
+                style.bad("RETAINED"),
+                count(scope.instances_durably_retained)
+            )
+        }
+        Verdict::ObservedOnly => {
+            format!("{}  {on_heap} {name}, none held by a durable root\n", style.good("OBSERVED_ONLY"))
+        }
+        Verdict::Absent => format!("{}  no instance of {name} is on the heap\n", style.good("ABSENT")),
+    }
+}
+
+fn path(shape: &Retention, width: usize, style: Style) -> String {
+    let indented = |(index, reference)| format!("{}{reference}", if index == 0 { "" } else { "  " });
+    let references: Vec<_> = shape.path.iter().map(|hop| inert(&hop.reference)).enumerate().map(indented).collect();
+    let lengths = references.iter().map(|reference| reference.chars().count());
+    let column = lengths.filter(|&length| length <= MAX_REFERENCE_WIDTH).max().unwrap_or(0);
+
+    let mut text = format!("\n{:>width$}  {}\n", count(shape.instances), inert(&shape.kind.to_string()));
+    for (index, (hop, reference)) in shape.path.iter().zip(&references).enumerate() {
+        let type_name = hop.leads_to.as_deref().map(inert);
+        let mut notes: Vec<_> = type_name
+            .map(|name| if index + 1 == references.len() { name } else { style.quiet(name) })
+            .into_iter()
+            .collect();
+        if let Some(cut) = shape.cut.filter(|cut| cut.hop == index) {
+            notes.insert(0, style.action(format!("<- {}", advice(cut.remedy))));
+        }
+        let line = format!("{:width$}  {reference:column$}  {}", "", notes.join("  "));
+        text += line.trim_end();
+        text += "\n";
+    }
+    text
+}
+
+fn advice(remedy: Remedy) -> &'static str {
+    match remedy {
+        Remedy::Unsubscribe => "unsubscribe here",
+        Remedy::StopTimer => "dispose or cancel this timer",
+        Remedy::Remove => "remove from here",
+        Remedy::Clear => "clear this",
+        Remedy::FreeHandle => "free this handle",
+    }
+}

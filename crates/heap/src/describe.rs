@@ -1,0 +1,132 @@
+//! A path's shape as the record shows it: its kind, its hops, and where to cut it.
+
+use std::collections::BTreeSet;
+
+use firsthand_record::heap::{Cut, Hop, Remedy, Retention, RootKind, Via};
+
+use crate::{Access, Field, Origin, Role, Type};
+
+/// The most fields that one hop names.
+const MAX_ALTERNATIVES: usize = 6;
+
+pub(crate) struct Path<'a> {
+    pub(crate) kind: &'a RootKind,
+    pub(crate) origin: &'a Origin,
+    /// The fields of the loops that start at the root's object.
+    pub(crate) first_run: Vec<&'a Field>,
+    pub(crate) steps: Vec<Step<'a>>,
+    pub(crate) instance: &'a Type,
+}
+
+pub(crate) struct Step<'a> {
+    pub(crate) holder: &'a Type,
+    /// At least one, and more only inside a collection.
+    pub(crate) fields: Vec<&'a Field>,
+    /// The fields of the loops that start after this step.
+    pub(crate) run: Vec<&'a Field>,
+}
+
+pub(crate) fn describe(path: &Path<'_>, instances: u64, max_hops: usize) -> Retention {
+    let passes = |role| path.steps.iter().any(|step| step.holder.role == role);
+    let kind = match path.kind {
+        RootKind::StaticField | RootKind::GcHandle if passes(Role::Timer) => RootKind::Timer,
+        RootKind::StaticField if passes(Role::Delegate) => RootKind::StaticEvent,
+        kind => kind.clone(),
+    };
+    let (holder, member) = match path.steps.last() {
+        Some(step) => (step.holder.name.clone(), member_name(step.fields[0])),
+        None => (path.origin.holder.clone(), path.origin.member.clone()),
+    };
+    let (mut hops, hop_to_step) = hops(path);
+    let cut = cut(path, &kind).map(|(step, remedy)| Cut { hop: hop_to_step[step], remedy });
+    let cut = shorten(&mut hops, max_hops, cut);
+    let via = if passes(Role::Delegate) { Via::Delegate } else { Via::Reference };
+    Retention { kind, holder, member, via, instances, path: hops, cut }
+}
+
+/// The hops, and the index of the one that leads to each step's holder and lastly to the instance.
+fn hops(path: &Path<'_>) -> (Vec<Hop>, Vec<usize>) {
+    let mut targets = path.steps.iter().map(|step| step.holder).chain([path.instance]).map(|ty| ty.name.clone());
+    let run = |fields: &[&Field]| {
+        (!fields.is_empty()).then(|| Hop { reference: format!("({})*", alternatives(fields)), leads_to: None })
+    };
+
+    let mut hops = vec![Hop { reference: path.origin.label.clone(), leads_to: targets.next() }];
+    let mut hop_to_step = vec![0];
+    hops.extend(run(&path.first_run));
+    for (step, target) in path.steps.iter().zip(targets) {
+        match hops.last_mut() {
+            // An index is no hop of its own: `._items[]`.
+            Some(last) if step.fields[0].access == Access::Element && last.leads_to.is_some() => {
+                last.reference += &alternatives(&step.fields);
+                last.leads_to = Some(target);
+            }
+            _ => hops.push(Hop { reference: alternatives(&step.fields), leads_to: Some(target) }),
+        }
+        hop_to_step.push(hops.len() - 1);
+        hops.extend(run(&step.run));
+    }
+    (hops, hop_to_step)
+}
+
+fn alternatives(fields: &[&Field]) -> String {
+    let labels: BTreeSet<_> = fields.iter().map(|field| label(field)).collect();
+    let mut shown: Vec<_> = labels.iter().take(MAX_ALTERNATIVES).map(String::as_str).collect();
+    if labels.len() > MAX_ALTERNATIVES {
+        shown.push("...");
+    }
+    shown.join("|")
+}
+
+fn label(Field { access, name, .. }: &Field) -> String {
+    match access {
+        Access::Member => format!(".{name}"),
+        Access::Element if name.is_empty() => "[]".to_owned(),
+        Access::Element => format!("[].{name}"),
+        Access::Implicit => format!("({name})"),
+    }
+}
+
+fn member_name(field: &Field) -> String {
+    if field.name.is_empty() { label(field) } else { field.name.clone() }
+}
+
+/// The step whose holder should be let go, or `steps.len()` for the instance itself.
+fn cut(path: &Path<'_>, kind: &RootKind) -> Option<(usize, Remedy)> {
+    if !kind.is_durable() {
+        return None;
+    }
+    // Where the last stretch of holders that has `role` in it begins. Arrays belong to any stretch.
+    let last_stretch = |role| {
+        let last = path.steps.iter().rposition(|step| step.holder.role == role)?;
+        let stretch =
+            path.steps[..=last].iter().rev().take_while(|step| [role, Role::Array].contains(&step.holder.role));
+        stretch.zip((0..=last).rev()).filter(|(step, _)| step.holder.role == role).last().map(|(_, index)| index)
+    };
+    let at = |role, remedy| last_stretch(role).map(|step| (step, remedy));
+    let is_held_directly = path.steps.iter().all(|step| step.holder.role == Role::Array);
+    let last_resort = match kind {
+        RootKind::GcHandle if is_held_directly => (0, Remedy::FreeHandle),
+        _ => (path.steps.len(), Remedy::Clear),
+    };
+    at(Role::Timer, Remedy::StopTimer)
+        .or_else(|| at(Role::Delegate, Remedy::Unsubscribe))
+        .or_else(|| at(Role::Collection, Remedy::Remove))
+        .or(Some(last_resort))
+}
+
+/// Drops hops from the middle, and returns the cut if its hop is still there.
+fn shorten(hops: &mut Vec<Hop>, max_hops: usize, cut: Option<Cut>) -> Option<Cut> {
+    let max_hops = max_hops.max(1);
+    let dropped = hops.len().saturating_sub(max_hops);
+    if dropped == 0 {
+        return cut;
+    }
+    let head = max_hops.div_ceil(2);
+    hops.drain(head..head + dropped);
+    hops[head - 1].reference += &format!(" (then {dropped} more not shown)");
+    match cut? {
+        cut if cut.hop < head => Some(cut),
+        cut => (cut.hop >= head + dropped).then(|| Cut { hop: cut.hop - dropped, ..cut }),
+    }
+}

@@ -1,0 +1,125 @@
+//! Why a command has no evidence to show.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The `execution` of a run that reached no conclusion.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "state", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Failure {
+    /// The command did not look.
+    NotEvaluated { reason: Reason },
+    /// The command began to look, and broke.
+    Error { error: Fault },
+}
+
+/// Why the command did not look.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Reason {
+    pub code: ReasonCode,
+    /// Absent when the command line was refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+    pub detail: String,
+    /// What to do next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// A policy that was read from the system. It is not proven to be the cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy_in_force: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReasonCode {
+    UsageError,
+    UnreadableTarget,
+    RefusedAttach,
+    UnknownType,
+    AbstractType,
+}
+
+/// What broke after the command began to look.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Fault {
+    pub classification: Classification,
+    pub stage: Stage,
+    pub detail: String,
+    /// What to do next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Classification {
+    InconsistentHeap,
+    DebuggingLibraryFailed,
+    LimitExceeded,
+    OutputFailed,
+    Panic,
+}
+
+/// How far the command had come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    OpenTarget,
+    CreateRuntime,
+    ResolveType,
+    Walk,
+    WriteRecord,
+}
+
+impl Failure {
+    pub fn not_evaluated(code: ReasonCode, stage: Option<Stage>, detail: impl Into<String>) -> Self {
+        let reason = Reason { code, stage, detail: detail.into(), hint: None, policy_in_force: None };
+        Self::NotEvaluated { reason }
+    }
+
+    pub fn usage(detail: impl Into<String>) -> Self {
+        Self::not_evaluated(ReasonCode::UsageError, None, detail)
+    }
+
+    pub fn unreadable(stage: Stage, detail: impl Into<String>) -> Self {
+        Self::not_evaluated(ReasonCode::UnreadableTarget, Some(stage), detail)
+    }
+
+    pub fn error(classification: Classification, stage: Stage, detail: impl Into<String>) -> Self {
+        Self::Error { error: Fault { classification, stage, detail: detail.into(), hint: None } }
+    }
+
+    #[must_use]
+    pub fn with_hint(mut self, next_step: impl Into<String>) -> Self {
+        match &mut self {
+            Self::NotEvaluated { reason: Reason { hint, .. } } | Self::Error { error: Fault { hint, .. } } => {
+                *hint = Some(next_step.into());
+            }
+        }
+        self
+    }
+
+    pub fn detail(&self) -> &str {
+        match self {
+            Self::NotEvaluated { reason } => &reason.detail,
+            Self::Error { error } => &error.detail,
+        }
+    }
+
+    pub fn hint(&self) -> Option<&str> {
+        match self {
+            Self::NotEvaluated { reason } => reason.hint.as_deref(),
+            Self::Error { error } => error.hint.as_deref(),
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.detail())
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,26 @@
+//! The record that every firsthand command writes.
+//!
+//! A [`Record`] holds either [`Evidence`] or a [`Failure`], never both. The execution state, the
+//! verdict and the exit code are computed from whichever it holds, so none of them can be claimed
+//! without the observations that earn it.
+//!
+//! ```
+//! use firsthand_record::{Collector, Failure, Record, Stage, State, heap::Roots};
+//!
+//! let failure = Failure::unreadable(Stage::OpenTarget, "no process 4213");
+//! let record = Record::<Roots>::new(Collector::default(), Err(failure));
+//! assert_eq!(record.state(), State::NotEvaluated);
+//! ```
+#![forbid(unsafe_code)]
+
+mod failure;
+pub mod heap;
+mod record;
+
+pub use failure::{Classification, Failure, Fault, Reason, ReasonCode, Stage};
+pub use record::{Collector, Evidence, Mode, NoCommand, Record, State};
+
+/// The JSON Schema of each kind of record, with the stem of its file name.
+pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
+    vec![("heap-roots", Record::<heap::Roots>::schema()), ("heap-census", Record::<heap::Census>::schema())]
+}

@@ -1,0 +1,106 @@
+//! The reader's end of the process that hosts the debugging library.
+//!
+//! The library trusts the memory that it reads, so a damaged dump can crash it or send it in circles.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use firsthand_record::{Classification, Failure, Stage};
+use serde::de::DeserializeOwned;
+
+use super::HELPER_ARGUMENT;
+use super::protocol::{self, Request};
+
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+pub(super) struct Client(Mutex<Helper>);
+
+struct Helper {
+    child: Child,
+    channel: UnixStream,
+}
+
+/// A request that has been sent, whose answer is being worked out.
+pub(super) struct Pending<'a> {
+    helper: MutexGuard<'a, Helper>,
+    stage: Stage,
+    sent: io::Result<()>,
+}
+
+impl Client {
+    /// `memory` is a core file, or a live process's memory with addresses as offsets.
+    pub(super) fn start(program: &Path, memory: &File) -> Result<Self, Failure> {
+        let start = || {
+            let (channel, theirs) = UnixStream::pair()?;
+            channel.set_read_timeout(Some(TIME_LIMIT))?;
+            channel.set_write_timeout(Some(TIME_LIMIT))?;
+            let mut command = Command::new(program);
+            command.arg(HELPER_ARGUMENT).stdin(memory.try_clone()?).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
+            Ok(Self(Mutex::new(Helper { child: command.spawn()?, channel })))
+        };
+        start().map_err(|error: io::Error| {
+            let detail = format!("cannot start {} to host the debugging library: {error}", program.display());
+            Failure::unreadable(Stage::CreateRuntime, detail).with_hint("check the limits on processes and open files")
+        })
+    }
+
+    /// A failure is attributed to `stage`.
+    pub(super) fn send(&self, stage: Stage, request: &Request) -> Pending<'_> {
+        let helper = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Pending { sent: protocol::send(&helper.channel, request), helper, stage }
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        matches!(self.0.lock().unwrap_or_else(PoisonError::into_inner).child.try_wait(), Ok(None))
+    }
+
+    pub(super) fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
+        self.send(Stage::Walk, request).answer()
+    }
+}
+
+impl Pending<'_> {
+    pub(super) fn answer<T: DeserializeOwned>(mut self) -> Result<T, Failure> {
+        let problem = match self.sent.and_then(|()| protocol::receive::<Result<T, String>>(&self.helper.channel)) {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(problem)) => problem,
+            Err(error) => {
+                let ending = self.helper.end();
+                match error.kind() {
+                    ErrorKind::WouldBlock | ErrorKind::TimedOut => format!("gave no answer in {TIME_LIMIT:?}"),
+                    _ => format!("crashed ({ending})"),
+                }
+            }
+        };
+        let detail = format!("the runtime's debugging library {problem}");
+        Err(match self.stage {
+            Stage::CreateRuntime => Failure::unreadable(Stage::CreateRuntime, detail).with_hint(
+                "a mini or damaged dump does this, as does a runtime that has not finished starting; \
+                 write a dump with `createdump --withheap PID`, or try again",
+            ),
+            stage => Failure::error(Classification::DebuggingLibraryFailed, stage, detail).with_hint(
+                "the runtime's own data is damaged or incomplete; read it again from a new dump or with --pid",
+            ),
+        })
+    }
+}
+
+impl Helper {
+    /// Ends the helper if it is still running, and says how it ended.
+    fn end(&mut self) -> String {
+        let _ = self.child.kill();
+        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

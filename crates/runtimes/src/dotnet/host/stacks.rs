@@ -1,0 +1,56 @@
+//! The roots in threads' registers and stacks.
+
+use std::ops::Range;
+
+use firsthand_sys::Registers;
+
+use super::data_target::{CONTEXT_REGISTERS, FRAME_POINTER, INSTRUCTION_POINTER, STACK_POINTER};
+use super::{Host, RootList};
+use crate::dotnet::protocol::RootSource;
+use crate::memory::Memory;
+
+/// `SOS_StackSourceIP`: the source is an instruction in managed code.
+const FROM_INSTRUCTION: u32 = 0;
+const MAX_STACK_BYTES: u64 = 1 << 30;
+const MAX_FRAME_BYTES: u64 = 4096;
+
+impl Host {
+    /// The collector stops a thread only where the compiler has listed its references, but a debugger
+    /// stops it anywhere. What has no list is searched for anything that looks like a pointer.
+    pub(super) fn add_stacks(&self, roots: &mut RootList) {
+        for &(address, thread) in &self.threads {
+            let Some(registers) = self.target.registers(thread.os_id) else { continue };
+            let (instruction, top) = (registers[INSTRUCTION_POINTER], registers[STACK_POINTER]);
+            let mut top_frame_is_listed = false;
+            let walked = self.sos.stack_references(thread.os_id, |reference| {
+                let is_in_method = reference.source_kind == FROM_INSTRUCTION;
+                top_frame_is_listed |= is_in_method && reference.source == instruction;
+                let method = is_in_method.then(|| self.sos.method_at(reference.source).ok()).flatten();
+                roots.add(reference.object, RootSource::Stack { method: method.unwrap_or(0) });
+            });
+            if walked.is_ok() && (thread.is_cooperative == 0 || top_frame_is_listed) {
+                continue;
+            }
+
+            roots.set.inexact_stacks += 1;
+            let (end, method) = match walked.and_then(|()| self.sos.method_at(instruction)) {
+                Ok(method) if registers[FRAME_POINTER].wrapping_sub(top) < MAX_FRAME_BYTES => {
+                    (registers[FRAME_POINTER], method)
+                }
+                Ok(method) => (top, method),
+                // From inside one of the runtime's helpers, the walk can skip every managed frame.
+                Err(_) => (self.sos.stack_base(address).unwrap_or(top), 0),
+            };
+            for word in self.words_of(&registers, top..end) {
+                roots.add(word, RootSource::Stack { method });
+            }
+        }
+    }
+
+    fn words_of(&self, registers: &Registers, stack: Range<u64>) -> Vec<u64> {
+        let count = stack.end.saturating_sub(stack.start).min(MAX_STACK_BYTES) / 8;
+        let mut words = self.target.read_vec(stack.start, count as usize).unwrap_or_default();
+        words.extend(CONTEXT_REGISTERS.map(|index| registers[index]));
+        words
+    }
+}

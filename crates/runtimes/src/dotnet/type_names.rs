@@ -1,0 +1,124 @@
+//! The runtime's names for types, fields and methods, as a programmer would write them.
+
+use firsthand_heap::Role;
+
+/// Deeper generic arguments are left as the runtime wrote them.
+const MAX_NESTING: usize = 64;
+
+pub(super) const TIMER_QUEUE: &str = "System.Threading.TimerQueue";
+pub(super) const SCHEDULED_TIMER: &str = "System.Threading.TimerQueueTimer";
+
+/// The roles that a name gives away. A pattern that ends in `*` is a prefix.
+const ROLES: [(&str, Role); 7] = [
+    ("System.Collections.*", Role::Collection),
+    ("System.Runtime.CompilerServices.ConditionalWeakTable<*", Role::Collection),
+    ("System.Threading.ThreadLocal<*", Role::Collection),
+    (TIMER_QUEUE, Role::Collection),
+    (SCHEDULED_TIMER, Role::Timer),
+    ("System.Threading.Timer", Role::Timer),
+    ("System.Threading.TimerHolder", Role::Timer),
+];
+
+pub(super) fn role(name: &str) -> Role {
+    let matches = |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix));
+    let listed = || ROLES.iter().find(|(pattern, _)| matches(pattern)).map_or(Role::Plain, |&(_, role)| role);
+    if name.ends_with(']') { Role::Array } else { listed() }
+}
+
+/// Turns ``Outer`1+Inner[[System.Int32, System.Private.CoreLib]][]`` into `Outer<System.Int32>+Inner[]`.
+/// A definition's parameters come out empty: `Outer<>+Inner`.
+pub(super) fn of_type(raw: &str) -> String {
+    read_type(&mut &*raw, 0)
+}
+
+/// Turns `<Name>k__BackingField` into `Name`.
+pub(super) fn of_field(raw: &str) -> &str {
+    raw.strip_prefix('<').and_then(|rest| rest.strip_suffix(">k__BackingField")).unwrap_or(raw)
+}
+
+/// Drops a method's parameters, and the arguments of a generic one.
+pub(super) fn of_method(raw: &str) -> String {
+    let mut rest = raw.split('(').next().unwrap_or(raw);
+    let owner = read_type(&mut rest, 0);
+    owner + &read_type(&mut rest, 0)
+}
+
+fn read_type(rest: &mut &str, nesting: usize) -> String {
+    let name = read_until(rest, &['[', ']', ',', '*']);
+    let mut arguments = Vec::new();
+    if rest.starts_with("[[") && nesting < MAX_NESTING {
+        while let Some(after) = rest.strip_prefix("[[").or_else(|| rest.strip_prefix(",[")) {
+            *rest = after;
+            arguments.push(read_type(rest, nesting + 1));
+            read_until(rest, &[']']);
+            *rest = rest.strip_prefix(']').unwrap_or(rest);
+        }
+        *rest = rest.strip_prefix(']').unwrap_or(rest);
+    }
+
+    let separator = if arguments.is_empty() { "," } else { ", " };
+    let mut arguments = arguments.into_iter();
+    let mut text = String::new();
+    for (level, part) in name.split('+').enumerate() {
+        text += if level == 0 { "" } else { "+" };
+        match part.rsplit_once('`').and_then(|(stem, arity)| Some((stem, arity.parse::<u8>().ok()?))) {
+            Some((stem, arity)) => {
+                let own: Vec<_> = (0..arity).map(|_| arguments.next().unwrap_or_default()).collect();
+                text += &format!("{stem}<{}>", own.join(separator));
+            }
+            None => text += part,
+        }
+    }
+    if arguments.len() > 0 {
+        text += &format!("<{}>", arguments.collect::<Vec<_>>().join(separator));
+    }
+    // Array ranks and pointers.
+    loop {
+        let length = match rest.as_bytes() {
+            [b'*', ..] => 1,
+            [b'[', b']' | b',' | b'*', ..] => rest.find(']').map_or(rest.len(), |end| end + 1),
+            _ => return text,
+        };
+        text += &rest[..length];
+        *rest = &rest[length..];
+    }
+}
+
+/// Takes text up to one of `stops` that no backslash escapes.
+fn read_until(rest: &mut &str, stops: &[char]) -> String {
+    let (mut text, mut chars) = (String::new(), rest.chars());
+    while let Some(c) = chars.clone().next().filter(|c| !stops.contains(c)) {
+        chars.next();
+        text.extend(if c == '\\' { chars.next() } else { Some(c) });
+    }
+    *rest = chars.as_str();
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_go_to_the_level_that_declares_them() {
+        for (raw, written) in [
+            ("Shop.View[,][]", "Shop.View[,][]"),
+            (
+                "G.Dictionary`2+Entry[[S.String, Core],[Shop.View[], Shop]][]",
+                "G.Dictionary<S.String, Shop.View[]>+Entry[]",
+            ),
+            ("A`1+B`1[[G.List`1[[X, x, Version=1.0]], Core],[Y, y]]", "A<G.List<X>>+B<Y>"),
+            ("G.Dictionary`2+Entry", "G.Dictionary<,>+Entry"),
+            (r"Job+<IRun<A\,B>.Go>d__1", "Job+<IRun<A,B>.Go>d__1"),
+            ("S.Int32*[]", "S.Int32*[]"),
+        ] {
+            assert_eq!(of_type(raw), written);
+        }
+    }
+
+    #[test]
+    fn a_method_loses_its_parameters() {
+        assert_eq!(of_method("Shop.Program.Main(System.String[])"), "Shop.Program.Main");
+        assert_eq!(of_method("Shop.Box`1[[S.__Canon, Core]].Open(Int32)"), "Shop.Box<S.__Canon>.Open");
+    }
+}

@@ -1,0 +1,209 @@
+//! Finding every object, by stepping through each region from its start.
+
+use std::sync::{Mutex, PoisonError};
+
+use firsthand_heap::{NodeId, Progress, TypeId};
+use firsthand_record::{Classification, Failure, Stage};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::inconsistent;
+use super::index::{Cell, Index, Region, WORDS_PER_CELL};
+use super::layout::{Layout, Size};
+use super::protocol::Regions;
+use crate::memory::Memory;
+
+/// The collector borrows the low bits of an object's first word.
+const METHOD_TABLE_MASK: u64 = !7;
+/// The tag of every type whose id does not fit in one.
+const ESCAPE: u16 = u16::MAX;
+const FREE: TypeId = TypeId::MAX;
+const MAX_OBJECTS: usize = u32::MAX as usize - 64;
+
+/// The objects of a heap, without their names.
+pub(super) struct Objects<'a> {
+    pub(super) words: &'a [u64],
+    pub(super) index: Index,
+    pub(super) layouts: Vec<Layout>,
+    /// Each node's type.
+    tags: Vec<u16>,
+    types: FxHashMap<u64, Stride>,
+}
+
+impl Objects<'_> {
+    #[inline]
+    pub(super) fn type_of(&self, node: NodeId) -> TypeId {
+        match self.tags[node as usize] {
+            ESCAPE => self.types[&(self.words[self.index.position(node)] & METHOD_TABLE_MASK)].type_id,
+            tag => tag.into(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn size_in_words(&self, node: NodeId) -> usize {
+        let size = self.layouts[self.type_of(node) as usize].size;
+        size.in_words(if size.component == 0 { 0 } else { self.words[self.index.position(node) + 1] })
+    }
+
+    /// The object that an address points into.
+    pub(super) fn containing(&self, address: u64) -> Option<NodeId> {
+        let node = self.index.node_up_to(address)?;
+        (self.index.position_of(address)? < self.index.position(node) + self.size_in_words(node)).then_some(node)
+    }
+}
+
+/// What the walk needs to know about a method table.
+#[derive(Clone, Copy)]
+struct Stride {
+    size: Size,
+    type_id: TypeId,
+}
+
+struct Walk<'a, M> {
+    words: &'a [u64],
+    regions: &'a Regions,
+    memory: &'a M,
+    found: Mutex<(FxHashMap<u64, Stride>, Vec<Layout>)>,
+}
+
+/// `placed` says where in `bytes` each of `regions` is, and `memory` has the method tables.
+pub(super) fn walk<'a>(
+    bytes: &'a [u8],
+    placed: Vec<Region>,
+    regions: &Regions,
+    memory: &(impl Memory + Sync),
+    progress: &dyn Progress,
+) -> Result<Objects<'a>, Failure> {
+    let is_aligned = placed.iter().all(|region| region.position % 8 == 0);
+    if !is_aligned || !placed.is_sorted_by(|a, b| a.position + a.len() <= b.position) {
+        return Err(inconsistent("its regions are misplaced in the file"));
+    }
+    let words = bytemuck::cast_slice(&bytes[..bytes.len() / 8 * 8]);
+    let walk = Walk { words, regions, memory, found: Mutex::default() };
+    progress.begin("finding objects", placed.iter().map(|region| region.len() as u64).sum());
+
+    let mut cells: Vec<Cell> = bytemuck::zeroed_vec(placed.iter().map(Region::cell_count).sum());
+    let mut cells_by_region = split(&mut cells, placed.iter().map(Region::cell_count));
+    let known_to_thread: Vec<Mutex<_>> = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+    let tags_by_region = (placed.par_iter().zip(&mut cells_by_region).with_max_len(1))
+        .map(|(region, cells)| {
+            let known = &known_to_thread[rayon::current_thread_index().unwrap_or(0)];
+            let tags = walk.region(region, cells, &mut known.lock().unwrap_or_else(PoisonError::into_inner));
+            progress.advance(region.len() as u64);
+            tags
+        })
+        .collect::<Vec<_>>()
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
+
+    let counts: Vec<_> = tags_by_region.iter().map(Vec::len).collect();
+    let total = counts.iter().sum();
+    if total > MAX_OBJECTS {
+        let detail = format!("the heap has {total} objects, and the limit is {MAX_OBJECTS}");
+        return Err(
+            Failure::error(Classification::LimitExceeded, Stage::Walk, detail).with_hint("read it when it is smaller")
+        );
+    }
+    let (mut positions, mut tags) = (vec![0; total], vec![0; total]);
+    let firsts = counts.iter().scan(0, |next, count| Some(std::mem::replace(next, *next + *count as NodeId)));
+    let parts = (split(&mut positions, counts.iter().copied()), split(&mut tags, counts.iter().copied()));
+    (&placed, cells_by_region, tags_by_region, firsts.collect::<Vec<_>>(), parts.0, parts.1).into_par_iter().for_each(
+        |(region, cells, region_tags, first, positions, tags)| {
+            tags.copy_from_slice(&region_tags);
+            number(region, first, cells, positions);
+        },
+    );
+
+    let (types, layouts) = walk.found.into_inner().unwrap_or_else(PoisonError::into_inner);
+    Ok(Objects { words, index: Index::new(&placed, cells, positions), layouts, tags, types })
+}
+
+fn split<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
+    lengths.map(|length| items.split_off_mut(..length).expect("the lengths add up to the whole")).collect()
+}
+
+/// Gives a region's objects their ids, from `first` on, and notes where each one is.
+fn number(region: &Region, first: NodeId, cells: &mut [Cell], positions: &mut [u32]) {
+    let mut count = 0;
+    for (cell, position) in cells.iter_mut().zip((region.position / 8..).step_by(WORDS_PER_CELL)) {
+        cell.first = first + count as NodeId;
+        let mut starts = cell.starts;
+        while starts != 0 {
+            positions[count] = (position as u32).wrapping_add(starts.trailing_zeros());
+            starts &= starts - 1;
+            count += 1;
+        }
+    }
+}
+
+impl<M: Memory> Walk<'_, M> {
+    /// Marks the start of each object in `cells`, and returns their tags.
+    fn region(
+        &self,
+        region: &Region,
+        cells: &mut [Cell],
+        known: &mut FxHashMap<u64, Stride>,
+    ) -> Result<Vec<u16>, Failure> {
+        let words = &self.words[region.position / 8..][..region.len() / 8];
+        let word_at = |address: u64| (address - region.addresses.start) as usize / 8;
+        let broken = |at: usize, problem: &str| {
+            inconsistent(format!("{problem} at {:#x}", region.addresses.start + at as u64 * 8))
+        };
+        let gaps =
+            &self.regions.gaps[self.regions.gaps.partition_point(|gap| gap.addresses.start < region.addresses.start)..];
+        let gaps = gaps.iter().take_while(|gap| gap.addresses.start < region.addresses.end);
+        let stops = gaps.map(|gap| (word_at(gap.addresses.start), word_at(gap.addresses.end), gap.is_in_use));
+
+        let mut tags = Vec::with_capacity((words.len() / 3).min(1 << 18));
+        let mut at = 0;
+        for (stop, resume, is_in_use) in stops.chain([(words.len(), words.len(), false)]) {
+            let filled = &words[..stop];
+            while let Some(&[first_word, length]) = filled.get(at..at + 2) {
+                let method_table = first_word & METHOD_TABLE_MASK;
+                let stride = match known.get(&method_table) {
+                    Some(&stride) => stride,
+                    None if is_in_use && is_being_allocated(&filled[at..]) => {
+                        at = stop;
+                        break;
+                    }
+                    None => self.learn(method_table, known).ok_or_else(|| broken(at, "there is no valid object"))?,
+                };
+                if stride.type_id != FREE {
+                    cells[at / WORDS_PER_CELL].starts |= 1 << (at % WORDS_PER_CELL);
+                    tags.push(stride.type_id.min(ESCAPE.into()) as u16);
+                }
+                at += stride.size.in_words(length);
+            }
+            if at != stop {
+                return Err(broken(stop, "an object runs past the end of its space"));
+            }
+            at = resume.min(words.len());
+        }
+        Ok(tags)
+    }
+
+    #[cold]
+    fn learn(&self, method_table: u64, known: &mut FxHashMap<u64, Stride>) -> Option<Stride> {
+        let (strides, layouts) = &mut *self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let stride = match strides.get(&method_table) {
+            Some(&stride) => stride,
+            None => {
+                let layout = Layout::read(self.memory, method_table)?;
+                let mut stride = Stride { size: layout.size, type_id: FREE };
+                if method_table != self.regions.free_method_table {
+                    stride.type_id = layouts.len() as TypeId;
+                    layouts.push(layout);
+                }
+                strides.insert(method_table, stride);
+                stride
+            }
+        };
+        known.insert(method_table, stride);
+        Some(stride)
+    }
+}
+
+/// A thread takes the space for an object first, and then writes its length and its type.
+fn is_being_allocated(words: &[u64]) -> bool {
+    words.iter().enumerate().all(|(index, &word)| word == 0 || index == 1)
+}

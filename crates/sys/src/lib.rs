@@ -1,0 +1,14 @@
+//! The operating system and processor calls that firsthand makes, behind safe interfaces.
+#![allow(unsafe_code)]
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("firsthand runs on Linux x64 only");
+
+mod bytes;
+mod linux;
+
+pub use bytes::{Bytes, prefetch};
+pub use linux::{
+    AttachError, HugePageAllocator, Mapping, Process, Registers, Thread, available_memory, become_disposable_helper,
+    is_same_file, own_executable, ptrace_scope,
+};

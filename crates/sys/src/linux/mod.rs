@@ -1,0 +1,33 @@
+//! The Linux side of every interface in this crate.
+
+mod allocator;
+mod memory_limit;
+mod pause;
+mod process;
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+pub use allocator::HugePageAllocator;
+pub use memory_limit::available_memory;
+pub use pause::{Registers, Thread};
+pub use process::{AttachError, Mapping, Process, ptrace_scope};
+
+/// Makes this process die with the thread that started it, and leave no core dump if it crashes.
+pub fn become_disposable_helper() {
+    // SAFETY: both calls take integers and change only this process's own attributes.
+    unsafe {
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+    }
+}
+
+pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    (a.dev(), a.ino()) == (b.dev(), b.ino())
+}
+
+/// A path that starts this program again, even if its file has since been replaced.
+pub fn own_executable() -> PathBuf {
+    "/proc/self/exe".into()
+}

@@ -1,0 +1,56 @@
+//! Real .NET programs for the tests, the demo and the benchmark.
+#![forbid(unsafe_code)]
+
+mod app;
+mod program;
+mod sdk;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+pub use app::{App, DumpKind};
+pub use program::{Packaging, Program};
+pub use sdk::{Sdk, VERSIONS, find_on_path};
+
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two folders down")
+}
+
+/// The source of the leaky example.
+pub fn example_source() -> PathBuf {
+    workspace().join("examples/dotnet/Shop.cs")
+}
+
+/// The source of one of this crate's programs, such as `Planted`.
+pub fn source(name: &str) -> PathBuf {
+    workspace().join("crates/testbed/programs").join(name).with_extension("cs")
+}
+
+/// Runs a command to its end, and fails with its output if it does not succeed.
+pub fn run(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("cannot run {program}"))?;
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    ensure!(output.status.success(), "{program} failed ({}):\n{stdout}{stderr}", output.status);
+    Ok(stdout.into_owned())
+}
+
+/// Has `fill` make a folder under the ignored `.dotnet`, unless this or another process has done so.
+fn made_once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let cache = workspace().join(".dotnet");
+    let (folder, done) = (cache.join(name), cache.join(name).join(".done"));
+    fs::create_dir_all(&cache)?;
+    let lock = File::create(cache.join(format!("{name}.lock")))?;
+    lock.lock()?;
+    if !done.exists() {
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fill(&folder)?;
+        File::create(done)?;
+    }
+    Ok(folder)
+}

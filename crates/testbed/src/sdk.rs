@@ -1,0 +1,94 @@
+//! Finding or installing a .NET SDK.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::{made_once, run};
+
+/// The major versions that firsthand reads.
+pub const VERSIONS: [u32; 3] = [8, 9, 10];
+
+/// An SDK, with the runtime of the same major version.
+#[derive(Debug, Clone)]
+pub struct Sdk {
+    pub major: u32,
+    /// The folder that `dotnet` is in.
+    pub root: PathBuf,
+    /// The folder of the runtime's own files.
+    pub runtime: PathBuf,
+    pub(crate) tools: PathBuf,
+}
+
+impl Sdk {
+    /// The newest that the `dotnet` on `PATH` has, or else the newest from conda-forge.
+    pub fn any() -> Result<Self> {
+        VERSIONS.into_iter().rev().find_map(Self::on_path).map_or_else(|| Self::get(VERSIONS[VERSIONS.len() - 1]), Ok)
+    }
+
+    /// That version from the `dotnet` on `PATH`, or else from conda-forge.
+    pub fn get(major: u32) -> Result<Self> {
+        if let Some(sdk) = Self::on_path(major) {
+            return Ok(sdk);
+        }
+        let prefix = made_once(&format!("sdk-{major}"), |prefix| {
+            let installer = ["micromamba", "mamba", "conda"].into_iter().find_map(find_on_path).with_context(|| {
+                format!("there is no .NET {major} SDK: put its `dotnet` on PATH, or micromamba, mamba or conda to install it")
+            })?;
+            eprintln!("Installing the .NET {major} SDK from conda-forge into {}", prefix.display());
+            let mut command = Command::new(installer);
+            command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+            run(command.arg(prefix).arg(format!("dotnet-sdk={major}"))).map(drop)
+        })?;
+        Self::under(&prefix.join("lib/dotnet"), major)
+            .with_context(|| format!("{} has no SDK; remove it", prefix.display()))
+    }
+
+    fn on_path(major: u32) -> Option<Self> {
+        let folder = fs::canonicalize(find_on_path("dotnet")?).ok()?.parent()?.to_owned();
+        let roots = [Some(folder.with_file_name("lib/dotnet")), env::var_os("DOTNET_ROOT").map(PathBuf::from)];
+        [folder].into_iter().chain(roots.into_iter().flatten()).find_map(|root| Self::under(&root, major))
+    }
+
+    fn under(root: &Path, major: u32) -> Option<Self> {
+        let runtime = newest(&root.join("shared/Microsoft.NETCore.App"), major)?;
+        Some(Self { major, root: root.to_owned(), runtime, tools: newest(&root.join("sdk"), major)? })
+    }
+
+    /// A command that finds this runtime, and needs neither the network nor ICU.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env("DOTNET_ROOT", &self.root);
+        for variable in ["DOTNET_CLI_TELEMETRY_OPTOUT", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "DOTNET_NOLOGO"] {
+            command.env(variable, "1");
+        }
+        // A program that is killed would leave its diagnostic socket and pipes behind.
+        command.env("DOTNET_EnableDiagnostics", "0");
+        command
+    }
+
+    pub fn dotnet(&self) -> Command {
+        self.command(&self.root.join("dotnet"))
+    }
+}
+
+pub fn find_on_path(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+/// The subfolder that is named for the highest version with that major number.
+pub(crate) fn newest(folder: &Path, major: u32) -> Option<PathBuf> {
+    let numbers = |path: &PathBuf| -> Vec<u32> {
+        path.file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .split(['.', '-'])
+            .map_while(|part| part.parse().ok())
+            .collect()
+    };
+    let folders = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
+    folders.filter(|path| numbers(path).first() == Some(&major)).max_by_key(numbers)
+}
