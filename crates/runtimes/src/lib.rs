@@ -3,6 +3,7 @@
 mod attach;
 mod core_file;
 pub mod dotnet;
+mod image;
 mod memory;
 
 use std::path::PathBuf;

@@ -6,6 +6,8 @@ use std::os::unix::fs::FileExt;
 use bytemuck::Pod;
 use firsthand_sys::Process;
 
+pub(crate) const PAGE: u64 = 4096;
+
 pub(crate) trait Memory {
     /// Fills all of `buffer` from `address`, or fails.
     fn read_into(&self, address: u64, buffer: &mut [u8]) -> Option<()>;
@@ -27,6 +29,26 @@ pub(crate) trait Memory {
         self.read_into(address, bytemuck::cast_slice_mut(&mut values))?;
         Some(values)
     }
+
+    /// The pages that cannot be read, as most of a library's cannot in a dump, come out as zeros.
+    fn read_sparse(&self, address: u64, length: u64) -> Vec<u8> {
+        let mut bytes = vec![0; length as usize];
+        for (at, part) in by_page(address, &mut bytes) {
+            let _ = self.read_into(at, part);
+        }
+        bytes
+    }
+}
+
+/// Splits a buffer that is to be read from `address` where the target's pages end.
+pub(crate) fn by_page(mut address: u64, mut buffer: &mut [u8]) -> impl Iterator<Item = (u64, &mut [u8])> {
+    std::iter::from_fn(move || {
+        let length = buffer.len().min((PAGE - address % PAGE) as usize);
+        let part = buffer.split_off_mut(..length).filter(|part| !part.is_empty())?;
+        let start = address;
+        address = address.wrapping_add(length as u64);
+        Some((start, part))
+    })
 }
 
 impl Memory for Process {

@@ -4,13 +4,17 @@
 
 use std::env;
 use std::fs::{self, File};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::{Failure, Stage};
 
-use super::identify::{Image, RUNTIME_FILE, Runtime};
+use super::identify::{RUNTIME_FILE, Runtime, Version};
+use crate::image::Image;
+use crate::memory::Memory;
 
 const LIBRARY_FILE: &str = "libmscordaccore.so";
+const SUPPORTED: RangeInclusive<u32> = 8..=10;
 const USUAL_ROOTS: [&str; 6] = [
     "/usr/share/dotnet",
     "/usr/lib/dotnet",
@@ -20,46 +24,69 @@ const USUAL_ROOTS: [&str; 6] = [
     "/snap/dotnet-sdk/current",
 ];
 
-/// `is_trusted` says that the runtime's own path may be believed.
-pub(super) fn find(runtime: &Runtime, chosen: Option<&Path>, is_trusted: bool) -> Result<PathBuf, Failure> {
-    let build_id: String = runtime.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
-    let needed = format!("{} (build id {build_id})", runtime.stamp);
-    let refuse = |detail: String| {
-        Failure::unreadable(Stage::CreateRuntime, detail).with_hint(format!(
-            "install the same build of the .NET runtime {} and set DOTNET_ROOT to its folder, or pass --dac with its \
-             {LIBRARY_FILE}, which is beside {RUNTIME_FILE} where the app ran; `dotnet-symbol --debugging DUMP` \
-             downloads that of a Microsoft build",
-            runtime.stamp.version()
-        ))
-    };
-
-    if let Some(chosen) = chosen {
-        let file = if chosen.is_dir() { chosen.join(LIBRARY_FILE) } else { chosen.to_owned() };
-        return check(&file, runtime).map_err(|mismatch| {
-            refuse(format!("--dac {} {mismatch}; the target needs that of {needed}", chosen.display()))
-        });
-    }
-    let beside_runtime = runtime.path.parent().filter(|_| is_trusted).map(Path::to_owned);
-    let mut folders = beside_runtime.into_iter().chain(std::iter::once_with(installed_folders).flatten());
-    folders
-        .find_map(|folder| check(&folder.join(LIBRARY_FILE), runtime).ok())
-        .ok_or_else(|| refuse(format!("no installed debugging library matches the target's {needed}")))
+pub(super) struct Library {
+    pub(super) path: PathBuf,
+    pub(super) version: Version,
 }
 
-/// Returns the library's real path, or what is wrong with it.
-fn check(library: &Path, runtime: &Runtime) -> Result<PathBuf, String> {
-    let library = fs::canonicalize(library).map_err(|error| format!("cannot be read: {error}"))?;
-    let stamp = open(&library).and_then(|file| Image::file(&file)?.stamp());
-    match stamp {
-        None => return Err("is not a .NET debugging library".to_owned()),
-        Some(stamp) if stamp != runtime.stamp => return Err(format!("is from {stamp}")),
-        Some(_) => {}
+/// `is_trusted` says that the runtime's own path may be believed.
+pub(super) fn find(
+    runtime: &Runtime<'_, impl Memory>,
+    chosen: Option<&Path>,
+    is_trusted: bool,
+) -> Result<Library, Failure> {
+    let found = match chosen {
+        Some(chosen) => {
+            check_chosen(chosen, runtime).map_err(|problem| format!("--dac {} {problem}", chosen.display()))
+        }
+        None => {
+            let beside_runtime = runtime.path.parent().filter(|_| is_trusted).map(Path::to_owned);
+            let folders = beside_runtime.into_iter().chain(std::iter::once_with(installed_folders).flatten());
+            let mut matching = folders.filter(|folder| runtime_build_id(folder).as_ref() == Some(&runtime.build_id));
+            let library = matching.find_map(|folder| Library::open(&folder.join(LIBRARY_FILE)).ok());
+            library.ok_or_else(|| "no installed debugging library matches".to_owned())
+        }
+    };
+
+    let refuse = |detail: String| Failure::unreadable(Stage::CreateRuntime, detail);
+    let version = found.as_ref().map_or_else(|_| runtime.version(), |library| Some(library.version));
+    if let Some(version) = version.filter(|version| !SUPPORTED.contains(&version.major)) {
+        return Err(refuse(format!("the target runs {version}, which firsthand cannot read")).with_hint(format!(
+            "run the app on .NET {} to {}",
+            SUPPORTED.start(),
+            SUPPORTED.end()
+        )));
     }
-    // Two vendors' builds of one version have the same stamp. One that was copied alone cannot be told apart.
-    match open(&library.with_file_name(RUNTIME_FILE)).and_then(|file| Image::file(&file)?.build_id()) {
-        Some(build_id) if build_id != runtime.build_id => Err(format!("is from another build of {}", runtime.stamp)),
-        _ => Ok(library),
+    found.map_err(|problem| {
+        let needed = version.map_or(".NET".to_owned(), |version| version.to_string());
+        let build_id: String = runtime.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+        refuse(format!("{problem}: the target needs that of {needed} with build id {build_id}")).with_hint(format!(
+            "install that runtime and set DOTNET_ROOT to its folder, or pass --dac with the {LIBRARY_FILE} that is \
+             beside {RUNTIME_FILE} where the app ran; `dotnet-symbol --debugging DUMP` downloads it for a Microsoft build"
+        ))
+    })
+}
+
+fn check_chosen(chosen: &Path, runtime: &Runtime<'_, impl Memory>) -> Result<Library, String> {
+    let library = Library::open(&if chosen.is_dir() { chosen.join(LIBRARY_FILE) } else { chosen.to_owned() })?;
+    // Only the runtime beside a library says which build it is from. Without that, the version has to do.
+    let is_match = match library.path.parent().and_then(runtime_build_id) {
+        Some(build_id) => build_id == runtime.build_id,
+        None => runtime.version().is_none_or(|version| version == library.version),
+    };
+    if is_match { Ok(library) } else { Err(format!("is from another build ({})", library.version)) }
+}
+
+impl Library {
+    fn open(path: &Path) -> Result<Self, String> {
+        let path = fs::canonicalize(path).map_err(|error| format!("cannot be read ({error})"))?;
+        let version = open(&path).and_then(|file| Version::of_file(&Image::file(&file)?));
+        Ok(Self { path, version: version.ok_or("is not a .NET debugging library")? })
     }
+}
+
+fn runtime_build_id(folder: &Path) -> Option<Vec<u8>> {
+    Image::file(&open(&folder.join(RUNTIME_FILE))?)?.build_id()
 }
 
 fn open(path: &Path) -> Option<File> {

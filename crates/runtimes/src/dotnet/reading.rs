@@ -109,16 +109,17 @@ impl Reading<'_> {
         // It starts up while the runtime is identified.
         let client = Client::start(&self.options.helper, file)?;
         let runtime = Runtime::find(self.target, memory, mappings)?;
+        let library = library::find(&runtime, self.options.debugging_library.as_deref(), is_trusted)?;
         let load = Request::Load {
-            library: library::find(&runtime, self.options.debugging_library.as_deref(), is_trusted)?.into(),
+            library: library.path.into(),
             runtime_base: runtime.base,
-            major_version: runtime.stamp.major,
+            major_version: library.version.major,
             is_live: matches!(self.target, Target::Process(_)),
         };
         client.send(Stage::CreateRuntime, &load).answer::<()>()?;
         let source = Source {
             mode: self.target.mode(),
-            runtime: runtime.stamp.to_string(),
+            runtime: library.version.to_string(),
             paused_ms: None,
             limitations: Vec::new(),
         };

@@ -12,12 +12,12 @@ use rustc_hash::FxHashMap;
 use super::Answer;
 use super::com::{FAILED, Guid, HResult, NO_INTERFACE, NOT_IMPLEMENTED, OK};
 use crate::core_file::CoreFile;
-use crate::memory::Memory;
+use crate::memory::{self, Memory, by_page};
 
 const UNKNOWN: Guid = Guid::new(0x00000000_0000_0000_c000_000000000046);
 const DATA_TARGET: Guid = Guid::new(0x3e11ccee_d08b_43e5_af01_32717a64da03);
 const MACHINE_X64: u32 = 0x8664;
-const PAGE: usize = 4096;
+const PAGE: usize = memory::PAGE as usize;
 
 pub(super) const FRAME_POINTER: usize = 4;
 pub(super) const INSTRUCTION_POINTER: usize = 16;
@@ -85,16 +85,7 @@ impl DataTarget {
         if buffer.len() > 4 * PAGE && self.read_uncached(address, buffer).is_some() {
             return buffer.len();
         }
-        let mut done = 0;
-        while done < buffer.len() {
-            let at = address.wrapping_add(done as u64);
-            let part = (buffer.len() - done).min(PAGE - at as usize % PAGE);
-            if self.read_in_page(at, &mut buffer[done..][..part]).is_none() {
-                break;
-            }
-            done += part;
-        }
-        done
+        by_page(address, buffer).map_while(|(at, part)| self.read_in_page(at, part).map(|()| part.len())).sum()
     }
 
     fn read_uncached(&self, address: u64, buffer: &mut [u8]) -> Option<()> {

@@ -5,8 +5,8 @@ use super::{Answer, Host, RootList, unreadable};
 use crate::dotnet::protocol::RootSource;
 use crate::memory::Memory;
 
-/// Every `HandleType` but the weak ones, which are 0, 1, 9 and 10.
-const HOLDING_HANDLES: [u32; 8] = [2, 3, 4, 5, 6, 7, 8, 11];
+/// Every `HandleType` but the weak ones, which are 0, 1, 9 and 10. Higher ones are the table's own data.
+const HOLDING_HANDLES: [u32; 7] = [2, 3, 4, 5, 6, 7, 8];
 const DEPENDENT_HANDLE: u32 = 6;
 const MAX_QUEUED: u64 = 1 << 28;
 

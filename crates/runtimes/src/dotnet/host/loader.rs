@@ -3,6 +3,8 @@
 //! Their offsets differ between builds and .NET 8 publishes none. Each is found by looking for a
 //! value that is already known, so a layout that has changed gives nothing rather than garbage.
 
+use bytemuck::{Pod, Zeroable};
+
 use super::Host;
 use crate::memory::Memory;
 
@@ -65,13 +67,50 @@ impl Host {
         (count <= capacity && capacity < MAX_TYPES).then(|| self.target.read_vec(list, count as usize))?
     }
 
-    /// The array of a thread's statics in .NET 9 and later, or 0. It is a root that no handle holds.
-    pub(super) fn thread_storage(&self, thread: u64) -> Option<u64> {
-        // A `ThreadLocalData` is two counts, that array, another, and a pointer back to its thread.
+    /// Where .NET 9 and later keep a thread's statics.
+    pub(super) fn thread_storage(&self, thread: u64) -> Option<ThreadStorage> {
         offsets().find_map(|offset| {
-            let [counts, array, _, owner] = self.target.read::<[u64; 4]>(self.target.follow(thread, offset)?)?;
-            let length = if array == 0 { 0 } else { self.target.read::<u32>(array.checked_add(8)?)?.checked_add(2)? };
-            (owner == thread && counts as u32 == length).then_some(array)
+            let storage: ThreadStorage = self.target.read(self.target.follow(thread, offset)?)?;
+            let limit = match storage.array {
+                0 => 0,
+                array => self.target.read::<u32>(array.checked_add(8)?)?.checked_add(UNUSED_INDEXES)?,
+            };
+            (storage.thread == thread && storage.array_limit == limit).then_some(storage)
         })
     }
+
+    /// The object that has a type's references for one thread. The library crashes when asked for
+    /// that of a collectible type.
+    pub(super) fn thread_statics(&self, storage: &ThreadStorage, method_table: u64) -> Option<u64> {
+        const AUXILIARY_DATA_OFFSET: u64 = 32;
+        // A `ThreadStaticsInfo` lies just before the auxiliary data, and ends with its method table.
+        let info = self.target.follow(method_table, AUXILIARY_DATA_OFFSET)?.checked_sub(40)?;
+        let [indexes, .., owner] = self.target.read::<[u64; 5]>(info)?;
+        let (kind, index) = (indexes >> 56, (indexes >> 32) as u32 & 0xff_ffff);
+        match kind {
+            _ if owner != method_table => None,
+            0 if (UNUSED_INDEXES..storage.array_limit).contains(&index) => {
+                self.target.follow(storage.array, 16 + 8 * u64::from(index - UNUSED_INDEXES))
+            }
+            1 if index < storage.collectible_count => {
+                self.target.follow(self.target.follow(storage.collectible_handles, 8 * u64::from(index))?, 0)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The indexes of [`ThreadStorage::array`] count its two words of header.
+const UNUSED_INDEXES: u32 = 2;
+
+/// The beginning of a `ThreadLocalData`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct ThreadStorage {
+    array_limit: u32,
+    collectible_count: u32,
+    /// A root that no handle holds, or 0.
+    pub(super) array: u64,
+    collectible_handles: u64,
+    thread: u64,
 }

@@ -50,7 +50,7 @@ structures! {
     FieldCounts { instance: u16, statics: u16, thread_statics: u16, first_field: u64 }
     FieldData { _types: [u32; 2], method_table: u64, module: u64, _type_token: u32, token: u32 }
     CollectibleData { loader_allocator_handle: u64, is_collectible: u32 }
-    LocalModuleData { _keys: [u64; 2], class_data: u64, dynamic_classes: u64, references: u64 }
+    LocalModuleData { _keys: [u64; 2], _class_data: u64, dynamic_classes: u64, references: u64, block: u64 }
     UsefulGlobals { object_array: u64, _string: u64, object: u64, _exception: u64, free: u64 }
     GcData { is_server: u32, is_walkable: u32, heap_count: u32 }
     Generation { first_segment: u64, _start: u64, allocation_start: u64, allocation_limit: u64 }
@@ -310,12 +310,9 @@ impl Sos {
         fetch("find a thread's statics", |out| unsafe { call!(self.sos, 58, thread, module_index as u32, out) })
     }
 
-    /// Where .NET 9 and later keep the references among a type's statics, or among those of one thread.
-    pub(super) fn type_statics(&self, method_table: u64, thread: Option<u64>) -> Answer<u64> {
+    /// Where .NET 9 and later keep the references among a type's statics.
+    pub(super) fn type_statics(&self, method_table: u64) -> Answer<u64> {
         let (statics, mut values) = (self.statics.as_ref()?, 0_u64);
-        fetch("find a type's statics", |out| match thread {
-            None => unsafe { call!(statics, 3, method_table, &raw mut values, out) },
-            Some(thread) => unsafe { call!(statics, 4, method_table, thread, &raw mut values, out) },
-        })
+        fetch("find a type's statics", |out| unsafe { call!(statics, 3, method_table, &raw mut values, out) })
     }
 }

@@ -1,0 +1,58 @@
+//! ELF executables and libraries, either loaded in a target or as files.
+
+use object::LittleEndian as LE;
+use object::elf::{self, FileHeader64, ProgramHeader64};
+use object::read::elf::{FileHeader, NoteIterator, ProgramHeader};
+
+use crate::memory::{Memory, PAGE};
+
+/// A runtime has under a megabyte of initialised data.
+const MAX_DATA_BYTES: u64 = 16 << 20;
+
+pub(crate) struct Image<'a, M> {
+    memory: &'a M,
+    /// Each segment, and where it is in `memory`.
+    segments: Vec<(ProgramHeader64<LE>, u64)>,
+}
+
+impl<'a, M: Memory> Image<'a, M> {
+    pub(crate) fn loaded(memory: &'a M, base: u64) -> Option<Self> {
+        let headers = program_headers(memory, base)?;
+        let lowest = headers.iter().find(|segment| segment.p_type(LE) == elf::PT_LOAD)?.p_vaddr(LE);
+        let placed =
+            |segment: ProgramHeader64<LE>| (segment, base.wrapping_sub(lowest).wrapping_add(segment.p_vaddr(LE)));
+        Some(Self { memory, segments: headers.into_iter().map(placed).collect() })
+    }
+
+    pub(crate) fn file(file: &'a M) -> Option<Self> {
+        let segments = program_headers(file, 0)?.into_iter().map(|segment| (segment, segment.p_offset(LE)));
+        Some(Self { memory: file, segments: segments.collect() })
+    }
+
+    pub(crate) fn build_id(&self) -> Option<Vec<u8>> {
+        let mut note_segments = self.segments.iter().filter(|(segment, _)| segment.p_type(LE) == elf::PT_NOTE);
+        note_segments.find_map(|(segment, address)| {
+            let bytes = self.memory.read_vec(*address, segment.p_filesz(LE).min(PAGE) as usize)?;
+            let notes = NoteIterator::<FileHeader64<LE>>::new(LE, segment.p_align(LE), &bytes).ok()?;
+            let mut notes = notes.map_while(Result::ok);
+            notes.find(|note| note.n_type(LE) == elf::NT_GNU_BUILD_ID).map(|note| note.desc().to_vec())
+        })
+    }
+
+    /// Applies `find` to each segment of initialised data, until it gives something.
+    pub(crate) fn find_in_data<T>(&self, find: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+        let is_writable = |segment: &ProgramHeader64<LE>| {
+            segment.p_type(LE) == elf::PT_LOAD && segment.p_flags(LE).contains(elf::PF_W)
+        };
+        let mut data = self.segments.iter().filter(|(segment, _)| is_writable(segment));
+        data.find_map(|(segment, start)| {
+            find(&self.memory.read_sparse(*start, segment.p_filesz(LE).min(MAX_DATA_BYTES)))
+        })
+    }
+}
+
+fn program_headers(memory: &impl Memory, base: u64) -> Option<Vec<ProgramHeader64<LE>>> {
+    let first_page = memory.read_vec::<u8>(base, PAGE as usize)?;
+    let header = FileHeader64::<LE>::parse(&*first_page).ok()?;
+    Some(header.program_headers(LE, &*first_page).ok()?.to_vec())
+}
