@@ -7,13 +7,13 @@ use firsthand_record::heap::{Cut, Hop, Remedy, Retention, RootKind, Via};
 use crate::{Access, Field, Origin, Role, Type};
 
 /// The most fields that one hop names.
-const MAX_ALTERNATIVES: usize = 6;
+pub(crate) const MAX_ALTERNATIVES: usize = 6;
 
 pub(crate) struct Path<'a> {
     pub(crate) kind: &'a RootKind,
     pub(crate) origin: &'a Origin,
-    /// The fields of the loops that start at the root's object.
-    pub(crate) first_run: Vec<&'a Field>,
+    /// The loops that start at the root's object.
+    pub(crate) first_run: Run<'a>,
     pub(crate) steps: Vec<Step<'a>>,
     pub(crate) instance: &'a Type,
 }
@@ -22,8 +22,14 @@ pub(crate) struct Step<'a> {
     pub(crate) holder: &'a Type,
     /// At least one, and more only inside a collection.
     pub(crate) fields: Vec<&'a Field>,
-    /// The fields of the loops that start after this step.
-    pub(crate) run: Vec<&'a Field>,
+    /// The loops that start after this step.
+    pub(crate) run: Run<'a>,
+}
+
+pub(crate) struct Run<'a> {
+    pub(crate) fields: Vec<&'a Field>,
+    /// It can end at another type than it starts at.
+    pub(crate) changes_type: bool,
 }
 
 pub(crate) fn describe(path: &Path<'_>, instances: u64, max_hops: usize) -> Retention {
@@ -47,24 +53,27 @@ pub(crate) fn describe(path: &Path<'_>, instances: u64, max_hops: usize) -> Rete
 /// The hops, and the index of the one that leads to each step's holder and lastly to the instance.
 fn hops(path: &Path<'_>) -> (Vec<Hop>, Vec<usize>) {
     let mut targets = path.steps.iter().map(|step| step.holder).chain([path.instance]).map(|ty| ty.name.clone());
-    let run = |fields: &[&Field]| {
-        (!fields.is_empty()).then(|| Hop { reference: format!("({})*", alternatives(fields)), leads_to: None })
+    let add_run = |hops: &mut Vec<Hop>, run: &Run<'_>| {
+        if !run.fields.is_empty() {
+            let leads_to = hops.last_mut().filter(|_| run.changes_type).and_then(|hop| hop.leads_to.take());
+            hops.push(Hop { reference: format!("({})*", alternatives(&run.fields)), leads_to });
+        }
     };
 
     let mut hops = vec![Hop { reference: path.origin.label.clone(), leads_to: targets.next() }];
     let mut hop_to_step = vec![0];
-    hops.extend(run(&path.first_run));
+    add_run(&mut hops, &path.first_run);
     for (step, target) in path.steps.iter().zip(targets) {
         match hops.last_mut() {
             // An index is no hop of its own: `._items[]`.
-            Some(last) if step.fields[0].access == Access::Element && last.leads_to.is_some() => {
+            Some(last) if step.fields[0].access == Access::Element && !last.reference.ends_with(")*") => {
                 last.reference += &alternatives(&step.fields);
                 last.leads_to = Some(target);
             }
             _ => hops.push(Hop { reference: alternatives(&step.fields), leads_to: Some(target) }),
         }
         hop_to_step.push(hops.len() - 1);
-        hops.extend(run(&step.run));
+        add_run(&mut hops, &step.run);
     }
     (hops, hop_to_step)
 }

@@ -129,5 +129,5 @@ pub struct Scan {
     /// The other pieces of each object whose first piece was scanned.
     pub rest: Vec<Piece>,
     /// For the reader's own use, so that a scan need not allocate.
-    pub scratch: Vec<u64>,
+    pub scratch: [Vec<[u64; 2]>; 2],
 }

@@ -8,12 +8,14 @@ mod bitset;
 mod census;
 mod describe;
 mod graph;
+mod interner;
 mod names;
 mod progress;
 mod roots;
 mod search;
 mod select;
 mod shapes;
+mod trace;
 
 pub use bitset::BitSet;
 pub use census::{CensusQuery, census};

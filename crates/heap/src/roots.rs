@@ -11,6 +11,7 @@ use crate::describe::describe;
 use crate::search::Search;
 use crate::select::Selector;
 use crate::shapes::Shapes;
+use crate::trace::trace;
 use crate::{Graph, NodeId, Progress};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,8 +38,9 @@ pub fn roots(graph: &impl Graph, query: &RootsQuery, progress: &dyn Progress) ->
     search.run()?;
 
     progress.begin("tracing paths", 0);
-    let mut shapes = Shapes::new(graph);
-    let mut endings = shapes.trace(&search, &instances)?;
+    let mut shapes = Shapes::new(graph, group_of_type.iter().map(Option::is_some).collect());
+    trace(graph, &search, &instances, &mut shapes)?;
+    let mut endings = shapes.endings();
     let mut retained: Vec<_> = (names.iter().zip(bytes))
         .map(|(name, bytes)| Retained { type_name: name.clone(), count: 0, expected: 0, bytes, roots: Vec::new() })
         .collect();

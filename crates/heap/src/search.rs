@@ -1,82 +1,89 @@
-//! Breadth-first search from roots, on every core.
+//! Breadth-first search from roots, on several cores.
 //!
 //! Each level is visited in order of node id, which is the order of the objects in memory. A node's
 //! parent is the lowest of those that reach it first, so the paths do not depend on the threads.
 
+use std::hint::black_box;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use firsthand_record::Failure;
 use rayon::prelude::*;
 
 use crate::bitset::{BitSet, Word, bit};
-use crate::{Graph, NodeId, Piece, Progress, Scan};
+use crate::{Edge, Graph, NodeId, Piece, Progress, Scan};
 
 /// Objects scanned at once: enough to hide the latency of memory, few enough to stay in the cache.
-const BATCH: usize = 128;
+pub(crate) const BATCH: usize = 128;
 /// A level with fewer nodes is not worth waking other threads for.
 const PARALLEL_LEVEL: u64 = 1024;
 const PIECES_PER_TASK: usize = 4;
+/// Each has a bit for every node, and more would wait for memory anyway.
+const MAX_WORKERS: usize = 8;
 
 pub(crate) struct Search<'a, G> {
-    marks: Marks<'a, G>,
+    shared: Shared<'a, G>,
     progress: &'a dyn Progress,
     level: Vec<Word>,
-    /// Kept between levels, because a long list has a level for each node.
-    worker: Worker,
+    /// The first also does whatever is not worth dividing.
+    workers: Vec<Worker>,
 }
 
-/// What the threads share while they expand a level.
-struct Marks<'a, G> {
+/// What the workers share while they expand a level.
+struct Shared<'a, G> {
     graph: &'a G,
     /// The nodes of this level and of earlier ones.
     reached: BitSet,
-    /// The nodes of the next level.
-    next: Vec<AtomicU64>,
-    /// The indexes of the words of `next` that finished tasks made non-zero.
-    touched: Mutex<Vec<u32>>,
     /// The complement of each node's parent, so that zeroed memory means none. Empty if not wanted.
     parents: Vec<AtomicU32>,
 }
 
-#[derive(Default)]
+/// Aligned so that two never share a cache line.
+#[repr(align(128))]
 struct Worker {
+    /// The nodes that it has found for the next level, and the indexes of the words that they are in.
+    next: BitSet,
+    touched: Vec<u32>,
     batch: Vec<Piece>,
     found: Scan,
-    touched: Vec<u32>,
+    /// The edges in `found` that lead to new nodes.
+    fresh: Vec<Edge>,
+    is_alone: bool,
 }
 
 impl<'a, G: Graph> Search<'a, G> {
     pub(crate) fn new(graph: &'a G, progress: &'a dyn Progress) -> Self {
-        let reached = BitSet::new(graph.node_count());
-        let next = bytemuck::zeroed_vec(reached.words.len());
         progress.begin("following references", graph.node_count() as u64);
-        let marks = Marks { graph, reached, next, touched: Mutex::default(), parents: Vec::new() };
-        Self { marks, progress, level: Vec::new(), worker: Worker::default() }
+        let nodes = || BitSet::new(graph.node_count());
+        let worker = |_| {
+            let (touched, batch, found, fresh) = Default::default();
+            Worker { next: nodes(), touched, batch, found, fresh, is_alone: true }
+        };
+        let workers = (0..rayon::current_num_threads().min(MAX_WORKERS)).map(worker).collect();
+        Self { shared: Shared { graph, reached: nodes(), parents: Vec::new() }, progress, level: Vec::new(), workers }
     }
 
     pub(crate) fn keeping_paths(mut self) -> Self {
-        self.marks.parents = bytemuck::zeroed_vec(self.marks.graph.node_count());
+        self.shared.parents = bytemuck::zeroed_vec(self.shared.graph.node_count());
         self
     }
 
     pub(crate) fn reached(&self) -> &BitSet {
-        &self.marks.reached
+        &self.shared.reached
     }
 
     /// The node before this one on its path. A root has none.
     pub(crate) fn parent(&self, node: NodeId) -> Option<NodeId> {
-        let stored = self.marks.parents[node as usize].load(Relaxed);
+        let stored = self.shared.parents[node as usize].load(Relaxed);
         (stored != 0).then_some(!stored)
     }
 
     /// Queues the objects of the roots that `is_wanted` picks by their durability.
     pub(crate) fn add_roots(&mut self, is_wanted: impl Fn(bool) -> bool) {
-        let graph = self.marks.graph;
+        let graph = self.shared.graph;
         for root in graph.roots() {
-            if !self.marks.reached.contains(root.node) && is_wanted(graph.root_kind(root.origin).is_durable()) {
+            if !self.reached().contains(root.node) && is_wanted(graph.root_kind(root.origin).is_durable()) {
                 self.resume_from(root.node);
             }
         }
@@ -84,7 +91,7 @@ impl<'a, G: Graph> Search<'a, G> {
 
     /// Queues a node, even one that was reached and held back.
     pub(crate) fn resume_from(&mut self, node: NodeId) {
-        self.marks.queue(node, &mut self.worker.touched);
+        self.workers[0].queue(node / 64, bit(node));
     }
 
     /// Searches to exhaustion.
@@ -101,12 +108,16 @@ impl<'a, G: Graph> Search<'a, G> {
                 self.progress.advance(unreported);
                 return Ok(());
             }
-            let marks = &self.marks;
+            let Self { shared, level, workers, .. } = self;
             if size < PARALLEL_LEVEL {
-                marks.expand(&self.level, &mut self.worker)?;
+                workers[0].expand(shared, level)?;
             } else {
-                let words_per_task = (self.level.len() / (8 * rayon::current_num_threads())).clamp(1, 512);
-                marks.in_parallel(&self.level, words_per_task, Marks::expand)?;
+                let words_per_task = (level.len() / (16 * workers.len())).clamp(1, 512);
+                divide(workers, level, words_per_task, |worker, words| worker.expand(shared, words))?;
+            }
+            if !workers[0].found.rest.is_empty() {
+                let rest = mem::take(&mut workers[0].found.rest);
+                divide(workers, &rest, PIECES_PER_TASK, |worker, pieces| worker.follow(shared, pieces))?;
             }
             unreported += size;
             if unreported >= PARALLEL_LEVEL {
@@ -117,13 +128,11 @@ impl<'a, G: Graph> Search<'a, G> {
 
     /// Makes the next level the current one, and returns how many of its nodes passed the gate.
     fn take_level(&mut self, gate: &mut impl FnMut(Word) -> u64) -> u64 {
-        let Marks { reached, next, touched: from_tasks, .. } = &mut self.marks;
-        let touched = &mut self.worker.touched;
-        touched.append(from_tasks.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let Worker { next: BitSet { words: next }, touched, .. } = &mut self.workers[0];
         if touched.len() > 1 + next.len() / 32 {
             // Reading every word is now cheaper than sorting.
             touched.clear();
-            touched.extend((0..next.len() as u32).filter(|&index| *next[index as usize].get_mut() != 0));
+            touched.extend((0..next.len() as u32).filter(|&index| next[index as usize] != 0));
         } else {
             touched.sort_unstable();
         }
@@ -131,8 +140,8 @@ impl<'a, G: Graph> Search<'a, G> {
         self.level.clear();
         let mut size = 0;
         for index in touched.drain(..) {
-            let bits = mem::take(next[index as usize].get_mut());
-            reached.words[index as usize] |= bits;
+            let bits = mem::take(&mut next[index as usize]);
+            self.shared.reached.words[index as usize] |= bits;
             let bits = gate(Word { index, bits });
             size += u64::from(bits.count_ones());
             self.level.push(Word { index, bits });
@@ -141,62 +150,92 @@ impl<'a, G: Graph> Search<'a, G> {
     }
 }
 
-impl<G: Graph> Marks<'_, G> {
-    fn expand(&self, words: &[Word], worker: &mut Worker) -> Result<(), Failure> {
-        let mut batch = mem::take(&mut worker.batch);
+/// Has the workers take tasks in turn, and leaves all that they found with the first.
+fn divide<T: Sync>(
+    workers: &mut [Worker],
+    items: &[T],
+    per_task: usize,
+    work: impl Fn(&mut Worker, &[T]) -> Result<(), Failure> + Sync,
+) -> Result<(), Failure> {
+    if items.len() <= per_task {
+        return work(&mut workers[0], items);
+    }
+    let taken = AtomicUsize::new(0);
+    workers.par_iter_mut().with_max_len(1).try_for_each(|worker| {
+        worker.is_alone = false;
+        while let Some(task) = items.chunks(per_task).nth(taken.fetch_add(1, Relaxed)) {
+            work(worker, task)?;
+        }
+        Ok(())
+    })?;
+
+    let [first, others @ ..] = workers else { unreachable!("there is a worker for each thread") };
+    first.is_alone = true;
+    for other in others {
+        first.found.rest.append(&mut other.found.rest);
+        for index in other.touched.drain(..) {
+            first.queue(index, mem::take(&mut other.next.words[index as usize]));
+        }
+    }
+    Ok(())
+}
+
+impl Worker {
+    fn expand(&mut self, shared: &Shared<'_, impl Graph>, words: &[Word]) -> Result<(), Failure> {
+        let mut batch = mem::take(&mut self.batch);
         for (position, word) in words.iter().enumerate() {
             batch.extend(word.clone().map(Piece::first_of));
             if batch.len() >= BATCH || position + 1 == words.len() {
-                self.follow(&batch, worker)?;
+                self.follow(shared, &batch)?;
                 batch.clear();
             }
         }
-        worker.batch = batch;
-
-        match mem::take(&mut worker.found.rest) {
-            rest if rest.is_empty() => Ok(()),
-            rest if rest.len() <= PIECES_PER_TASK => self.follow(&rest, worker),
-            rest => self.in_parallel(&rest, PIECES_PER_TASK, Self::follow),
-        }
-    }
-
-    fn in_parallel<T: Sync>(
-        &self,
-        items: &[T],
-        per_task: usize,
-        work: fn(&Self, &[T], &mut Worker) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
-        items.par_chunks(per_task).try_for_each_init(Worker::default, |worker, chunk| {
-            work(self, chunk, worker)?;
-            self.touched.lock().unwrap_or_else(PoisonError::into_inner).append(&mut worker.touched);
-            Ok(())
-        })
-    }
-
-    fn follow(&self, pieces: &[Piece], worker: &mut Worker) -> Result<(), Failure> {
-        self.graph.scan(pieces, &mut worker.found)?;
-        let edges = &mut worker.found.edges;
-        // Whether a target is new cannot be predicted, so this filter has no branch.
-        let mut fresh = 0;
-        for position in 0..edges.len() {
-            let edge = edges[position];
-            edges[fresh] = edge;
-            fresh += usize::from(!self.reached.contains(edge.to));
-        }
-        for edge in &edges[..fresh] {
-            if let Some(parent) = self.parents.get(edge.to as usize) {
-                parent.fetch_max(!edge.from, Relaxed);
-            }
-            self.queue(edge.to, &mut worker.touched);
-        }
-        edges.clear();
+        self.batch = batch;
         Ok(())
     }
 
     #[inline]
-    fn queue(&self, node: NodeId, touched: &mut Vec<u32>) {
-        if self.next[node as usize / 64].fetch_or(bit(node), Relaxed) == 0 {
-            touched.push(node / 64);
+    fn follow(&mut self, shared: &Shared<'_, impl Graph>, pieces: &[Piece]) -> Result<(), Failure> {
+        shared.graph.scan(pieces, &mut self.found)?;
+        for edges in self.found.edges.chunks(64) {
+            // Whether a target is new cannot be predicted, so it goes into a mask and not a branch.
+            let is_new = |edge: &Edge| u64::from(!shared.reached.contains(edge.to));
+            let bits = edges.iter().rev().fold(0, |bits, edge| bits << 1 | is_new(edge));
+            self.fresh.extend(Word { index: 0, bits }.map(|position| edges[position as usize]));
         }
+        self.found.edges.clear();
+
+        for position in 0..self.fresh.len() {
+            let node = self.fresh[position].to;
+            self.queue(node / 64, bit(node));
+        }
+        if !shared.parents.is_empty() {
+            self.record_parents(&shared.parents);
+        }
+        self.fresh.clear();
+        Ok(())
+    }
+
+    #[inline]
+    fn record_parents(&self, parents: &[AtomicU32]) {
+        let claims = self.fresh.iter().map(|edge| (&parents[edge.to as usize], !edge.from));
+        if self.is_alone {
+            claims.for_each(|(parent, claim)| parent.store(parent.load(Relaxed).max(claim), Relaxed));
+        } else {
+            // Plain loads overlap their cache misses, which the atomic writes would take one at a time.
+            black_box(claims.clone().fold(0, |all, (parent, _)| all ^ parent.load(Relaxed)));
+            for (parent, claim) in claims {
+                parent.fetch_max(claim, Relaxed);
+            }
+        }
+    }
+
+    #[inline]
+    fn queue(&mut self, index: u32, bits: u64) {
+        let word = &mut self.next.words[index as usize];
+        if *word == 0 {
+            self.touched.push(index);
+        }
+        *word |= bits;
     }
 }

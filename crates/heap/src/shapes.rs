@@ -1,22 +1,20 @@
-//! The shapes of the paths to a set of instances.
+//! The shapes of paths, folded so that one leak is one shape.
 //!
-//! A shape is a root and a list of steps. Shapes form a tree by their common beginnings, and each
-//! object's shape is its parent's with one more step, so the cost is one lookup for each object on
-//! a path. A step that closes a loop, as `.Next` does in a list, leads back to a shorter shape.
-
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::hash::Hash;
+//! A shape is a root and a list of steps, and shapes form a tree by their common beginnings. A step
+//! that closes a loop, as `.Next` does in a list, leads back to a shorter shape.
 
 use firsthand_record::Failure;
 use firsthand_record::heap::RootKind;
 use rustc_hash::FxHashMap;
 
-use crate::describe::{Path, Step};
-use crate::search::Search;
-use crate::{BitSet, Edge, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Scan, Slot, TypeId};
+use crate::describe::{MAX_ALTERNATIVES, Path, Run, Step};
+use crate::interner::Interner;
+use crate::{Edge, Field, Graph, Origin, OriginId, Role, Slot, TypeId};
 
-type ShapeId = u32;
+/// A heap with thousands of types can have millions of different steps, most of them taken once.
+const MAX_REMEMBERED_STEPS: usize = 1 << 15;
+
+pub(crate) type ShapeId = u32;
 type FieldId = u32;
 
 /// The instances of one type that paths of one shape lead to.
@@ -42,17 +40,23 @@ enum Shape {
 #[derive(Default)]
 struct Variations {
     /// The fields of the last step.
-    fields: BTreeSet<FieldId>,
+    fields: Vec<FieldId>,
     /// The fields of the loops that start after it.
-    run: BTreeSet<FieldId>,
+    run: Vec<FieldId>,
+    run_changes_type: bool,
 }
 
 pub(crate) struct Shapes<'a, G> {
     graph: &'a G,
+    is_wanted: Vec<bool>,
+    counts: FxHashMap<(ShapeId, TypeId), u64>,
     /// For each type, one that stands for all of that name.
     namesake: Vec<TypeId>,
     origins: Interner<(RootKind, Origin)>,
     fields: Interner<Field>,
+    /// For each field, a number for the type that declares it.
+    declarers: Vec<Option<u32>>,
+    declarer_names: Interner<String>,
     shapes: Interner<Shape>,
     variations: Vec<Variations>,
     root_shapes: FxHashMap<OriginId, ShapeId>,
@@ -62,10 +66,13 @@ pub(crate) struct Shapes<'a, G> {
 }
 
 impl<'a, G: Graph> Shapes<'a, G> {
-    pub(crate) fn new(graph: &'a G) -> Self {
+    /// `is_wanted` says of each type whether its instances are those that the paths lead to.
+    pub(crate) fn new(graph: &'a G, is_wanted: Vec<bool>) -> Self {
         let mut first_named = FxHashMap::default();
         Self {
             graph,
+            is_wanted,
+            counts: FxHashMap::default(),
             namesake: graph
                 .types()
                 .iter()
@@ -74,6 +81,8 @@ impl<'a, G: Graph> Shapes<'a, G> {
                 .collect(),
             origins: Interner::default(),
             fields: Interner::default(),
+            declarers: Vec::new(),
+            declarer_names: Interner::default(),
             shapes: Interner::default(),
             variations: Vec::new(),
             root_shapes: FxHashMap::default(),
@@ -82,75 +91,7 @@ impl<'a, G: Graph> Shapes<'a, G> {
         }
     }
 
-    /// Counts every reached instance under the shape of its path, in an order that depends only on the heap.
-    pub(crate) fn trace(&mut self, search: &Search<'_, G>, instances: &BitSet) -> Result<Vec<Ending>, Failure> {
-        let graph = self.graph;
-        // The objects on a path that have no shape yet, and those of them that a path goes on from.
-        let mut pending = BitSet::new(graph.node_count());
-        let mut holders = pending.clone();
-        for mut node in instances.common(search.reached()) {
-            pending.insert(node);
-            while let Some(parent) = search.parent(node).filter(|&parent| holders.insert(parent)) {
-                pending.insert(parent);
-                node = parent;
-            }
-        }
-
-        let mut counts = FxHashMap::<(ShapeId, TypeId), u64>::default();
-        let mut arrive = |node: NodeId, shape: ShapeId, unscanned: &mut Vec<(Piece, ShapeId)>| {
-            if instances.contains(node) {
-                *counts.entry((shape, graph.type_of(node))).or_default() += 1;
-            }
-            if holders.contains(node) {
-                unscanned.push((Piece::first_of(node), shape));
-            }
-        };
-        let mut unscanned = Vec::new();
-        let mut found = Scan::default();
-        for durable in [true, false] {
-            for root in graph.roots() {
-                let starts_a_path = pending.contains(root.node) && search.parent(root.node).is_none();
-                if starts_a_path && graph.root_kind(root.origin).is_durable() == durable {
-                    pending.remove(root.node);
-                    arrive(root.node, self.root_shape(root.origin)?, &mut unscanned);
-                }
-            }
-        }
-        while let Some((piece, shape)) = unscanned.pop() {
-            graph.scan(&[piece], &mut found)?;
-            unscanned.extend(found.rest.drain(..).rev().map(|piece| (piece, shape)));
-            for edge in found.edges.drain(..) {
-                if pending.contains(edge.to) && search.parent(edge.to) == Some(edge.from) {
-                    pending.remove(edge.to);
-                    arrive(edge.to, self.step(shape, edge)?, &mut unscanned);
-                }
-            }
-        }
-        Ok(self.endings(counts))
-    }
-
-    fn endings(&mut self, counts: FxHashMap<(ShapeId, TypeId), u64>) -> Vec<Ending> {
-        let mut counts: Vec<_> = counts.into_iter().collect();
-        counts.sort_by_key(|&((shape, type_id), _)| (Reverse(shape), &self.graph.types()[type_id as usize].name));
-        let mut merged = FxHashMap::<_, u64>::default();
-        for ((shape, type_id), count) in counts {
-            // An instance that is held through another of its type belongs to the same leak.
-            let type_id = self.namesake[type_id as usize];
-            *merged.entry((self.fold(shape, type_id, None), type_id)).or_default() += count;
-        }
-        let mut endings: Vec<_> = (merged.into_iter())
-            .map(|((shape, type_id), instances)| Ending {
-                shape,
-                type_id,
-                is_durable: self.origin_of(shape).0.is_durable(),
-                instances,
-            })
-            .collect();
-        endings.sort_by_key(|ending| (ending.shape, &self.graph.types()[ending.type_id as usize].name));
-        endings
-    }
-
-    fn root_shape(&mut self, origin: OriginId) -> Result<ShapeId, Failure> {
+    pub(crate) fn root(&mut self, origin: OriginId) -> Result<ShapeId, Failure> {
         if let Some(&shape) = self.root_shapes.get(&origin) {
             return Ok(shape);
         }
@@ -160,7 +101,8 @@ impl<'a, G: Graph> Shapes<'a, G> {
         Ok(shape)
     }
 
-    fn step(&mut self, shape: ShapeId, edge: Edge) -> Result<ShapeId, Failure> {
+    /// The shape of a path of `shape` that goes on along `edge`.
+    pub(crate) fn step(&mut self, shape: ShapeId, edge: Edge) -> Result<ShapeId, Failure> {
         let holder = self.graph.type_of(edge.from);
         let is_internal = self.role(holder) == Role::Collection
             && matches!(self.role(self.graph.type_of(edge.to)), Role::Collection | Role::Timer);
@@ -169,62 +111,116 @@ impl<'a, G: Graph> Shapes<'a, G> {
             return Ok(next);
         }
 
-        let field = match self.field_ids.get(&(holder, edge.slot)) {
-            Some(&field) => field,
-            None => self.fields.intern(self.graph.field(holder, edge.slot)?),
+        let field = self.field(holder, edge.slot)?;
+        let (holder, declarer) = (self.namesake[holder as usize], self.declarers[field as usize]);
+        let is_related = |_, fields: &[FieldId]| {
+            declarer.is_some() && fields.iter().any(|&earlier| self.declarers[earlier as usize] == declarer)
         };
-        self.field_ids.insert((holder, edge.slot), field);
-        let holder = self.namesake[holder as usize];
-        let before = self.fold(shape, holder, Some(field));
+        let before = self.loop_start(shape, holder, Some(field), is_related);
+        self.note_run(before, shape, holder);
         let next = self.intern(Shape::Step { before, holder, field: (!is_internal).then_some(field) });
-        self.variations[next as usize].fields.insert(field);
+        add_field(&mut self.variations[next as usize].fields, field);
+        if self.steps.len() == MAX_REMEMBERED_STEPS {
+            self.steps.clear();
+        }
         self.steps.insert(key, next);
         Ok(next)
     }
 
-    /// Cuts off the loop, if there is one, that brings `shape` back to a holder like an earlier one.
+    /// Counts an instance whose path has `shape`. One that is held through another belongs to the same leak.
+    pub(crate) fn count(&mut self, shape: ShapeId, type_id: TypeId) {
+        let type_id = self.namesake[type_id as usize];
+        let start = self.loop_start(shape, type_id, None, |earlier, _| self.is_wanted[earlier as usize]);
+        self.note_run(start, shape, type_id);
+        *self.counts.entry((start, type_id)).or_default() += 1;
+    }
+
+    /// In an order that depends only on the heap.
+    pub(crate) fn endings(&self) -> Vec<Ending> {
+        let ending = |(&(shape, type_id), &instances)| Ending {
+            shape,
+            type_id,
+            is_durable: self.origin_of(shape).0.is_durable(),
+            instances,
+        };
+        let mut endings: Vec<_> = self.counts.iter().map(ending).collect();
+        endings.sort_unstable_by_key(|ending| (ending.shape, &self.graph.types()[ending.type_id as usize].name));
+        endings
+    }
+
+    /// Where the loop begins that brings `shape` back to a holder like an earlier one, or else `shape`.
     ///
-    /// `field` is the one by which the path leaves the holder, if it goes on.
-    fn fold(&mut self, shape: ShapeId, holder: TypeId, field: Option<FieldId>) -> ShapeId {
-        let role = self.role(holder);
-        let declarer = |field: FieldId| self.fields[field].declared_in.as_ref();
-        let is_own = |role| matches!(role, Role::Plain | Role::Timer);
+    /// `field` is the one by which the path leaves the holder, if it goes on. `is_related` says
+    /// whether an earlier holder of another type, left by one of those fields, is like this one.
+    fn loop_start(
+        &self,
+        shape: ShapeId,
+        holder: TypeId,
+        field: Option<FieldId>,
+        is_related: impl Fn(TypeId, &[FieldId]) -> bool,
+    ) -> ShapeId {
         // What the loop passes, from just after the earlier holder.
         let (mut passes_own_type, mut passes_callback) = (false, false);
         let mut start = shape;
-        for (distance, (earlier, before, earlier_holder)) in self.steps_back(shape).enumerate() {
+        for (earlier, before, earlier_holder) in self.steps_back(shape) {
             let earlier_fields = &self.variations[earlier as usize].fields;
             let same_type = earlier_holder == holder;
             let same_step = same_type && field.is_some_and(|field| earlier_fields.contains(&field));
-            let same_base = || {
-                field
-                    .and_then(declarer)
-                    .is_some_and(|ours| earlier_fields.iter().any(|&theirs| declarer(theirs) == Some(ours)))
-            };
-            let closes_loop = match role {
+            let closes_loop = match self.role(holder) {
                 // An event or timer in a loop is likely the leak, so it folds only when it repeats.
+                Role::Plain | Role::Timer if passes_callback => same_step,
                 Role::Plain | Role::Timer => {
-                    same_step || (!passes_callback && (same_type || (!passes_own_type && same_base())))
+                    same_type || (!passes_own_type && is_related(earlier_holder, earlier_fields))
                 }
                 // Containers recur in unrelated places, so they fold only when nothing else is between.
-                Role::Collection => (same_step && !passes_own_type) || (same_type && distance == 0),
-                Role::Array | Role::Delegate => same_step && !passes_own_type,
+                Role::Collection if earlier == shape => same_type,
+                Role::Collection | Role::Array | Role::Delegate => same_step && !passes_own_type,
             };
             if closes_loop {
                 start = before;
             }
-            let earlier_role = self.role(earlier_holder);
-            passes_own_type |= is_own(earlier_role);
-            passes_callback |= matches!(earlier_role, Role::Delegate | Role::Timer);
+            passes_own_type |= matches!(self.role(earlier_holder), Role::Plain | Role::Timer);
+            passes_callback |= matches!(self.role(earlier_holder), Role::Delegate | Role::Timer);
         }
-
-        let mut run = Vec::new();
-        for (step, ..) in self.steps_back(shape).take_while(|&(step, ..)| step != start) {
-            let variations = &self.variations[step as usize];
-            run.extend(variations.fields.iter().chain(&variations.run));
-        }
-        self.variations[start as usize].run.extend::<Vec<FieldId>>(run);
         start
+    }
+
+    /// Records that a loop leads from `start` through the rest of `shape` to an object of type `end`.
+    fn note_run(&mut self, start: ShapeId, mut shape: ShapeId, end: TypeId) {
+        while let Shape::Step { before, holder, .. } = self.shapes[shape]
+            && shape != start
+        {
+            // A shape is newer than every one that it goes on from.
+            let (older, newer) = self.variations.split_at_mut(shape as usize);
+            let (kept, cut) = (&mut older[start as usize], &newer[0]);
+            cut.fields.iter().chain(&cut.run).for_each(|&field| add_field(&mut kept.run, field));
+            kept.run_changes_type |= before == start && holder != end;
+            shape = before;
+        }
+    }
+
+    pub(crate) fn path(&self, ending: &Ending) -> Path<'_> {
+        let types = self.graph.types();
+        let fields = |ids: &[FieldId]| ids.iter().map(|&id| &self.fields[id]).collect();
+        let run_after = |shape: ShapeId| {
+            let variations = &self.variations[shape as usize];
+            Run { fields: fields(&variations.run), changes_type: variations.run_changes_type }
+        };
+        let step = |(shape, _, holder): (ShapeId, _, TypeId)| Step {
+            holder: &types[holder as usize],
+            fields: fields(&self.variations[shape as usize].fields),
+            run: run_after(shape),
+        };
+        let mut steps: Vec<_> = self.steps_back(ending.shape).map(step).collect();
+        steps.reverse();
+        let (kind, origin) = self.origin_of(ending.shape);
+        Path {
+            kind,
+            origin,
+            first_run: run_after(self.root_of(ending.shape)),
+            steps,
+            instance: &types[ending.type_id as usize],
+        }
     }
 
     /// The steps of a shape from last to first: each as a shape, the shape before it, and its holder.
@@ -246,23 +242,16 @@ impl<'a, G: Graph> Shapes<'a, G> {
         }
     }
 
-    pub(crate) fn path(&self, ending: &Ending) -> Path<'_> {
-        let types = self.graph.types();
-        let fields = |ids: &BTreeSet<FieldId>| ids.iter().map(|&id| &self.fields[id]).collect();
-        let mut steps: Vec<_> = (self.steps_back(ending.shape))
-            .map(|(shape, _, holder)| {
-                let variations = &self.variations[shape as usize];
-                Step {
-                    holder: &types[holder as usize],
-                    fields: fields(&variations.fields),
-                    run: fields(&variations.run),
-                }
-            })
-            .collect();
-        steps.reverse();
-        let (kind, origin) = self.origin_of(ending.shape);
-        let first_run = fields(&self.variations[self.root_of(ending.shape) as usize].run);
-        Path { kind, origin, first_run, steps, instance: &types[ending.type_id as usize] }
+    fn field(&mut self, holder: TypeId, slot: Slot) -> Result<FieldId, Failure> {
+        if let Some(&id) = self.field_ids.get(&(holder, slot)) {
+            return Ok(id);
+        }
+        let id = self.fields.intern(self.graph.field(holder, slot)?);
+        if id as usize == self.declarers.len() {
+            self.declarers.push(self.fields[id].declared_in.clone().map(|name| self.declarer_names.intern(name)));
+        }
+        self.field_ids.insert((holder, slot), id);
+        Ok(id)
     }
 
     fn role(&self, type_id: TypeId) -> Role {
@@ -271,36 +260,16 @@ impl<'a, G: Graph> Shapes<'a, G> {
 
     fn intern(&mut self, shape: Shape) -> ShapeId {
         let id = self.shapes.intern(shape);
-        self.variations.resize_with(self.shapes.values.len(), Variations::default);
+        if id as usize == self.variations.len() {
+            self.variations.push(Variations::default());
+        }
         id
     }
 }
 
-/// Numbers values in the order in which they are first seen.
-struct Interner<T> {
-    values: Vec<T>,
-    ids: FxHashMap<T, u32>,
-}
-
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        Self { values: Vec::new(), ids: FxHashMap::default() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Interner<T> {
-    fn intern(&mut self, value: T) -> u32 {
-        *self.ids.entry(value).or_insert_with_key(|value| {
-            self.values.push(value.clone());
-            self.values.len() as u32 - 1
-        })
-    }
-}
-
-impl<T> std::ops::Index<u32> for Interner<T> {
-    type Output = T;
-
-    fn index(&self, id: u32) -> &T {
-        &self.values[id as usize]
+/// It keeps more than can be shown only so that the display can say that there are more.
+fn add_field(fields: &mut Vec<FieldId>, field: FieldId) {
+    if fields.len() < 4 * MAX_ALTERNATIVES && !fields.contains(&field) {
+        fields.push(field);
     }
 }

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 use memmap2::{Advice, Mmap, MmapMut};
 
-/// A mapped file, or a buffer that was filled once. It starts on a page boundary.
+/// A mapped file. It starts on a page boundary.
 #[derive(Debug)]
 pub struct Bytes(Mmap);
 
@@ -16,18 +16,6 @@ impl Bytes {
         // it. Another process that rewrites the file can make them fail, and one that truncates it
         // ends this process with SIGBUS, but neither leads them outside the mapping.
         unsafe { Mmap::map(file) }.map(Self)
-    }
-
-    /// Returns `len` bytes as `fill` left them. They are zero when it starts.
-    pub fn filled_by<E>(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<(), E>) -> io::Result<Result<Self, E>> {
-        let mut buffer = MmapMut::map_anon(len)?;
-        // Both are hints: huge pages fill faster, and another process's heap has no place in our core dump.
-        let _ = buffer.advise(Advice::HugePage);
-        let _ = buffer.advise(Advice::DontDump);
-        match fill(&mut buffer) {
-            Ok(()) => Ok(Ok(Self(buffer.make_read_only()?))),
-            Err(error) => Ok(Err(error)),
-        }
     }
 }
 
@@ -40,10 +28,30 @@ impl Deref for Bytes {
     }
 }
 
-/// Starts to load `items[index]` into the cache. An index out of bounds does nothing.
-#[inline(always)]
-pub fn prefetch<T>(items: &[T], index: usize) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    // SAFETY: a prefetch reads nothing that the program can see, and never faults.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast()) }
+/// Zeroed room for a copy of another process's memory. A page costs nothing until it is written.
+#[derive(Debug)]
+pub struct Buffer(MmapMut);
+
+impl Buffer {
+    pub fn new(len: usize) -> io::Result<Self> {
+        let buffer = MmapMut::map_anon(len)?;
+        // Both are hints: huge pages fill faster, and the copy has no place in a core dump of ours.
+        let _ = buffer.advise(Advice::HugePage);
+        let _ = buffer.advise(Advice::DontDump);
+        Ok(Self(buffer))
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.0
+    }
 }

@@ -6,9 +6,11 @@ compile_error!("firsthand runs on Linux x64 only");
 
 mod bytes;
 mod linux;
+mod processor;
 
-pub use bytes::{Bytes, prefetch};
+pub use bytes::{Buffer, Bytes};
 pub use linux::{
     AttachError, HugePageAllocator, Mapping, Process, Registers, Thread, available_memory, become_disposable_helper,
     is_same_file, own_executable, ptrace_scope,
 };
+pub use processor::prefetch;

@@ -1,6 +1,7 @@
 // Fills a heap for the benchmark. Its arguments are about how many objects to make, and a shape:
 //   shop   dictionaries, lists, strings and random cross-references
 //   types  the same, with 4,096 more types among the objects
+//   web    objects of 4,096 types that only random references lead to
 //   list   one linked list
 //   array  one array
 // Every shape leaks 1,000 CartViews, spread through the heap, and leaves as many as garbage.
@@ -33,7 +34,9 @@ sealed record Product(string Name, double Price);
 
 class Tag
 {
-    public Customer? Owner { get; set; }
+    public object? Left { get; set; }
+    public object? Right { get; set; }
+    public string? Label { get; set; }
 }
 
 sealed class Tag<TFirst, TSecond, TThird> : Tag;
@@ -59,6 +62,7 @@ static class Program
     static readonly Dictionary<string, Customer> Customers = [];
     static readonly Dictionary<int, Product> Products = [];
     static readonly List<WeakReference> Closed = [];
+    static Tag? web;
     static Link? head;
     static Link[] links = [];
 
@@ -75,6 +79,9 @@ static class Program
             case "array":
                 links = new Link[objects];
                 Spread(objects, index => links[index] = new Link(null));
+                break;
+            case "web":
+                FillWeb(objects);
                 break;
             default:
                 FillShop(objects, arguments[1] == "types" ? TagTypes() : [typeof(Tag)]);
@@ -124,9 +131,26 @@ static class Program
         foreach (Customer customer in customers)
         {
             customer.Referrer = Any();
-            customer.Tag!.Owner = Any();
+            customer.Tag!.Left = Any();
             customer.Orders.ForEach(order => order.Related = Any().Orders[0]);
         }
+    }
+
+    static void FillWeb(int objects)
+    {
+        var (random, types, tags) = (new Random(1), TagTypes(), new Tag[objects / 2]);
+        Spread(tags.Length, id =>
+        {
+            tags[id] = (Tag)Activator.CreateInstance(types[random.Next(types.Length)])!;
+            tags[id].Label = $"tag number {id}";
+            return tags[id];
+        });
+        random.Shuffle(tags);
+        for (int id = 0; id < tags.Length; id++)
+        {
+            (tags[id].Left, tags[id].Right) = (tags[(id + 1) % tags.Length], tags[random.Next(tags.Length)]);
+        }
+        web = tags[0];
     }
 
     static Type[] TagTypes()

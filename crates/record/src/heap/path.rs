@@ -126,7 +126,7 @@ impl JsonSchema for RootKind {
     }
 }
 
-/// One reference on a path, written `reference -> type`. A folded run has no type.
+/// One reference on a path, written `reference -> type`. A run that is folded is written `(.Next)*`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", from = "String")]
 pub struct Hop {

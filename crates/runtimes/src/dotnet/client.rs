@@ -12,10 +12,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use firsthand_record::{Classification, Failure, Stage};
+use firsthand_sys::Thread;
 use serde::de::DeserializeOwned;
 
 use super::HELPER_ARGUMENT;
-use super::protocol::{self, Request};
+use super::protocol::{self, Regions, Request};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
@@ -58,6 +59,12 @@ impl Client {
 
     pub(super) fn is_running(&self) -> bool {
         matches!(self.0.lock().unwrap_or_else(PoisonError::into_inner).child.try_wait(), Ok(None))
+    }
+
+    /// Starts a new reading. There are no regions in the middle of a collection.
+    pub(super) fn regions(&self, threads: &[Thread]) -> Result<Option<Regions>, Failure> {
+        let threads = threads.iter().map(|thread| (thread.id, thread.registers)).collect();
+        self.send(Stage::CreateRuntime, &Request::Regions { threads }).answer()
     }
 
     pub(super) fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {

@@ -94,7 +94,8 @@ impl Index {
     /// In words.
     #[inline]
     pub(super) fn position(&self, node: NodeId) -> usize {
-        self.positions[node as usize] as usize + (self.wraps.iter().filter(|&&first| first <= node).count() << 32)
+        let low = self.positions[node as usize] as usize;
+        if self.wraps.is_empty() { low } else { low + (self.wraps.partition_point(|&first| first <= node) << 32) }
     }
 
     #[inline]
@@ -123,10 +124,11 @@ impl Index {
         Some(spot)
     }
 
+    /// The second half of a lookup: the node, and whether one really starts there.
     #[inline]
-    pub(super) fn node_in(&self, spot: Spot) -> Option<NodeId> {
-        let is_start = self.cells[spot as usize / WORDS_PER_CELL].starts >> (spot % WORDS_PER_CELL as u64) & 1 != 0;
-        is_start.then(|| self.rank(spot))
+    pub(super) fn node_in(&self, spot: Spot) -> (NodeId, bool) {
+        let starts = self.cells[spot as usize / WORDS_PER_CELL].starts;
+        (self.rank(spot), starts >> (spot % WORDS_PER_CELL as u64) & 1 != 0)
     }
 
     /// The number of objects that start before the spot.
@@ -137,13 +139,14 @@ impl Index {
     }
 
     pub(super) fn node_at(&self, address: u64) -> Option<NodeId> {
-        self.node_in(self.spot_of(address)?)
+        let (node, is_start) = self.node_in(self.spot_of(address)?);
+        is_start.then_some(node)
     }
 
     /// The last object that starts at or before an address in the heap.
     pub(super) fn node_up_to(&self, address: u64) -> Option<NodeId> {
-        let spot = self.spot_of(address & !7)?;
-        self.node_in(spot).or_else(|| self.rank(spot).checked_sub(1))
+        let (next, is_start) = self.node_in(self.spot_of(address & !7)?);
+        next.checked_sub((!is_start).into())
     }
 }
 

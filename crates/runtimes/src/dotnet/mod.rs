@@ -13,6 +13,8 @@ mod library;
 mod protocol;
 mod reading;
 mod roots;
+mod scan;
+mod snapshot;
 mod type_names;
 mod walk;
 

@@ -1,42 +1,16 @@
 //! The roots, and the references that no field holds, as nodes.
 
-use firsthand_heap::{BitSet, Edge, NodeId, Origin, Piece, Root, Scan, Slot};
+use firsthand_heap::{BitSet, Edge, Graph, Origin, Piece, Root, Scan, Slot};
 use firsthand_record::Failure;
 use firsthand_record::heap::RootKind;
 
 use super::client::Client;
-use super::graph::{Heap, STATIC_SLOTS, WEAK_TABLE_SLOT};
+use super::graph::Heap;
 use super::inconsistent;
 use super::protocol::{Request, RootSet, RootSource};
+use super::scan::{STATIC_SLOTS, WEAK_TABLE_SLOT};
 use super::type_names::{self, SCHEDULED_TIMER, TIMER_QUEUE};
 use super::walk::Objects;
-use firsthand_heap::Graph;
-
-/// References that an object's layout does not show.
-pub(super) struct HiddenEdges {
-    pub(super) holders: BitSet,
-    /// In order of `from`.
-    edges: Vec<Edge>,
-}
-
-impl HiddenEdges {
-    pub(super) fn new(node_count: usize) -> Self {
-        Self { holders: BitSet::new(node_count), edges: Vec::new() }
-    }
-
-    pub(super) fn add(&mut self, edges: Vec<Edge>) {
-        for edge in &edges {
-            self.holders.insert(edge.from);
-        }
-        self.edges.extend(edges);
-        self.edges.sort_by_key(|edge| edge.from);
-    }
-
-    pub(super) fn of(&self, node: NodeId) -> &[Edge] {
-        let from_node = &self.edges[self.edges.partition_point(|edge| edge.from < node)..];
-        &from_node[..from_node.partition_point(|edge| edge.from == node)]
-    }
-}
 
 /// Static fields come first, so that they name an object that a handle also holds.
 pub(super) fn resolve(objects: &Objects<'_>, set: &RootSet) -> Result<(Vec<Root>, Vec<Edge>), Failure> {

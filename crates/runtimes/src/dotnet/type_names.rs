@@ -31,9 +31,13 @@ pub(super) fn of_type(raw: &str) -> String {
     read_type(&mut &*raw, 0)
 }
 
-/// Turns `<Name>k__BackingField` into `Name`.
+/// The property, parameter or local that a field such as `<Name>k__BackingField` stands for.
 pub(super) fn of_field(raw: &str) -> &str {
-    raw.strip_prefix('<').and_then(|rest| rest.strip_suffix(">k__BackingField")).unwrap_or(raw)
+    let is_storage = |kind: &str| ["k__BackingField", "i__Field", "P"].contains(&kind) || kind.starts_with("5__");
+    match raw.strip_prefix('<').and_then(|rest| rest.rsplit_once('>')) {
+        Some((name, kind)) if !name.is_empty() && is_storage(kind) => name,
+        _ => raw,
+    }
 }
 
 /// Drops a method's parameters, and the arguments of a generic one.
@@ -114,6 +118,12 @@ mod tests {
         ] {
             assert_eq!(of_type(raw), written);
         }
+    }
+
+    #[test]
+    fn a_field_is_named_for_what_it_stores() {
+        let fields = ["<Name>k__BackingField", "<cart>P", "<view>5__2", "<>4__this", "<Main>b__0", "_items"];
+        assert_eq!(fields.map(of_field), ["Name", "cart", "view", "<>4__this", "<Main>b__0", "_items"]);
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use firsthand_heap::{NodeId, Progress, TypeId};
 use firsthand_record::{Classification, Failure, Stage};
+use firsthand_sys::prefetch;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -17,6 +18,8 @@ use crate::memory::Memory;
 const METHOD_TABLE_MASK: u64 = !7;
 /// The tag of every type whose id does not fit in one.
 const ESCAPE: u16 = u16::MAX;
+/// In words.
+const READ_AHEAD: usize = 192;
 const FREE: TypeId = TypeId::MAX;
 const MAX_OBJECTS: usize = u32::MAX as usize - 64;
 
@@ -34,9 +37,14 @@ impl Objects<'_> {
     #[inline]
     pub(super) fn type_of(&self, node: NodeId) -> TypeId {
         match self.tags[node as usize] {
-            ESCAPE => self.types[&(self.words[self.index.position(node)] & METHOD_TABLE_MASK)].type_id,
+            ESCAPE => self.read_type(node),
             tag => tag.into(),
         }
+    }
+
+    #[cold]
+    fn read_type(&self, node: NodeId) -> TypeId {
+        self.types[&(self.words[self.index.position(node)] & METHOD_TABLE_MASK)].type_id
     }
 
     #[inline]
@@ -57,6 +65,55 @@ impl Objects<'_> {
 struct Stride {
     size: Size,
     type_id: TypeId,
+}
+
+/// The strides that one thread has met. Where the next object is depends on this lookup, and a
+/// general hash table takes twice as long over it.
+struct Known {
+    /// Open addressing, with 0 for an empty slot. The length is a power of two.
+    slots: Vec<(u64, Stride)>,
+    count: usize,
+}
+
+impl Default for Known {
+    fn default() -> Self {
+        Self::with_slots(1 << 12)
+    }
+}
+
+impl Known {
+    fn with_slots(slots: usize) -> Self {
+        Self { slots: vec![(0, Stride { size: Size { base: 0, component: 0 }, type_id: FREE }); slots], count: 0 }
+    }
+
+    /// The slot that has the method table, or else the empty one that it would go in.
+    #[inline]
+    fn slot_of(&self, method_table: u64) -> usize {
+        let mut slot = (method_table.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize;
+        loop {
+            slot &= self.slots.len() - 1;
+            if self.slots[slot].0 == method_table || self.slots[slot].0 == 0 {
+                return slot;
+            }
+            slot += 1;
+        }
+    }
+
+    #[inline]
+    fn get(&self, method_table: u64) -> Option<Stride> {
+        let (key, stride) = self.slots[self.slot_of(method_table)];
+        (key != 0).then_some(stride)
+    }
+
+    fn insert(&mut self, method_table: u64, stride: Stride) {
+        if self.count * 4 > self.slots.len() {
+            let full = std::mem::replace(self, Self::with_slots(self.slots.len() * 2));
+            full.slots.into_iter().filter(|&(key, _)| key != 0).for_each(|(key, stride)| self.insert(key, stride));
+        }
+        let slot = self.slot_of(method_table);
+        self.slots[slot] = (method_table, stride);
+        self.count += 1;
+    }
 }
 
 struct Walk<'a, M> {
@@ -84,7 +141,7 @@ pub(super) fn walk<'a>(
 
     let mut cells: Vec<Cell> = bytemuck::zeroed_vec(placed.iter().map(Region::cell_count).sum());
     let mut cells_by_region = split(&mut cells, placed.iter().map(Region::cell_count));
-    let known_to_thread: Vec<Mutex<_>> = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+    let known_to_thread: Vec<Mutex<Known>> = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
     let tags_by_region = (placed.par_iter().zip(&mut cells_by_region).with_max_len(1))
         .map(|(region, cells)| {
             let known = &known_to_thread[rayon::current_thread_index().unwrap_or(0)];
@@ -138,12 +195,7 @@ fn number(region: &Region, first: NodeId, cells: &mut [Cell], positions: &mut [u
 
 impl<M: Memory> Walk<'_, M> {
     /// Marks the start of each object in `cells`, and returns their tags.
-    fn region(
-        &self,
-        region: &Region,
-        cells: &mut [Cell],
-        known: &mut FxHashMap<u64, Stride>,
-    ) -> Result<Vec<u16>, Failure> {
+    fn region(&self, region: &Region, cells: &mut [Cell], known: &mut Known) -> Result<Vec<u16>, Failure> {
         let words = &self.words[region.position / 8..][..region.len() / 8];
         let word_at = |address: u64| (address - region.addresses.start) as usize / 8;
         let broken = |at: usize, problem: &str| {
@@ -159,9 +211,12 @@ impl<M: Memory> Walk<'_, M> {
         for (stop, resume, is_in_use) in stops.chain([(words.len(), words.len(), false)]) {
             let filled = &words[..stop];
             while let Some(&[first_word, length]) = filled.get(at..at + 2) {
+                // Each step waits for the one before, so the processor does not read ahead by itself.
+                prefetch(words, at + READ_AHEAD);
+                prefetch(words, at + READ_AHEAD + 8);
                 let method_table = first_word & METHOD_TABLE_MASK;
-                let stride = match known.get(&method_table) {
-                    Some(&stride) => stride,
+                let stride = match known.get(method_table) {
+                    Some(stride) => stride,
                     None if is_in_use && is_being_allocated(&filled[at..]) => {
                         at = stop;
                         break;
@@ -183,7 +238,7 @@ impl<M: Memory> Walk<'_, M> {
     }
 
     #[cold]
-    fn learn(&self, method_table: u64, known: &mut FxHashMap<u64, Stride>) -> Option<Stride> {
+    fn learn(&self, method_table: u64, known: &mut Known) -> Option<Stride> {
         let (strides, layouts) = &mut *self.found.lock().unwrap_or_else(PoisonError::into_inner);
         let stride = match strides.get(&method_table) {
             Some(&stride) => stride,

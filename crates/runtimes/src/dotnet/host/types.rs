@@ -59,7 +59,11 @@ impl Host {
         let facts = |&method_table: &u64| {
             let parent = self.sos.method_table(method_table)?.parent;
             let names_delegates = || self.sos.type_name(parent).is_ok_and(|name| name == "System.MulticastDelegate");
-            let handle = self.sos.loader_allocator_handle(method_table)?;
+            let handle = if self.loader_allocators.is_empty() {
+                None
+            } else {
+                self.sos.loader_allocator_handle(method_table)?
+            };
             Ok(TypeFacts {
                 name: self.type_name(method_table)?,
                 is_delegate: *is_delegate_base.entry(parent).or_insert_with(names_delegates),
