@@ -1,9 +1,7 @@
 // Holds 500 views by an event and 30 by handles while its threads allocate without pause.
-// It answers each line of input with "pong", and after "rest" stops allocating and collects until
-// an adaptive server collector has had the chance to give up heaps.
+// It answers each line of input with "pong".
 
 using System;
-using System.Linq;
 using System.Runtime.InteropServices;
 using System.Threading;
 
@@ -23,7 +21,6 @@ sealed record Churn(object Payload);
 static class Program
 {
     static readonly object?[] Recent = new object?[20_000];
-    static volatile bool isResting;
 
     static event Action? Changed;
 
@@ -35,18 +32,15 @@ static class Program
         }
         Changed?.Invoke();
         var started = new CountdownEvent(3);
-        Thread[] threads = Enumerable.Range(0, 3).Select(_ => new Thread(() => Allocate(started)) { IsBackground = true }).ToArray();
-        Array.ForEach(threads, thread => thread.Start());
+        for (int index = 0; index < started.InitialCount; index++)
+        {
+            new Thread(() => Allocate(started)) { IsBackground = true }.Start();
+        }
         started.Wait();
 
         Console.WriteLine("ready");
-        while (Console.ReadLine() is string line)
+        while (Console.ReadLine() is not null)
         {
-            if (line == "rest")
-            {
-                isResting = true;
-                Array.ForEach(threads, thread => thread.Join());
-            }
             Console.WriteLine("pong");
         }
     }
@@ -54,7 +48,7 @@ static class Program
     static void Allocate(CountdownEvent started)
     {
         var random = new Random(1);
-        for (long round = 1; !isResting; round++)
+        for (long round = 1; ; round++)
         {
             int length = round % 5000 == 0 ? 200_000 : random.Next(200);
             Recent[random.Next(Recent.Length)] = new Churn(new byte[length]);

@@ -247,7 +247,7 @@ static class Program
         Cache<InGenericStatic>.Value = new InGenericStatic();
         Cache<string>.Value = "a neighbour with the same code";
         Holders.PerThread = new OfExitedThread();
-        Repeat(5, () => GCHandle.Alloc(new InStrongHandle()));
+        Repeat(100, () => GCHandle.Alloc(new InStrongHandle()));
         Repeat(3, () => GCHandle.Alloc(new InPinnedHandle(), GCHandleType.Pinned));
         var value = new ValueOfLiveKey();
         Holders.Table.Add(Holders.Key = new LiveKey(), value);

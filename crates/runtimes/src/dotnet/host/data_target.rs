@@ -35,8 +35,8 @@ pub(super) struct DataTarget {
     threads: RefCell<FxHashMap<u32, Registers>>,
     /// An address at which a four-byte read gives this value instead of the target's.
     pub(super) substitute: Cell<Option<(u64, u32)>>,
-    /// While it is some, the addresses of the library's four-byte reads.
-    pub(super) integer_reads: RefCell<Option<Vec<u64>>>,
+    /// While it is some, the address and length of each of the library's reads.
+    pub(super) reads: RefCell<Option<Vec<(u64, usize)>>>,
 }
 
 enum Source {
@@ -63,7 +63,7 @@ impl DataTarget {
             runtime_base,
             threads: RefCell::default(),
             substitute: Cell::default(),
-            integer_reads: RefCell::default(),
+            reads: RefCell::default(),
         })))
     }
 
@@ -185,11 +185,9 @@ unsafe extern "system" fn read_virtual(
         // SAFETY: the library passes a buffer of `size` bytes, which are only written.
         let buffer = unsafe { slice::from_raw_parts_mut(buffer, size as usize) };
         done = this.read_some(address, buffer);
-        if done == 4 {
-            this.integer_reads.borrow_mut().iter_mut().for_each(|reads| reads.push(address));
-            if let Some((_, value)) = this.substitute.get().filter(|&(at, _)| at == address) {
-                buffer[..4].copy_from_slice(&value.to_le_bytes());
-            }
+        this.reads.borrow_mut().iter_mut().for_each(|reads| reads.push((address, done)));
+        if let Some((_, value)) = this.substitute.get().filter(|&(at, _)| at == address && done == 4) {
+            buffer[..4].copy_from_slice(&value.to_le_bytes());
         }
     }
     if !read.is_null() {

@@ -12,7 +12,7 @@ const MAX_QUEUED: u64 = 1 << 28;
 
 impl Host {
     pub(super) fn add_handles(&self, roots: &mut RootList) -> Answer<()> {
-        self.with_all_heaps(|| {
+        self.with_all_tables(|| {
             self.sos.handles(&HOLDING_HANDLES, |handle| {
                 let object: u64 =
                     self.target.read(handle.handle).ok_or_else(|| unreadable("a handle", handle.handle))?;

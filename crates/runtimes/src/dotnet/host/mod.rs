@@ -2,8 +2,8 @@
 
 mod com;
 mod data_target;
+mod handle_tables;
 mod handles;
-mod heap_count;
 mod loader;
 mod metadata;
 mod regions;
