@@ -157,7 +157,7 @@ static class Holders
     public static readonly List<InList> List = [];
     public static readonly Dictionary<int, InDictionary> Dictionary = [];
     public static readonly Dictionary<AsDictionaryKey, string> ByKey = [];
-    public static readonly ConcurrentDictionary<int, InConcurrentDictionary> Concurrent = [];
+    public static readonly ConcurrentDictionary<long, InConcurrentDictionary> Concurrent = [];
     public static readonly ConcurrentQueue<InConcurrentQueue> Queue = [];
     public static readonly LinkedList<InLinkedList> Linked = [];
     public static readonly SortedDictionary<int, InSortedDictionary> Sorted = [];
@@ -202,6 +202,7 @@ static class Program
         OnThread(() => Repeat(12, () => _ = new Finalizable()));
         GC.Collect();
         OnThread(PlantGarbage);
+        OnThread(() => PlantUnloadedPlugin(arguments[0]));
         Console.WriteLine("ready");
         Console.ReadLine();
     }
@@ -225,7 +226,8 @@ static class Program
             Holders.List.Add(new InList());
             Holders.Dictionary[index] = new InDictionary();
             Holders.ByKey[new AsDictionaryKey()] = "value";
-            Holders.Concurrent[index * 7919] = new InConcurrentDictionary();
+            // Pairs of keys have one hash code, and so share a bucket.
+            Holders.Concurrent[index % 2 == 0 ? index : (index - 1L) << 32 | 1L << 48 | 1L << 16] = new InConcurrentDictionary();
             Holders.Queue.Enqueue(new InConcurrentQueue());
             Holders.Linked.AddLast(new InLinkedList());
             Holders.Sorted[index] = new InSortedDictionary();
@@ -283,24 +285,31 @@ static class Program
             SetThreadStatics();
             Rest();
         }));
-        Park(() =>
-        {
-            var (local, publisher, key) = (new List<OnStack> { new(), new() }, Holders.Publisher, new object());
-            AddToTable(key);
-            Rest();
-            GC.KeepAlive(local);
-            GC.KeepAlive(publisher);
-            GC.KeepAlive(key);
-        });
-        Park(() =>
-        {
-            ref int field = ref Interior();
-            Rest();
-            Console.WriteLine(field);
-        });
+        Park(HoldOnStack);
+        Park(HoldByInterior);
         new Thread(Spin) { IsBackground = true }.Start();
         SpinWait.SpinUntil(() => isSpinning);
     }
+
+    static void HoldOnStack()
+    {
+        (List<OnStack> local, Publisher publisher, object key) = (MakeList(), Holders.Publisher, new object());
+        AddToTable(key);
+        Rest();
+        GC.KeepAlive(local);
+        GC.KeepAlive(publisher);
+        GC.KeepAlive(key);
+    }
+
+    static void HoldByInterior()
+    {
+        ref int field = ref Interior();
+        Rest();
+        Console.WriteLine(field);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static List<OnStack> MakeList() => [new(), new()];
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void SetThreadStatics()
@@ -333,12 +342,14 @@ static class Program
         return value;
     }
 
+    static Type Load(AssemblyLoadContext context, string path) =>
+        context.LoadFromAssemblyPath(path).GetType("Plugin.Entry", throwOnError: true)!;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Store(Type entry, string field, object value) => entry.GetField(field)!.SetValue(null, value);
+
     static void PlantPlugins(string path)
     {
-        static Type Load(AssemblyLoadContext context, string path) =>
-            context.LoadFromAssemblyPath(path).GetType("Plugin.Entry", throwOnError: true)!;
-        static void Store(Type entry, string field, object value) => entry.GetField(field)!.SetValue(null, value);
-
         Type loaded = Load(Holders.Context = new AssemblyLoadContext("loaded", isCollectible: true), path);
         Store(loaded, "Kept", new InPluginStatic());
         Park(() =>
@@ -353,12 +364,15 @@ static class Program
         Holders.Plugin = Activator.CreateInstance(entry);
         unloading.Unload();
 
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void OnThisThread(Type entry) => Store(entry, "PerThread", new InPluginThreadStatic());
+    }
+
+    static void PlantUnloadedPlugin(string path)
+    {
         var unloaded = new AssemblyLoadContext("unloaded", isCollectible: true);
         Store(Load(unloaded, path), "Kept", new InUnloadedPlugin());
         unloaded.Unload();
-
-        [MethodImpl(MethodImplOptions.NoInlining)]
-        static void OnThisThread(Type entry) => Store(entry, "PerThread", new InPluginThreadStatic());
     }
 
     static void PlantEmitted()

@@ -2,7 +2,7 @@
 
 use firsthand_record::heap::Census;
 
-use super::{Render, Style, count, inert, provenance, size};
+use super::{Render, Style, count, inert, provenance, size, unlisted_note};
 
 impl Render for Census {
     fn render(&self, style: Style) -> String {
@@ -35,7 +35,7 @@ impl Render for Census {
         }
         let on_heap = self.rows.iter().filter(|row| row.reachable.count + row.garbage_count > 0).count() as u64;
         if scope.types_on_heap > on_heap {
-            text += &format!("\n{} more type(s); raise --top to list them\n", count(scope.types_on_heap - on_heap));
+            text += &format!("\n{}\n", unlisted_note(scope.types_on_heap - on_heap, "type", "--top"));
         }
         text + "\n" + &provenance(&scope.source, scope.objects_on_heap, style)
     }

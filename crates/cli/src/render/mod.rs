@@ -66,6 +66,11 @@ fn provenance(source: &Source, objects: u64, style: Style) -> String {
     [read].into_iter().chain(notes).map(|line| style.quiet(inert(&line)) + "\n").collect()
 }
 
+fn unlisted_note(number: u64, noun: &str, flag: &str) -> String {
+    let (plural, pronoun) = if number == 1 { ("", "it") } else { ("s", "them") };
+    format!("{} more {noun}{plural}; raise {flag} to list {pronoun}", count(number))
+}
+
 /// Text from a target, with whatever could drive a terminal or reorder a line spelled out.
 fn inert(text: &str) -> String {
     let is_active = |c: char| {

@@ -2,7 +2,7 @@
 
 use firsthand_record::heap::{Remedy, Retained, Retention, Roots, Verdict};
 
-use super::{Render, Style, count, inert, provenance, size};
+use super::{Render, Style, count, inert, provenance, size, unlisted_note};
 
 /// A longer reference does not push the types of the other hops further right.
 const MAX_REFERENCE_WIDTH: usize = 48;
@@ -12,7 +12,7 @@ impl Render for Roots {
     fn render(&self, style: Style) -> String {
         let scope = &self.scope;
         let mut text = headline(self, style);
-        let width = count(scope.instances_reachable).len() + 2;
+        let width = count(scope.instances_on_heap).len() + 2;
         for retained in self.retained.iter().filter(|retained| !retained.roots.is_empty()) {
             if self.retained.len() > 1 {
                 let Retained { type_name, count: held, bytes, .. } = retained;
@@ -29,10 +29,7 @@ impl Render for Roots {
             scope.path_shapes - self.retained.iter().map(|retained| retained.roots.len() as u64).sum::<u64>();
         if unlisted > 0 {
             let instances = count(scope.instances_reachable - scope.paths_resolved);
-            text += &format!(
-                "\n{instances:>width$}  on {} more path shape(s); raise --sample to list them\n",
-                count(unlisted)
-            );
+            text += &format!("\n{instances:>width$}  on {}\n", unlisted_note(unlisted, "path shape", "--sample"));
         }
         let garbage = scope.instances_on_heap - scope.instances_reachable;
         if garbage > 0 {
@@ -76,15 +73,11 @@ fn path(shape: &Retention, width: usize, style: Style) -> String {
 
     let mut text = format!("\n{:>width$}  {}\n", count(shape.instances), inert(&shape.kind.to_string()));
     for (index, (hop, reference)) in shape.path.iter().zip(&references).enumerate() {
-        let type_name = hop.leads_to.as_deref().map(inert);
-        let mut notes: Vec<_> = type_name
-            .map(|name| if index + 1 == references.len() { name } else { style.quiet(name) })
-            .into_iter()
-            .collect();
-        if let Some(cut) = shape.cut.filter(|cut| cut.hop == index) {
-            notes.insert(0, style.action(format!("<- {}", advice(cut.remedy))));
-        }
-        let line = format!("{:width$}  {reference:column$}  {}", "", notes.join("  "));
+        let type_name = inert(hop.leads_to.as_deref().unwrap_or_default());
+        let type_name = if index + 1 == references.len() { type_name } else { style.quiet(type_name) };
+        let cut =
+            shape.cut.filter(|cut| cut.hop == index).map(|cut| style.action(format!("<- {}", advice(cut.remedy))));
+        let line = format!("{:width$}  {reference:column$}  {type_name}  {}", "", cut.unwrap_or_default());
         text += line.trim_end();
         text += "\n";
     }

@@ -85,10 +85,12 @@ impl<'a, M: Memory> Runtime<'a, M> {
             Some(runtime(mapping, build_id, Some(version)))
         });
         single_file.ok_or_else(|| {
-            refuse(format!("no managed runtime in {target}")).with_hint(
-                "firsthand reads .NET on CoreCLR, not Mono or Native AOT; \
-                 if a launcher such as `dotnet run` or a script started the app, name the app's own process",
-            )
+            let likely_cause = match target {
+                Target::Process(_) => "if a launcher or script started the app, name the app's own process",
+                Target::Dump(_) => "a single-file app needs a full dump: `createdump --full PID`",
+            };
+            refuse(format!("no managed runtime in {target}"))
+                .with_hint(format!("firsthand reads .NET on CoreCLR, not Mono or Native AOT; {likely_cause}"))
         })
     }
 

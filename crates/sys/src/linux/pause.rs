@@ -11,7 +11,7 @@ use super::process::{AttachError, Process, is_dead, status_field};
 
 const STOP_LIMIT: Duration = Duration::from_secs(10);
 /// Long enough for another firsthand to finish its copy of the same process.
-const OTHER_TRACER_LIMIT: Duration = Duration::from_secs(5);
+const OTHER_TRACER_LIMIT: Duration = Duration::from_secs(3);
 
 /// The general registers in the order of the kernel's `user_regs_struct`, as core files also hold them.
 pub type Registers = [u64; 27];
@@ -30,17 +30,11 @@ impl Process {
         &self,
         work: impl FnOnce(&[Thread]) -> T + Send,
     ) -> Result<(T, Duration), AttachError> {
-        let give_up = Instant::now() + OTHER_TRACER_LIMIT;
-        while tracer_of(self.pid()).is_some() && Instant::now() < give_up {
-            thread::sleep(Duration::from_millis(10));
-        }
         let _keep_running = NoJobControl::new();
         // A thread that was seized but never stopped can only be released by its tracer's end.
         let traced = thread::scope(|scope| {
             let tracer = scope.spawn(|| {
-                let started = Instant::now();
-                let mut stopped = Vec::new();
-                let threads = stop_all(self.pid(), &mut stopped)?;
+                let (stopped, threads, started) = stop_in_turn(self.pid())?;
                 let result = work(&threads);
                 drop(stopped);
                 Ok((result, started.elapsed()))
@@ -65,6 +59,23 @@ impl Drop for Stopped {
     }
 }
 
+/// Waits for another tracer to finish. Returns the threads, and when they were stopped.
+fn stop_in_turn(pid: u32) -> Result<(Vec<Stopped>, Vec<Thread>, Instant), AttachError> {
+    let first_attempt = Instant::now();
+    loop {
+        let (mut stopped, started) = (Vec::new(), Instant::now());
+        match stop_all(pid, &mut stopped) {
+            Ok(threads) => return Ok((stopped, threads, started)),
+            // A tracer that has let go by the time that we look for it leaves only a refusal.
+            Err(AttachError::AlreadyTraced { .. } | AttachError::Refused(_))
+                if first_attempt.elapsed() < OTHER_TRACER_LIMIT => {}
+            Err(error) => return Err(error),
+        }
+        drop(stopped);
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
 fn stop_all(pid: u32, stopped: &mut Vec<Stopped>) -> Result<Vec<Thread>, AttachError> {
     let is_contained = status_field(pid, "NSpid").is_some_and(|ids| ids.contains('\t'));
     let give_up = Instant::now() + STOP_LIMIT;
@@ -77,14 +88,13 @@ fn stop_all(pid: u32, stopped: &mut Vec<Stopped>) -> Result<Vec<Thread>, AttachE
             break;
         }
         let mut seized = Vec::new();
-        for tid in fresh {
-            if seize(tid)? {
-                seized.push(tid);
-            }
-        }
+        let all_seized =
+            fresh.into_iter().try_for_each(|tid| seize(tid).map(|is_alive| seized.extend(is_alive.then_some(tid))));
+        // Even after a refusal: only a thread that has stopped can be released.
         for tid in seized {
             stopped.extend(wait_for_stop(tid, give_up)?);
         }
+        all_seized?;
     }
     if stopped.is_empty() {
         return Err(AttachError::Gone);

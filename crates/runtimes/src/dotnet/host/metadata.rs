@@ -74,6 +74,7 @@ impl Metadata {
         let name = text("name a type", |buffer, size, needed| unsafe {
             call!(self.0, 12, token, buffer, size, needed, out, SKIP)
         })?;
-        Ok((name, flags))
+        // Escaped as in the library's other names.
+        Ok((name.chars().flat_map(|c| r"\[],*".contains(c).then_some('\\').into_iter().chain([c])).collect(), flags))
     }
 }

@@ -45,7 +45,7 @@ structures! {
     }
     MethodTableData {
         is_free: u32, module: u64, _class: u64, parent: u64, _method_counts: [u16; 4], base_size: u32,
-        component_size: u32, _token: u32, _attributes: u32, _is_shared: u32, has_dynamic_statics: u32
+        component_size: u32, token: u32, _attributes: u32, _is_shared: u32, has_dynamic_statics: u32
     }
     FieldCounts { instance: u16, statics: u16, thread_statics: u16, first_field: u64 }
     FieldData { _types: [u32; 2], method_table: u64, module: u64, _type_token: u32, token: u32 }

@@ -74,7 +74,22 @@ impl Host {
     }
 
     fn type_name(&self, method_table: u64) -> Answer<String> {
-        self.sos.type_name(method_table).map(|raw| type_names::of_type(&raw))
+        let raw = self.sos.type_name(method_table)?;
+        // The library says this of every type whose module has no file, such as an emitted proxy.
+        let emitted = (raw == "<Unloaded Type>").then(|| self.emitted_name(method_table)).flatten();
+        Ok(type_names::of_type(&emitted.unwrap_or(raw)))
+    }
+
+    fn emitted_name(&self, mut method_table: u64) -> Option<String> {
+        for dimensions in 0..MAX_DEPTH {
+            let data = self.sos.method_table(method_table).ok()?;
+            if data.component_size == 0 {
+                let (name, _) = Metadata::of(&self.sos, data.module).ok()?.definition(data.token).ok()?;
+                return Some(name + &"[]".repeat(dimensions));
+            }
+            method_table = self.target.follow(method_table, ELEMENT_TYPE_OFFSET)?;
+        }
+        None
     }
 
     pub(super) fn defined_types(&self) -> Answer<Vec<(String, bool)>> {

@@ -1,0 +1,131 @@
+//! `--json` and `--out`, on every outcome.
+
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::process::Stdio;
+
+use firsthand_testbed::{DumpKind, workspace};
+use serde_json::Value;
+
+use crate::support::{Answer, Dump, Target, firsthand, sdk, shop};
+
+fn read(path: &std::path::Path) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+#[test]
+fn the_committed_schemas_are_those_of_the_types() {
+    for (name, schema) in firsthand_record::schemas() {
+        let committed = read(&workspace().join(format!("schemas/{name}.schema.json")));
+        assert_eq!(committed, schema.to_value(), "run `cargo xtask schemas`");
+    }
+}
+
+#[test]
+fn a_refused_command_line_still_gets_its_record() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("record.json");
+    for (line, says) in [
+        ("heap roots --pid 1", "--type"),
+        ("heap roots --type A", "--pid"),
+        ("heap roots --type A --pid 1 --dump x", "cannot be used with"),
+        ("heap roots --type A --pid 0", "0"),
+        ("heap roots --type= --pid 1", "empty"),
+        ("heap roots --type A --pid 1 --sampel 3", "--sample"),
+        ("heap census --pid 1 --max A", "TYPE=COUNT"),
+        ("heap census --pid 1 --max A=-1", "whole number"),
+        ("heap rots", "roots"),
+    ] {
+        fs::write(&out, "stale").unwrap();
+        let answer = Answer::of(firsthand(&line.split(' ').collect::<Vec<_>>()).arg("--json").arg("--out").arg(&out));
+        answer.assert_refused("usage-error", "none", says);
+        assert_eq!(read(&out), answer.record);
+    }
+
+    let output = firsthand(&["--out=record.json", "nonsense"]).current_dir(&folder).output().unwrap();
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(2), &b""[..]));
+    assert_eq!(read(&out)["schema"], "firsthand-usage/1");
+}
+
+#[test]
+fn help_is_no_error() {
+    let output = firsthand(&["heap", "roots", "--help"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(0));
+    assert!(String::from_utf8(output.stdout).unwrap().contains("firsthand heap roots --pid"));
+}
+
+#[test]
+fn out_has_the_record_while_stdout_has_the_text() {
+    let app = shop(&sdk(10));
+    let folder = tempfile::tempdir().unwrap();
+    symlink("real.json", folder.path().join("link.json")).unwrap();
+    let mut command = Target::pid(app.pid()).command(&["roots", "--type", "CartView", "--out", "link.json"]);
+    let output = command.current_dir(&folder).output().unwrap();
+
+    assert_eq!(output.status.code(), Some(1));
+    assert!(output.stdout.starts_with(b"RETAINED"));
+    let record = read(&folder.path().join("real.json"));
+    assert_eq!([&record["verdict"], &record["collector"]["mode"]], ["RETAINED", "attach"]);
+    assert_eq!(record["collector"]["target"], app.pid().to_string());
+    assert!(folder.path().join("link.json").is_symlink());
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
+fn a_record_that_cannot_be_delivered_is_no_result() {
+    let app = shop(&sdk(10));
+    let target = Target::pid(app.pid());
+    for out in ["/nonexistent/record.json", "/dev/full", "/"] {
+        let answer = target.ask(&["roots", "--type", "CartView", "--out", out]);
+        assert_eq!(answer.record["execution"]["error"]["stage"], "write-record", "{out}");
+    }
+    let full = File::options().write(true).open("/dev/full").unwrap();
+    assert_eq!(target.command(&["census"]).stdout(full).output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn out_can_be_a_stream_that_the_caller_opened() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&log, "earlier\n").unwrap();
+    let mut command = firsthand(&["heap", "census", "--dump", "/nonexistent", "--out", "/dev/stdout"]);
+    command.stdout(File::options().append(true).open(&log).unwrap()).output().unwrap();
+    assert!(fs::read_to_string(&log).unwrap().starts_with("earlier\n{"));
+}
+
+#[test]
+fn out_never_overwrites_a_dump() {
+    let sdk = sdk(10);
+    let dump = Dump::of(&shop(&sdk), &sdk, DumpKind::WithHeap);
+    let notes = dump.folder.path().join("notes");
+    fs::write(&notes, "not a dump").unwrap();
+    let (dump_path, notes_path) = (dump.file.to_str().unwrap(), notes.to_str().unwrap());
+    for line in [
+        &["heap", "census", "--dump", dump_path, "--out", dump_path][..],
+        &["heap", "census", "--out", dump_path],
+        &["heap", "census", &format!("--dump={notes_path}"), "--out", notes_path],
+    ] {
+        Answer::of(firsthand(line).arg("--json")).assert_refused("usage-error", "none", "would overwrite");
+    }
+    assert_eq!(dump.target().installed(&sdk).roots("CartView").counts(), [1000; 3]);
+    assert_eq!(fs::read_to_string(notes).unwrap(), "not a dump");
+}
+
+#[test]
+fn a_stale_record_does_not_survive_a_killed_run() {
+    let app = shop(&sdk(10));
+    let out = tempfile::NamedTempFile::new().unwrap();
+    for _ in 0..200 {
+        fs::write(&out, "stale").unwrap();
+        let mut command = Target::pid(app.pid()).command(&["census"]);
+        let mut reader = command.arg("--out").arg(out.path()).stdout(Stdio::null()).spawn().unwrap();
+        // Once it has a helper, it has begun to look.
+        let helpers = format!("/proc/{0}/task/{0}/children", reader.id());
+        while reader.try_wait().unwrap().is_none() && fs::read(&helpers).unwrap().is_empty() {}
+        reader.kill().unwrap();
+        if !reader.wait().unwrap().success() {
+            assert_ne!(fs::read_to_string(&out).unwrap_or_default(), "stale");
+            return;
+        }
+    }
+    panic!("no run was killed in time");
+}

@@ -1,0 +1,93 @@
+//! Random graphs, against a search that is too simple to be wrong.
+
+use firsthand_heap::{CensusQuery, Graph, NodeId};
+use firsthand_record::heap::RootKind;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::builder::{Heap, OBJECT_BYTES};
+
+const TYPES: [&str; 7] = ["View", "A", "B", "Action", "List", "Timer", "A[]"];
+
+fn heaps(max_nodes: u32) -> impl Strategy<Value = Heap> {
+    let parts = (1..max_nodes).prop_flat_map(|count| {
+        let edges = prop::collection::vec((0..count, 0..count, prop::bool::weighted(0.1)), 0..3 * count as usize);
+        let roots = prop::collection::vec((0..count, any::<bool>()), 0..6);
+        (prop::collection::vec(0..TYPES.len(), count as usize), edges, roots)
+    });
+    parts.no_shrink().prop_map(|(types, edges, roots)| {
+        let mut heap = Heap::new();
+        for index in types {
+            heap.object(TYPES[index]);
+        }
+        for (from, to, is_from_hub) in edges {
+            heap.link(if is_from_hub { from % 3 } else { from }, ["x", "y", "Base.z"][to as usize % 3], to);
+        }
+        for (node, is_durable) in roots {
+            heap.hold(if is_durable { RootKind::GcHandle } else { RootKind::Stack }, "root", node);
+        }
+        heap
+    })
+}
+
+impl std::fmt::Debug for Heap {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "a heap of {} nodes", self.nodes.len())
+    }
+}
+
+/// The nodes that can be reached without entering one that is `avoided`.
+fn reach(heap: &Heap, is_durable_only: bool, avoided: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+    let roots = heap.roots.iter().filter(|root| !is_durable_only || heap.root_kind(root.origin).is_durable());
+    let mut stack: Vec<_> = roots.map(|root| root.node).collect();
+    let (mut seen, mut reached) = (vec![false; heap.nodes.len()], Vec::new());
+    while let Some(node) = stack.pop() {
+        if !avoided(node) && !std::mem::replace(&mut seen[node as usize], true) {
+            reached.push(node);
+            stack.extend(heap.edges[node as usize].iter().map(|&(_, to)| to));
+        }
+    }
+    reached
+}
+
+fn check(heap: &Heap) {
+    let is_view = |node: NodeId| heap.types()[heap.type_of(node) as usize].name == "View";
+    let views = |nodes: &[NodeId]| nodes.iter().filter(|&&node| is_view(node)).count() as u64;
+    let (durable, reachable) = (reach(heap, true, |_| false), reach(heap, false, |_| false));
+
+    let roots = heap.ask("View");
+    assert_eq!(roots.scope.instances_on_heap, views(&Vec::from_iter(0..heap.nodes.len() as NodeId)));
+    assert_eq!(roots.scope.instances_durably_retained, views(&durable));
+    assert_eq!([roots.scope.instances_reachable, roots.scope.paths_resolved], [views(&reachable); 2]);
+    assert_eq!(roots.retained[0].bytes, (durable.len() - reach(heap, true, is_view).len()) as u64 * OBJECT_BYTES);
+
+    let alone = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    assert_eq!(alone.install(|| heap.ask("View")), roots);
+
+    let query = CensusQuery { top: 9, limits: vec![("View".into(), 0)] };
+    let scope = firsthand_heap::census(heap, &query, &()).unwrap().scope;
+    assert_eq!([scope.objects_reachable, scope.limits[0].count], [reachable.len() as u64, views(&reachable)]);
+    assert_eq!(scope.bytes_on_heap, heap.nodes.len() as u64 * OBJECT_BYTES);
+}
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn small_graphs(heap in heaps(40)) {
+        check(&heap);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(8))]
+
+    #[test]
+    fn graphs_wide_enough_to_divide(heap in heaps(30_000)) {
+        check(&heap);
+    }
+}

@@ -1,0 +1,160 @@
+//! A graph that is held in plain vectors.
+
+use firsthand_heap::{
+    Access, DefinedType, Edge, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, RootsQuery, Scan, Slot, Type,
+    TypeId,
+};
+use firsthand_record::heap::{RootKind, Roots, Source};
+use firsthand_record::{Failure, Mode};
+
+/// Small, so that small arrays come in several pieces.
+const EDGES_PER_PIECE: usize = 3;
+pub(crate) const OBJECT_BYTES: u64 = 10;
+
+pub(crate) struct Heap {
+    source: Source,
+    types: Vec<Type>,
+    pub(crate) nodes: Vec<TypeId>,
+    pub(crate) edges: Vec<Vec<(Slot, NodeId)>>,
+    fields: Vec<String>,
+    pub(crate) roots: Vec<Root>,
+    origins: Vec<(RootKind, String)>,
+}
+
+fn position_or_push<T: PartialEq>(items: &mut Vec<T>, item: T) -> u32 {
+    let found = items.iter().position(|other| *other == item);
+    found.unwrap_or_else(|| {
+        items.push(item);
+        items.len() - 1
+    }) as u32
+}
+
+impl Heap {
+    pub(crate) fn new() -> Self {
+        let source = Source { mode: Mode::Dump, runtime: "test".into(), paused_ms: None, limitations: Vec::new() };
+        let (types, nodes, edges, fields, roots, origins) = Default::default();
+        Self { source, types, nodes, edges, fields, roots, origins }
+    }
+
+    /// The type's name gives its role.
+    pub(crate) fn object(&mut self, name: &str) -> NodeId {
+        let role = match name {
+            "Action" => Role::Delegate,
+            "Timer" => Role::Timer,
+            "List" | "Segment" => Role::Collection,
+            _ if name.ends_with("[]") => Role::Array,
+            _ => Role::Plain,
+        };
+        self.nodes.push(position_or_push(&mut self.types, Type { name: name.into(), role }));
+        self.edges.push(Vec::new());
+        self.nodes.len() as NodeId - 1
+    }
+
+    /// `field` is `[]`, a name, or `Base.name` for one that a base type declares.
+    pub(crate) fn link(&mut self, from: NodeId, field: &str, to: NodeId) {
+        let slot = position_or_push(&mut self.fields, field.into());
+        self.edges[from as usize].push((slot, to));
+    }
+
+    /// Makes a chain such as `items:View[] []:View` from `node`, and returns its end.
+    pub(crate) fn chain(&mut self, node: NodeId, hops: &str) -> NodeId {
+        hops.split_whitespace().fold(node, |from, hop| {
+            let (field, type_name) = hop.split_once(':').unwrap();
+            let to = self.object(type_name);
+            self.link(from, field, to);
+            to
+        })
+    }
+
+    pub(crate) fn hold(&mut self, kind: RootKind, label: &str, node: NodeId) {
+        self.roots.push(Root { node, origin: position_or_push(&mut self.origins, (kind, label.into())) });
+    }
+
+    /// A new object in a static field.
+    pub(crate) fn in_static(&mut self, label: &str, type_name: &str) -> NodeId {
+        let node = self.object(type_name);
+        self.hold(RootKind::StaticField, label, node);
+        node
+    }
+
+    pub(crate) fn ask(&self, type_name: &str) -> Roots {
+        self.ask_within(type_name, usize::MAX, usize::MAX)
+    }
+
+    pub(crate) fn ask_within(&self, type_name: &str, sample: usize, max_hops: usize) -> Roots {
+        firsthand_heap::roots(self, &RootsQuery { type_name: type_name.into(), sample, max_hops }, &()).unwrap()
+    }
+}
+
+/// Each shape as its count, kind and references, with `!` after the one to cut.
+pub(crate) fn shapes(roots: &Roots) -> Vec<String> {
+    let shapes = roots.retained.iter().flat_map(|retained| &retained.roots);
+    let line = |shape: &firsthand_record::heap::Retention| {
+        let mark = |index| if shape.cut.is_some_and(|cut| cut.hop == index) { "!" } else { "" };
+        let hops: Vec<_> =
+            shape.path.iter().enumerate().map(|(index, hop)| format!("{}{}", hop.reference, mark(index))).collect();
+        format!("{} {}: {}", shape.instances, shape.kind, hops.join(" "))
+    };
+    shapes.map(line).collect()
+}
+
+impl Graph for Heap {
+    fn source(&self) -> &Source {
+        &self.source
+    }
+
+    fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    fn types(&self) -> &[Type] {
+        &self.types
+    }
+
+    fn type_of(&self, node: NodeId) -> TypeId {
+        self.nodes[node as usize]
+    }
+
+    fn size_of(&self, _: NodeId) -> u64 {
+        OBJECT_BYTES
+    }
+
+    fn roots(&self) -> &[Root] {
+        &self.roots
+    }
+
+    fn root_kind(&self, origin: OriginId) -> RootKind {
+        self.origins[origin as usize].0.clone()
+    }
+
+    fn scan(&self, pieces: &[Piece], found: &mut Scan) -> Result<(), Failure> {
+        for &Piece { node, index } in pieces {
+            let mut parts = self.edges[node as usize].chunks(EDGES_PER_PIECE);
+            if index == 0 {
+                found.rest.extend((1..parts.len() as u32).map(|index| Piece { node, index }));
+            }
+            let part = parts.nth(index as usize).unwrap_or_default();
+            found.edges.extend(part.iter().map(|&(slot, to)| Edge { from: node, slot, to }));
+        }
+        Ok(())
+    }
+
+    fn origin(&self, origin: OriginId) -> Result<Origin, Failure> {
+        let label = &self.origins[origin as usize].1;
+        Ok(Origin { label: label.clone(), holder: "App".into(), member: label.clone() })
+    }
+
+    fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure> {
+        let text = &self.fields[slot as usize];
+        let (declarer, name) = text.split_once('.').unwrap_or((&self.types[holder as usize].name, text));
+        Ok(match name {
+            "[]" => Field { access: Access::Element, name: String::new(), declared_in: None },
+            _ => Field { access: Access::Member, name: name.into(), declared_in: Some(declarer.into()) },
+        })
+    }
+
+    fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {
+        let names = self.types.iter().map(|ty| ty.name.as_str()).chain(["View"]);
+        Ok(names.map(|name| DefinedType { name: name.into(), is_abstract: false }).collect())
+    }
+}

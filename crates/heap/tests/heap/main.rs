@@ -1,0 +1,6 @@
+//! The searches, on heaps that are described in a few lines.
+
+mod against_naive;
+mod builder;
+mod shapes;
+mod verdicts;

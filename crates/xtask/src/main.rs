@@ -1,0 +1,100 @@
+//! The project's chores. Each does its own set-up.
+#![forbid(unsafe_code)]
+
+mod bench;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use firsthand_testbed::{App, Program, Sdk, VERSIONS, example_source, run, workspace};
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Build firsthand, start a leaky example app, and name its leak
+    Demo,
+    /// Run the tests, against .NET 8, 9 and 10
+    Test {
+        /// Passed on to `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Check the format and lints of the Rust and C# source
+    Lint,
+    /// Time the release build against `cksum` and, if it is on PATH, `dotnet-dump`
+    Bench(bench::Options),
+    /// Write the JSON Schemas of the records to `schemas`
+    Schemas,
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Demo => demo(),
+        Task::Test { arguments } => test(&arguments),
+        Task::Lint => lint(),
+        Task::Bench(options) => bench::run(&options, &build_release()?),
+        Task::Schemas => schemas(),
+    }
+}
+
+fn demo() -> Result<()> {
+    let firsthand = build_release()?;
+    let app = App::start(&mut Program::build(&Sdk::any()?, &example_source())?.command())?;
+    let arguments = ["heap", "roots", "--pid", &app.pid().to_string(), "--type", "CartView"];
+    println!("\n$ firsthand {}", arguments.join(" "));
+    let status = Command::new(firsthand).args(arguments).status()?;
+    ensure!(status.code() == Some(1), "firsthand did not name the leak ({status})");
+    Ok(())
+}
+
+fn test(arguments: &[String]) -> Result<()> {
+    // The tests would install them too, but with their progress hidden.
+    VERSIONS.into_iter().try_for_each(|major| Sdk::get(major).map(drop))?;
+    finish(cargo("test --workspace --locked").args(arguments))
+}
+
+fn lint() -> Result<()> {
+    finish(&mut cargo("fmt --all --check"))?;
+    finish(&mut cargo("check --workspace --locked"))?;
+    finish(&mut cargo("clippy --workspace --all-targets --locked -- --deny warnings"))?;
+
+    let sdk = Sdk::any()?;
+    for folder in ["examples/dotnet", "crates/testbed/programs"].map(|folder| workspace().join(folder)) {
+        run(sdk.dotnet().args(["format", "whitespace", "--folder", "--verify-no-changes"]).current_dir(&folder))?;
+        for entry in fs::read_dir(&folder)? {
+            Program::lint(&sdk, &entry?.path())?;
+        }
+    }
+    Ok(())
+}
+
+fn schemas() -> Result<()> {
+    for (name, schema) in firsthand_record::schemas() {
+        let file = workspace().join(format!("schemas/{name}.schema.json"));
+        fs::write(file, serde_json::to_string_pretty(&schema)? + "\n")?;
+    }
+    Ok(())
+}
+
+fn build_release() -> Result<PathBuf> {
+    let mut build = cargo("build --release --locked --package firsthand --message-format=json-render-diagnostics");
+    let messages = run(build.stderr(std::process::Stdio::inherit()))?;
+    let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
+    messages.lines().rev().find_map(executable).context("cargo built no executable")
+}
+
+fn cargo(arguments: &str) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(arguments.split(' ')).current_dir(workspace());
+    command
+}
+
+/// Runs a command with its output on ours.
+fn finish(command: &mut Command) -> Result<()> {
+    let status = command.status()?;
+    ensure!(status.success(), "{command:?} failed ({status})");
+    Ok(())
+}
