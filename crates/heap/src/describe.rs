@@ -1,10 +1,11 @@
-//! A path's shape as the record shows it: its kind, its hops, and where to cut it.
+//! A path's shape as the record shows it.
 
 use std::collections::BTreeSet;
 
-use firsthand_record::heap::{Cut, Hop, Remedy, Retention, RootKind, Via};
+use firsthand_record::heap::{Cut, Hop, Retention, RootKind};
 
-use crate::{Access, Field, Origin, Role, Type};
+use crate::blame::Blame;
+use crate::{Access, Field, Origin, Type};
 
 /// The most fields that one hop names.
 pub(crate) const MAX_ALTERNATIVES: usize = 6;
@@ -16,10 +17,13 @@ pub(crate) struct Path<'a> {
     pub(crate) first_run: Run<'a>,
     pub(crate) steps: Vec<Step<'a>>,
     pub(crate) instance: &'a Type,
+    pub(crate) instances: u64,
 }
 
 pub(crate) struct Step<'a> {
     pub(crate) holder: &'a Type,
+    /// How many objects there are at this place, on the paths to any instance.
+    pub(crate) holders: u64,
     /// At least one, and more only inside a collection.
     pub(crate) fields: Vec<&'a Field>,
     /// The loops that start after this step.
@@ -32,22 +36,16 @@ pub(crate) struct Run<'a> {
     pub(crate) changes_type: bool,
 }
 
-pub(crate) fn describe(path: &Path<'_>, instances: u64, max_hops: usize) -> Retention {
-    let passes = |role| path.steps.iter().any(|step| step.holder.role == role);
-    let kind = match path.kind {
-        RootKind::StaticField | RootKind::GcHandle if passes(Role::Timer) => RootKind::Timer,
-        RootKind::StaticField if passes(Role::Delegate) => RootKind::StaticEvent,
-        kind => kind.clone(),
-    };
+pub(crate) fn describe(path: &Path<'_>, max_hops: usize, is_library: &dyn Fn(&str) -> bool) -> Retention {
+    let Blame { kind, via, cut } = Blame::of(path, is_library);
     let (holder, member) = match path.steps.last() {
         Some(step) => (step.holder.name.clone(), member_name(step.fields[0])),
         None => (path.origin.holder.clone(), path.origin.member.clone()),
     };
     let (mut hops, hop_to_step) = hops(path);
-    let cut = cut(path, &kind).map(|(step, remedy)| Cut { hop: hop_to_step[step], remedy });
+    let cut = cut.map(|(step, remedy)| Cut { hop: hop_to_step[step], remedy });
     let cut = shorten(&mut hops, max_hops, cut);
-    let via = if passes(Role::Delegate) { Via::Delegate } else { Via::Reference };
-    Retention { kind, holder, member, via, instances, path: hops, cut }
+    Retention { kind, holder, member, via, instances: path.instances, path: hops, cut }
 }
 
 /// The hops, and the index of the one that leads to each step's holder and lastly to the instance.
@@ -98,30 +96,6 @@ fn label(Field { access, name, .. }: &Field) -> String {
 
 fn member_name(field: &Field) -> String {
     if field.name.is_empty() { label(field) } else { field.name.clone() }
-}
-
-/// The step whose holder should be let go, or `steps.len()` for the instance itself.
-fn cut(path: &Path<'_>, kind: &RootKind) -> Option<(usize, Remedy)> {
-    if !kind.is_durable() {
-        return None;
-    }
-    // Where the last stretch of holders that has `role` in it begins. Arrays belong to any stretch.
-    let last_stretch = |role| {
-        let last = path.steps.iter().rposition(|step| step.holder.role == role)?;
-        let stretch =
-            path.steps[..=last].iter().rev().take_while(|step| [role, Role::Array].contains(&step.holder.role));
-        stretch.zip((0..=last).rev()).filter(|(step, _)| step.holder.role == role).last().map(|(_, index)| index)
-    };
-    let at = |role, remedy| last_stretch(role).map(|step| (step, remedy));
-    let is_held_directly = path.steps.iter().all(|step| step.holder.role == Role::Array);
-    let last_resort = match kind {
-        RootKind::GcHandle if is_held_directly => (0, Remedy::FreeHandle),
-        _ => (path.steps.len(), Remedy::Clear),
-    };
-    at(Role::Timer, Remedy::StopTimer)
-        .or_else(|| at(Role::Delegate, Remedy::Unsubscribe))
-        .or_else(|| at(Role::Collection, Remedy::Remove))
-        .or(Some(last_resort))
 }
 
 /// Drops hops from the middle, and returns the cut if its hop is still there.

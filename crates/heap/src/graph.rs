@@ -35,6 +35,8 @@ pub trait Graph: Sync {
 
     fn origin(&self, origin: OriginId) -> Result<Origin, Failure>;
     fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure>;
+    /// Whether a type is part of the platform, and so not the application's to change.
+    fn is_library(&self, type_name: &str) -> bool;
     /// Every type that the target's code defines, with or without instances.
     fn defined_types(&self) -> Result<Vec<DefinedType>, Failure>;
 }

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod bitset;
+mod blame;
 mod census;
 mod describe;
 mod graph;

@@ -55,7 +55,7 @@ pub fn roots(graph: &impl Graph, query: &RootsQuery, progress: &dyn Progress) ->
     endings.truncate(query.sample);
     endings.sort_by_key(|ending| Reverse(ending.instances));
     for ending in &endings {
-        let retention = describe(&shapes.path(ending), ending.instances, query.max_hops);
+        let retention = describe(&shapes.path(ending), query.max_hops, &|name| graph.is_library(name));
         retained[group_of_ending(ending.type_id)].roots.push(retention);
     }
     retained.sort_by_key(|ty| Reverse(ty.count));

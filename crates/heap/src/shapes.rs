@@ -44,6 +44,8 @@ struct Variations {
     /// The fields of the loops that start after it.
     run: Vec<FieldId>,
     run_changes_type: bool,
+    /// How many objects have this shape.
+    objects: u64,
 }
 
 pub(crate) struct Shapes<'a, G> {
@@ -127,8 +129,13 @@ impl<'a, G: Graph> Shapes<'a, G> {
         Ok(next)
     }
 
+    /// Counts an object that a path goes on from.
+    pub(crate) fn count_holder(&mut self, shape: ShapeId) {
+        self.variations[shape as usize].objects += 1;
+    }
+
     /// Counts an instance whose path has `shape`. One that is held through another belongs to the same leak.
-    pub(crate) fn count(&mut self, shape: ShapeId, type_id: TypeId) {
+    pub(crate) fn count_instance(&mut self, shape: ShapeId, type_id: TypeId) {
         let type_id = self.namesake[type_id as usize];
         let start = self.loop_start(shape, type_id, None, |earlier, _| self.is_wanted[earlier as usize]);
         self.note_run(start, shape, type_id);
@@ -206,8 +213,9 @@ impl<'a, G: Graph> Shapes<'a, G> {
             let variations = &self.variations[shape as usize];
             Run { fields: fields(&variations.run), changes_type: variations.run_changes_type }
         };
-        let step = |(shape, _, holder): (ShapeId, _, TypeId)| Step {
+        let step = |(shape, before, holder): (ShapeId, ShapeId, TypeId)| Step {
             holder: &types[holder as usize],
+            holders: self.variations[before as usize].objects,
             fields: fields(&self.variations[shape as usize].fields),
             run: run_after(shape),
         };
@@ -220,6 +228,7 @@ impl<'a, G: Graph> Shapes<'a, G> {
             first_run: run_after(self.root_of(ending.shape)),
             steps,
             instance: &types[ending.type_id as usize],
+            instances: ending.instances,
         }
     }
 

@@ -20,9 +20,10 @@ pub(crate) fn trace<G: Graph>(
     let (mut pending, holders) = nodes_on_paths(graph.node_count(), search, instances);
     let arrive = |node: NodeId, shape: ShapeId, shapes: &mut Shapes<'_, G>, unscanned: &mut Vec<(Piece, ShapeId)>| {
         if instances.contains(node) {
-            shapes.count(shape, graph.type_of(node));
+            shapes.count_instance(shape, graph.type_of(node));
         }
         if holders.contains(node) {
+            shapes.count_holder(shape);
             unscanned.push((Piece::first_of(node), shape));
         }
     };

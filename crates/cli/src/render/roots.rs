@@ -6,6 +6,8 @@ use super::{Render, Style, count, inert, provenance, size, unlisted_note};
 
 /// A longer reference does not push the types of the other hops further right.
 const MAX_REFERENCE_WIDTH: usize = 48;
+/// The record has the whole name.
+const MAX_TYPE_WIDTH: usize = 56;
 const MAX_TYPES_NAMED: usize = 5;
 
 impl Render for Roots {
@@ -74,7 +76,7 @@ fn path(shape: &Retention, width: usize, style: Style) -> String {
     let mut text = format!("\n{:>width$}  {}\n", count(shape.instances), inert(&shape.kind.to_string()));
     for (index, (hop, reference)) in shape.path.iter().zip(&references).enumerate() {
         let type_name = inert(hop.leads_to.as_deref().unwrap_or_default());
-        let type_name = if index + 1 == references.len() { type_name } else { style.quiet(type_name) };
+        let type_name = if index + 1 == references.len() { type_name } else { style.quiet(brief(&type_name)) };
         let cut =
             shape.cut.filter(|cut| cut.hop == index).map(|cut| style.action(format!("<- {}", advice(cut.remedy))));
         let line = format!("{:width$}  {reference:column$}  {type_name}  {}", "", cut.unwrap_or_default());
@@ -84,6 +86,19 @@ fn path(shape: &Retention, width: usize, style: Style) -> String {
     text
 }
 
+/// A name that is too long for a line loses its namespaces, and then its middle.
+fn brief(name: &str) -> String {
+    if name.chars().count() <= MAX_TYPE_WIDTH {
+        return name.to_owned();
+    }
+    let parts = name.split_inclusive(['<', '>', ' ']).map(|part| part.rsplit('.').next().unwrap_or(part));
+    let mut letters: Vec<_> = parts.flat_map(str::chars).collect();
+    if letters.len() > MAX_TYPE_WIDTH {
+        letters.splice(MAX_TYPE_WIDTH / 2..letters.len() + 3 - MAX_TYPE_WIDTH / 2, "...".chars());
+    }
+    letters.into_iter().collect()
+}
+
 fn advice(remedy: Remedy) -> &'static str {
     match remedy {
         Remedy::Unsubscribe => "unsubscribe here",
@@ -91,5 +106,21 @@ fn advice(remedy: Remedy) -> &'static str {
         Remedy::Remove => "remove from here",
         Remedy::Clear => "clear this",
         Remedy::FreeHandle => "free this handle",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_name_is_cut_to_what_tells_it_apart() {
+        assert_eq!(brief("System.EventHandler"), "System.EventHandler");
+        assert_eq!(
+            brief("System.Collections.Generic.Dictionary<System.String, Shop.CartView>"),
+            "Dictionary<String, CartView>"
+        );
+        let long = brief(&format!("Shop.Start{}End", "ö".repeat(99)));
+        assert!(long.starts_with("Start") && long.ends_with("End") && long.chars().count() == MAX_TYPE_WIDTH, "{long}");
     }
 }

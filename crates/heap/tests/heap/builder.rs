@@ -153,6 +153,10 @@ impl Graph for Heap {
         })
     }
 
+    fn is_library(&self, type_name: &str) -> bool {
+        type_name.starts_with("Library")
+    }
+
     fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {
         let names = self.types.iter().map(|ty| ty.name.as_str()).chain(["View"]);
         Ok(names.map(|name| DefinedType { name: name.into(), is_abstract: false }).collect())

@@ -1,6 +1,7 @@
 //! The searches, on heaps that are described in a few lines.
 
 mod against_naive;
+mod blame;
 mod builder;
 mod shapes;
 mod verdicts;

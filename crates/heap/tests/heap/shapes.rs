@@ -10,7 +10,7 @@ fn a_long_list_is_one_short_path() {
         heap.chain(node, "value:View");
         node = heap.chain(node, "next:Node");
     }
-    assert_eq!(shapes(&heap.ask("View")), ["300000 static-field: Head (.next)* .value!"]);
+    assert_eq!(shapes(&heap.ask("View")), ["300000 static-field: Head! (.next)* .value"]);
     assert_eq!(shapes(&heap.ask("Node")), ["300001 static-field: Head! (.next)*"]);
 }
 
@@ -27,7 +27,7 @@ fn a_tree_folds_through_its_lists_of_children() {
     let mut heap = Heap::new();
     let top = heap.in_static("Top", "Folder");
     grow(&mut heap, top, 3);
-    assert_eq!(shapes(&heap.ask("View")), ["11 static-field: Top (.children|.items|[])* .view!"]);
+    assert_eq!(shapes(&heap.ask("View")), ["11 static-field: Top! (.children|.items|[])* .view"]);
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn types_that_hold_each_other_in_turn_fold() {
         heap.chain(city, "view:View");
         city = heap.chain(city, "out:Road to:City");
     }
-    assert_eq!(shapes(&heap.ask("View")), ["50 static-field: Start (.out|.to)* .view!"]);
+    assert_eq!(shapes(&heap.ask("View")), ["50 static-field: Start! (.out|.to)* .view"]);
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_list_of_mixed_types_has_a_shape_for_each_holder() {
         node = heap.chain(node, if index % 3 == 2 { "Base.next:A" } else { "Base.next:B" });
     }
     let roots = heap.ask("View");
-    assert_eq!(shapes(&roots), ["60 static-field: Head (.next)* .view!", "30 static-field: Head (.next)* .view!"]);
+    assert_eq!(shapes(&roots), ["60 static-field: Head! (.next)* .view", "30 static-field: Head! (.next)* .view"]);
     // The static field holds an A, so it must not be shown as holding a B.
     let types: Vec<_> = roots.retained[0].roots[0].path.iter().map(|hop| hop.leads_to.as_deref()).collect();
     assert_eq!(types, [None, Some("B"), Some("View")]);
@@ -91,6 +91,6 @@ fn a_chain_of_events_still_ends() {
         view = heap.chain(view, "Closed:Action target:View");
     }
     let expected =
-        ["1000 static-event: First (.Closed|.target)* .Closed! .target", "1 static-field: First! (.Closed|.target)*"];
+        ["1000 static-event: First! (.Closed|.target)* .Closed .target", "1 static-field: First! (.Closed|.target)*"];
     assert_eq!(shapes(&heap.ask("View")), expected);
 }

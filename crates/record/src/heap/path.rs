@@ -22,7 +22,7 @@ pub struct Retention {
     pub cut: Option<Cut>,
 }
 
-/// Whether a delegate is on the path.
+/// Whether an event handler or a timer's callback is on the path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Via {

@@ -118,6 +118,10 @@ impl Graph for Heap<'_> {
         }
     }
 
+    fn is_library(&self, type_name: &str) -> bool {
+        type_names::is_library(type_name)
+    }
+
     fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {
         let types: Vec<(String, bool)> = self.client.ask(&Request::DefinedTypes)?;
         Ok(types.into_iter().map(|(name, is_abstract)| DefinedType { name, is_abstract }).collect())

@@ -19,6 +19,12 @@ const ROLES: [(&str, Role); 7] = [
     ("System.Threading.TimerHolder", Role::Timer),
 ];
 
+const LIBRARY_NAMESPACES: [&str; 4] = ["System.", "Microsoft.AspNetCore.", "Microsoft.Extensions.", "Microsoft.Win32."];
+
+pub(super) fn is_library(name: &str) -> bool {
+    LIBRARY_NAMESPACES.iter().any(|namespace| name.starts_with(namespace))
+}
+
 pub(super) fn role(name: &str) -> Role {
     let matches = |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix));
     let listed = || ROLES.iter().find(|(pattern, _)| matches(pattern)).map_or(Role::Plain, |&(_, role)| role);

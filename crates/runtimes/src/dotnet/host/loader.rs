@@ -79,16 +79,21 @@ impl Host {
         })
     }
 
+    /// From .NET 9 on, a type with statics has a `DynamicStaticsInfo` just before its auxiliary data.
+    /// That ends with a pointer back to the type.
+    pub(super) fn statics_info_end(&self, method_table: u64) -> Option<u64> {
+        const AUXILIARY_DATA_OFFSET: u64 = 32;
+        let end = self.target.follow(method_table, AUXILIARY_DATA_OFFSET)?;
+        (self.target.read(end.checked_sub(8)?) == Some(method_table)).then_some(end)
+    }
+
     /// The object that has a type's references for one thread. The library crashes when asked for
     /// that of a collectible type.
     pub(super) fn thread_statics(&self, storage: &ThreadStorage, method_table: u64) -> Option<u64> {
-        const AUXILIARY_DATA_OFFSET: u64 = 32;
-        // A `ThreadStaticsInfo` lies just before the auxiliary data, and ends with its method table.
-        let info = self.target.follow(method_table, AUXILIARY_DATA_OFFSET)?.checked_sub(40)?;
-        let [indexes, .., owner] = self.target.read::<[u64; 5]>(info)?;
+        // A `ThreadStaticsInfo` starts with two indexes, and ends with the `DynamicStaticsInfo`.
+        let indexes: u64 = self.target.read(self.statics_info_end(method_table)?.checked_sub(40)?)?;
         let (kind, index) = (indexes >> 56, (indexes >> 32) as u32 & 0xff_ffff);
         match kind {
-            _ if owner != method_table => None,
             0 if (UNUSED_INDEXES..storage.array_limit).contains(&index) => {
                 self.target.follow(storage.array, 16 + 8 * u64::from(index - UNUSED_INDEXES))
             }

@@ -89,6 +89,10 @@ impl Host {
     }
 
     fn add_statics_of(&self, scheme: &Scheme, module: &Module, owner: &Owner, is_root: bool, roots: &mut RootList) {
+        // Most types have none, and asking the library would be most of a small heap's pause.
+        if matches!(scheme, Scheme::ByType(_)) && self.statics_info_end(owner.method_table).is_none() {
+            return;
+        }
         // A type that is still being loaded has no statics yet.
         let mut fields = self.static_fields(owner.method_table).unwrap_or_default();
         fields.retain(|field| field.can_hold_references());

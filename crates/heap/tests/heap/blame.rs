@@ -1,0 +1,56 @@
+//! The kind of a path, and the reference to cut.
+
+use firsthand_record::heap::RootKind;
+
+use crate::builder::{Heap, shapes};
+
+/// One `trunk` from a static field, and nine of `branch` from its end.
+fn fanning(root_type: &str, trunk: &str, branch: &str) -> Vec<String> {
+    let mut heap = Heap::new();
+    let root = heap.in_static("Root", root_type);
+    let end = heap.chain(root, trunk);
+    for _ in 0..9 {
+        heap.chain(end, branch);
+    }
+    shapes(&heap.ask("View"))
+}
+
+#[test]
+fn the_cut_is_where_the_paths_fan_out() {
+    assert_eq!(
+        fanning("Action", "list:Action[]", "[]:Action target:Page open:List items:View[] []:View"),
+        ["9 static-event: Root! .list[] .target .open .items[]"]
+    );
+    assert_eq!(
+        fanning("Action", "target:Page open:List items:View[]", "[]:View"),
+        ["9 static-event: Root .target .open! .items[]"]
+    );
+    assert_eq!(fanning("List", "", "timers:Timer run:Action target:View"), ["9 timer: Root .timers! .run .target"]);
+    assert_eq!(
+        fanning("Timer", "run:Action target:Cache entries:View[]", "[]:View"),
+        ["9 timer: Root .run .target .entries[]!"]
+    );
+}
+
+#[test]
+fn many_handles_are_the_cut_themselves() {
+    let mut heap = Heap::new();
+    for _ in 0..9 {
+        let state = heap.object("State");
+        heap.chain(state, "view:View");
+        heap.hold(RootKind::GcHandle, "handle", state);
+    }
+    assert_eq!(shapes(&heap.ask("View")), ["9 gc-handle: handle! .view"]);
+}
+
+#[test]
+fn a_callback_within_the_library_is_no_event() {
+    assert_eq!(
+        fanning("LibrarySocket", "done:Action target:LibraryServer cache:List items:View[]", "[]:View"),
+        ["9 static-field: Root .done .target .cache! .items[]"]
+    );
+    assert_eq!(
+        fanning("LibraryConsole", "Cancel:Action list:Action[]", "[]:Action target:Page view:View"),
+        ["9 static-event: Root .Cancel! .list[] .target .view"]
+    );
+}
