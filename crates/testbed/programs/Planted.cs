@@ -45,6 +45,7 @@ sealed class InSortedDictionary;
 sealed class InMatrix;
 sealed class InStrongHandle;
 sealed class InPinnedHandle;
+sealed class InComWrapper;
 sealed class InThreadStatic;
 sealed class InGenericThreadStatic;
 sealed class OfExitedThread;
@@ -133,6 +134,19 @@ struct Slot
 struct Four
 {
     object? element;
+}
+
+sealed class Wrappers : ComWrappers
+{
+    protected override unsafe ComInterfaceEntry* ComputeVtables(object obj, CreateComInterfaceFlags flags, out int count)
+    {
+        count = 0;
+        return null;
+    }
+
+    protected override object? CreateObject(nint externalComObject, CreateObjectFlags flags) => null;
+
+    protected override void ReleaseObjects(System.Collections.IEnumerable objects) => throw new NotSupportedException();
 }
 
 sealed class HasFour
@@ -251,6 +265,7 @@ static class Program
         Holders.PerThread = new OfExitedThread();
         Repeat(100, () => GCHandle.Alloc(new InStrongHandle()));
         Repeat(3, () => GCHandle.Alloc(new InPinnedHandle(), GCHandleType.Pinned));
+        new Wrappers().GetOrCreateComInterfaceForObject(new InComWrapper(), CreateComInterfaceFlags.None);
         var value = new ValueOfLiveKey();
         Holders.Table.Add(Holders.Key = new LiveKey(), value);
         Holders.Table.Add(value, new ValueOfValue());

@@ -105,7 +105,15 @@ fn compiler(sdk: &Sdk, source: &Path, output: &Path) -> Result<Command> {
 
     let mut command = sdk.dotnet();
     command.arg(sdk.tools.join("Roslyn/bincore/csc.dll"));
-    command.args(["-nologo", "-optimize", "-nullable:enable", "-warn:9999", "-warnaserror", "-langversion:12"]);
+    command.args([
+        "-nologo",
+        "-optimize",
+        "-unsafe",
+        "-nullable:enable",
+        "-warn:9999",
+        "-warnaserror",
+        "-langversion:12",
+    ]);
     command.args(source.ends_with("Plugin.cs").then_some("-target:library"));
     command.args(references.iter().map(|file| flag("-reference:", file))).arg(flag("-out:", output)).arg(source);
     Ok(command)

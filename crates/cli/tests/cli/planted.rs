@@ -135,7 +135,17 @@ fn full_dump(sdk: &Sdk) {
     check_all(&dump.target().installed(sdk));
 }
 
+fn a_root_that_may_or_may_not_hold_is_durable(sdk: &Sdk) {
+    let app = planted(sdk, &[]);
+    let record = Target::pid(app.pid()).roots("InComWrapper").record;
+    assert_eq!(
+        [&record["verdict"], &record["retained"][0]["roots"][0]["kind"]],
+        ["RETAINED", "unsupported-root:ref-counted-handle"]
+    );
+}
+
 on_every_runtime!(
+    a_root_that_may_or_may_not_hold_is_durable,
     workstation,
     server,
     server_with_fewer_heaps_than_processors,

@@ -262,3 +262,6 @@ impl<M: Memory> Walk<'_, M> {
 fn is_being_allocated(words: &[u64]) -> bool {
     words.iter().enumerate().all(|(index, &word)| word == 0 || index == 1)
 }
+
+#[cfg(test)]
+mod tests;
