@@ -50,7 +50,11 @@ pub fn examine<T>(
     match target {
         Target::Process(pid) => {
             let process = firsthand_sys::Process::open(*pid).map_err(|error| attach::failure(*pid, &error))?;
-            reading.examine_process(&process, question)
+            reading.examine_process(&process, question).map_err(|failure| match process.has_exited() {
+                // Whatever else went wrong follows from this.
+                true => attach::failure(*pid, &firsthand_sys::AttachError::Gone),
+                false => failure,
+            })
         }
         Target::Dump(path) => reading.examine_dump(&core_file::CoreFile::open(path)?, question),
     }

@@ -219,6 +219,8 @@ static class Program
         OnThread(() => PlantUnloadedPlugin(arguments[0]));
         Console.WriteLine("ready");
         Console.ReadLine();
+        // An orderly exit would wait for the blocked finalizer.
+        System.Diagnostics.Process.GetCurrentProcess().Kill();
     }
 
     static void PlantEvents()

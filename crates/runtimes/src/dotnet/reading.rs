@@ -6,7 +6,7 @@ use std::time::Duration;
 use firsthand_heap::Progress;
 use firsthand_record::heap::Source;
 use firsthand_record::{Classification, Failure, Fault, Stage};
-use firsthand_sys::{AttachError, Mapping, Process};
+use firsthand_sys::{Mapping, Process};
 
 use super::client::Client;
 use super::identify::Runtime;
@@ -50,9 +50,8 @@ impl Reading<'_> {
         })?;
 
         let roots = client.send(Stage::Walk, &Request::Roots);
-        let objects = walk::walk(&core.bytes, placed, &regions, core, self.progress);
-        let roots = roots.answer();
-        question(&Heap::assemble(objects?, roots?, &client, source)?)
+        let objects = walk::walk(&core.bytes, placed, &regions, core, self.progress)?;
+        question(&Heap::assemble(objects, roots.answer()?, &client, source)?)
     }
 
     pub(crate) fn examine_process<T>(
@@ -73,7 +72,6 @@ impl Reading<'_> {
                 question(&Heap::assemble(objects, snapshot.roots, &client, source)?)
             });
             match answer {
-                Err(_) if process.has_exited() => return Err(attach::failure(process.pid(), &AttachError::Gone)),
                 Err(Failure::Error {
                     error:
                         Fault {

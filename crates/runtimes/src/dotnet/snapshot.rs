@@ -17,6 +17,7 @@ use crate::memory::PAGE;
 
 /// How long to keep trying to stop a process between two collections.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+const SETTLING_LIMIT: Duration = Duration::from_secs(1);
 /// A heap up to this size is copied at the first stop. A larger one may grow by as much while its room is made.
 const SPARE_BYTES: usize = 64 << 20;
 const CHUNK: usize = 2 << 20;
@@ -32,6 +33,8 @@ pub(super) struct Snapshot {
 enum Attempt {
     Copied(Regions, Vec<Region>, RootSet),
     InCollection,
+    /// A runtime that is starting, or linking in a region, looks damaged for a moment.
+    NoRegions(Failure),
     NeedsRoom(usize),
 }
 
@@ -64,7 +67,10 @@ impl Snapshot {
                         Failure::unreadable(Stage::CreateRuntime, detail).with_hint("try again when it is less busy")
                     );
                 }
-                Attempt::InCollection => {
+                Attempt::NoRegions(failure) if started.elapsed() > SETTLING_LIMIT || !client.is_running() => {
+                    return Err(failure);
+                }
+                Attempt::InCollection | Attempt::NoRegions(_) => {
                     progress.begin("waiting for a collection", 0);
                     thread::sleep((started.elapsed() / 4).min(Duration::from_millis(50)));
                 }
@@ -81,7 +87,11 @@ fn attempt(
     bytes: &mut [u8],
     progress: &dyn Progress,
 ) -> Result<Attempt, Failure> {
-    let Some(regions) = client.regions(threads)? else { return Ok(Attempt::InCollection) };
+    let regions = match client.regions(threads) {
+        Ok(Some(regions)) => regions,
+        Ok(None) => return Ok(Attempt::InCollection),
+        Err(failure) => return Ok(Attempt::NoRegions(failure)),
+    };
     let (mut placed, mut size) = (Vec::new(), 0);
     for addresses in &regions.ranges {
         let region = Region { addresses: addresses.clone(), position: size };
