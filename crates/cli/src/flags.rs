@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -32,11 +32,14 @@ pub(crate) struct OutputFlags {
     /// Also write the record to FILE, whatever the outcome
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) out: Option<PathBuf>,
+    /// Also write a self-contained page to FILE, with a zoomable picture of retained size
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Ask about the heap of a .NET process or dump
+    /// Ask about the heap of a .NET, Node or JVM process or dump
     #[command(subcommand)]
     Heap(HeapQuestion),
 }
@@ -84,12 +87,70 @@ Exit codes:
         #[arg(long, value_name = "TYPE=COUNT", value_parser = limit)]
         max: Vec<(String, u64)>,
     },
+    /// Find where memory accumulates, without knowing the type
+    #[command(after_help = "\
+Example:
+  firsthand heap suspects --dump shop.hprof --html shop.html
+
+Big is not leaking, so it exits 0 whatever it finds, and 2 if it could not look.")]
+    Suspects {
+        #[command(flatten)]
+        target: TargetFlags,
+        /// List the N places that retain the most
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        top: usize,
+    },
+    /// Find equal strings that are stored more than once
+    #[command(after_help = "\
+Example:
+  firsthand heap dups --pid 4213 --min-wasted-bytes 1000000
+
+Exit codes:
+  0  No value or field wastes that much
+  1  One does
+  2  Nothing was compared")]
+    Dups {
+        #[command(flatten)]
+        target: TargetFlags,
+        /// Report a value, or a field's lesser values together, from N wasted bytes
+        #[arg(long, value_name = "N", default_value_t = 65_536)]
+        min_wasted_bytes: u64,
+        /// List the N findings that waste the most
+        #[arg(long, value_name = "N", default_value_t = 25)]
+        top: usize,
+        /// Show the strings themselves, which may be secret
+        #[arg(long)]
+        show_values: bool,
+    },
+    /// Show what grew between two dumps, by type and by path
+    #[command(after_help = "\
+Example:
+  firsthand heap diff monday.heapsnapshot friday.heapsnapshot
+
+Growth is not yet a leak, so it exits 0 whatever it finds, and 2 if it could not look.")]
+    Diff {
+        /// The earlier dump
+        before: PathBuf,
+        /// The later dump
+        after: PathBuf,
+        /// List the N types that grew the most
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        top: usize,
+        #[command(flatten)]
+        library: LibraryFlag,
+    },
 }
 
 #[derive(Debug, Args)]
 pub(crate) struct TargetFlags {
     #[command(flatten)]
     place: Place,
+    #[command(flatten)]
+    pub(crate) library: LibraryFlag,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct LibraryFlag {
     /// The runtime's libmscordaccore.so, if no installed .NET matches the target
     #[arg(long, value_name = "PATH")]
     pub(crate) dac: Option<PathBuf>,
@@ -101,7 +162,7 @@ struct Place {
     /// A running process. It is paused while its heap is copied
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     pid: Option<u32>,
-    /// A dump that has the heap, from createdump or dotnet-dump
+    /// A .NET dump with its heap, a V8 .heapsnapshot or a JVM .hprof
     #[arg(long, value_name = "FILE")]
     dump: Option<PathBuf>,
 }
@@ -127,23 +188,32 @@ fn limit(text: &str) -> Result<(String, u64), &'static str> {
 /// What can be made out in a command line that was refused.
 pub(crate) struct Salvaged {
     pub(crate) output: OutputFlags,
-    pub(crate) is_heap: bool,
+    /// The words that are no flags, of which the first name the command.
+    pub(crate) words: Vec<String>,
 }
 
 pub(crate) fn salvage(arguments: &[OsString]) -> Salvaged {
-    let (mut output, mut command) = (OutputFlags::default(), None);
-    let mut rest = arguments.iter().skip(1).take_while(|&argument| argument != "--").peekable();
+    let (mut output, mut words) = (OutputFlags::default(), Vec::new());
+    let mut rest = arguments
+        .iter()
+        .skip(1)
+        .map(|argument| argument.as_bytes())
+        .take_while(|&argument| argument != b"--")
+        .peekable();
     while let Some(argument) = rest.next() {
-        match argument.as_bytes() {
+        let mut halves = argument.splitn(2, |&byte| byte == b'=');
+        let (name, attached) = (halves.next().unwrap_or_default(), halves.next());
+        let mut path = || {
+            let value = attached.or_else(|| rest.next_if(|value| !value.starts_with(b"-")));
+            value.filter(|value| !value.is_empty()).map(|value| PathBuf::from(OsStr::from_bytes(value)))
+        };
+        match name {
             b"--json" => output.json = true,
-            b"--out" => output.out = rest.next_if(|value| !value.as_bytes().starts_with(b"-")).map(PathBuf::from),
-            flag @ [b'-', ..] => {
-                if let Some(value) = flag.strip_prefix(b"--out=").filter(|value| !value.is_empty()) {
-                    output.out = Some(std::ffi::OsStr::from_bytes(value).into());
-                }
-            }
-            word => command = command.or(Some(word)),
+            b"--out" => output.out = path(),
+            b"--html" => output.html = path(),
+            [b'-', ..] => {}
+            _ => words.push(String::from_utf8_lossy(argument).into_owned()),
         }
     }
-    Salvaged { output, is_heap: command == Some(b"heap") }
+    Salvaged { output, words }
 }

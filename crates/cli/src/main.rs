@@ -4,6 +4,8 @@
 mod flags;
 mod heap;
 mod output;
+mod output_file;
+mod page;
 mod progress;
 mod render;
 
@@ -12,9 +14,8 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use firsthand_record::heap::Roots;
+use firsthand_record::heap::{Diff, Dups, Roots, Suspects};
 use firsthand_record::{Collector, Failure, NoCommand};
-use firsthand_runtimes::dotnet;
 
 use crate::flags::{Cli, Command};
 use crate::output::Output;
@@ -24,11 +25,11 @@ static ALLOCATOR: firsthand_sys::HugePageAllocator = firsthand_sys::HugePageAllo
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().collect();
-    if matches!(&arguments[..], [_, only] if only == dotnet::HELPER_ARGUMENT) {
-        return dotnet::serve();
+    if let Some(code) = firsthand_runtimes::run_as_helper(arguments.get(1..).unwrap_or_default()) {
+        return code;
     }
     match Cli::try_parse_from(&arguments) {
-        Ok(Cli { output, command: Command::Heap(question) }) => heap::run(&question, Output::new(output, &arguments)),
+        Ok(Cli { output, command: Command::Heap(question) }) => heap::run(question, Output::new(output, &arguments)),
         Err(error) if error.use_stderr() => refuse(&error, &arguments),
         Err(help) => ExitCode::from(if help.print().is_ok() { 0 } else { 2 }),
     }
@@ -53,8 +54,12 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
             Failure::usage("no command was given").with_hint("choose one of those above")
         }
     };
-    match salvaged.is_heap {
-        true => output.deliver::<Roots>(Collector::default(), || Err(failure)),
-        false => output.deliver::<NoCommand>(Collector::default(), || Err(failure)),
+    let collector = Collector::default();
+    match salvaged.words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["heap", "suspects", ..] => output.deliver::<Suspects>(collector, || Err(failure)),
+        ["heap", "dups", ..] => output.deliver::<Dups>(collector, || Err(failure)),
+        ["heap", "diff", ..] => output.deliver::<Diff>(collector, || Err(failure)),
+        ["heap", ..] => output.deliver::<Roots>(collector, || Err(failure)),
+        _ => output.deliver::<NoCommand>(collector, || Err(failure)),
     }
 }

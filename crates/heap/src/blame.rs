@@ -5,7 +5,7 @@ use std::ops::Range;
 use firsthand_record::heap::{Remedy, RootKind, Via};
 
 use crate::Role;
-use crate::describe::Path;
+use crate::path::Path;
 
 pub(crate) struct Blame {
     pub(crate) kind: RootKind,
@@ -31,8 +31,8 @@ impl Blame {
             *role == Role::Delegate && !(is_library(publisher) && subscriber.is_some_and(|name| is_library(name)))
         };
         let event = stretches.iter().rfind(is_event);
-        let kind = match path.kind {
-            RootKind::StaticField | RootKind::GcHandle
+        let kind = match &path.kind {
+            RootKind::StaticField | RootKind::GcHandle | RootKind::ThreadLocal
                 if stretches.iter().any(|stretch| stretch.role == Role::Timer) =>
             {
                 RootKind::Timer
@@ -50,12 +50,13 @@ impl Blame {
 }
 
 fn stretches(path: &Path<'_>) -> Vec<Stretch> {
+    let has_parts = |role| !matches!(role, Role::Plain | Role::Untyped | Role::Globals);
     let mut stretches = Vec::<Stretch>::new();
     for (index, step) in path.steps.iter().enumerate() {
         let role = step.holder.role;
         match (stretches.last_mut(), role) {
-            (Some(last), _) if last.role == role && role != Role::Plain => last.steps.end += 1,
-            (Some(last), Role::Array) if last.role != Role::Plain => last.steps.end += 1,
+            (Some(last), _) if last.role == role && has_parts(role) => last.steps.end += 1,
+            (Some(last), Role::Array) if has_parts(last.role) => last.steps.end += 1,
             // A timer's callback is part of the timer.
             (Some(last), Role::Delegate) if last.role == Role::Timer => last.steps.end += 1,
             _ => stretches.push(Stretch { role, steps: index..index + 1 }),
@@ -87,6 +88,6 @@ fn cut(path: &Path<'_>, stretches: &[Stretch], event: Option<&Stretch>) -> (usiz
         _ if last(Role::Timer).is_some_and(|timer| timer.steps.start == steps.end) => (steps.end, Remedy::StopTimer),
         Role::Timer => (steps.start, Remedy::StopTimer),
         Role::Delegate => (steps.start, Remedy::Unsubscribe),
-        Role::Collection | Role::Array | Role::Plain => (steps.start, Remedy::Remove),
+        _ => (steps.start, Remedy::Remove),
     }
 }

@@ -32,14 +32,9 @@ pub fn census(graph: &impl Graph, query: &CensusQuery, progress: &dyn Progress) 
     search.add_roots(|_| true);
     search.run()?;
 
-    let mut by_name = BTreeMap::<&str, Tally>::new();
+    let mut by_name = tally_names(graph, search.reached());
     let mut total = Tally::default();
-    for (ty, tally) in graph.types().iter().zip(tally_types(graph, search.reached())) {
-        if tally.objects != [0, 0] {
-            *by_name.entry(&ty.name).or_default() += tally;
-            total += tally;
-        }
-    }
+    by_name.values().for_each(|&tally| total += tally);
     let types_on_heap = by_name.len() as u64;
 
     let mut limits = Vec::new();
@@ -105,6 +100,22 @@ impl AddAssign for Tally {
             self.bytes[side] += other.bytes[side];
         }
     }
+}
+
+/// The objects and bytes of each type that has any reachable.
+pub(crate) fn reachable_by_name(graph: &impl Graph, reachable: &BitSet) -> BTreeMap<String, (u64, u64)> {
+    let tallies = tally_names(graph, reachable).into_iter().filter(|(_, tally)| tally.objects[REACHABLE] > 0);
+    tallies.map(|(name, tally)| (name.to_owned(), (tally.objects[REACHABLE], tally.bytes[REACHABLE]))).collect()
+}
+
+fn tally_names<'a>(graph: &'a impl Graph, reachable: &BitSet) -> BTreeMap<&'a str, Tally> {
+    let mut by_name = BTreeMap::<&str, Tally>::new();
+    for (ty, tally) in
+        graph.types().iter().zip(tally_types(graph, reachable)).filter(|(_, tally)| tally.objects != [0, 0])
+    {
+        *by_name.entry(&ty.name).or_default() += tally;
+    }
+    by_name
 }
 
 fn tally_types(graph: &impl Graph, reachable: &BitSet) -> Vec<Tally> {

@@ -2,39 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use firsthand_record::heap::{Cut, Hop, Retention, RootKind};
+use firsthand_record::heap::{Cut, Hop, Retention};
 
 use crate::blame::Blame;
-use crate::{Access, Field, Origin, Type};
+use crate::path::{Path, Run};
+use crate::{Access, Field};
 
 /// The most fields that one hop names.
 pub(crate) const MAX_ALTERNATIVES: usize = 6;
-
-pub(crate) struct Path<'a> {
-    pub(crate) kind: &'a RootKind,
-    pub(crate) origin: &'a Origin,
-    /// The loops that start at the root's object.
-    pub(crate) first_run: Run<'a>,
-    pub(crate) steps: Vec<Step<'a>>,
-    pub(crate) instance: &'a Type,
-    pub(crate) instances: u64,
-}
-
-pub(crate) struct Step<'a> {
-    pub(crate) holder: &'a Type,
-    /// How many objects there are at this place, on the paths to any instance.
-    pub(crate) holders: u64,
-    /// At least one, and more only inside a collection.
-    pub(crate) fields: Vec<&'a Field>,
-    /// The loops that start after this step.
-    pub(crate) run: Run<'a>,
-}
-
-pub(crate) struct Run<'a> {
-    pub(crate) fields: Vec<&'a Field>,
-    /// It can end at another type than it starts at.
-    pub(crate) changes_type: bool,
-}
 
 pub(crate) fn describe(path: &Path<'_>, max_hops: usize, is_library: &dyn Fn(&str) -> bool) -> Retention {
     let Blame { kind, via, cut } = Blame::of(path, is_library);
@@ -54,7 +29,11 @@ fn hops(path: &Path<'_>) -> (Vec<Hop>, Vec<usize>) {
     let add_run = |hops: &mut Vec<Hop>, run: &Run<'_>| {
         if !run.fields.is_empty() {
             let leads_to = hops.last_mut().filter(|_| run.changes_type).and_then(|hop| hop.leads_to.take());
-            hops.push(Hop { reference: format!("({})*", alternatives(&run.fields)), leads_to });
+            let reference = match run.fields[..] {
+                [only] if only.access == Access::Implicit => label(only) + "*",
+                _ => format!("({})*", alternatives(&run.fields)),
+            };
+            hops.push(Hop { reference, leads_to });
         }
     };
 

@@ -3,6 +3,8 @@
 use firsthand_record::Failure;
 use firsthand_record::heap::{RootKind, Source};
 
+use crate::Text;
+
 /// An object. Ids run from 0 to [`Graph::node_count`], and are the same on every reading of a heap.
 pub type NodeId = u32;
 /// An index into [`Graph::types`].
@@ -21,9 +23,20 @@ pub trait Graph: Sync {
     fn source(&self) -> &Source;
     fn node_count(&self) -> usize;
     fn types(&self) -> &[Type];
+    /// Whether any node has the type.
+    fn has_instances(&self, _: TypeId) -> bool {
+        true
+    }
     fn type_of(&self, node: NodeId) -> TypeId;
     /// The bytes of the object alone.
     fn size_of(&self, node: NodeId) -> u64;
+
+    /// The contents, if the object is a string and they are known in full.
+    fn text(&self, node: NodeId) -> Option<Text<'_>>;
+    /// Says which strings [`Self::text`] has nothing for, if there are any.
+    fn uncompared_text(&self) -> Option<&str> {
+        None
+    }
 
     /// Where two roots hold one object, the earlier names it.
     fn roots(&self) -> &[Root];
@@ -59,6 +72,18 @@ pub enum Role {
     Delegate,
     /// A scheduled timer.
     Timer,
+    /// Of a type that says nothing about it, such as a closure or a JavaScript object literal.
+    Untyped,
+    /// Its fields are a program's global variables. Each is implicit, is named as a root would be, and
+    /// has a declaring type.
+    Globals,
+}
+
+impl Role {
+    /// Inside a collection, the field that is taken says nothing about the leak.
+    pub(crate) fn hides_way_to(self, target: Self) -> bool {
+        self == Self::Collection && matches!(target, Self::Collection | Self::Timer)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

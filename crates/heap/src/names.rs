@@ -29,7 +29,7 @@ impl Name {
         while let Some((open, close)) = outermost_angles(rest).filter(|_| nesting < MAX_NESTING) {
             name.base.push_str(&rest[..open]);
             // Compilers start the names that they make up with a bracket: `<Main>d__0`, `<>c`.
-            if name.base.is_empty() || name.base.ends_with(['.', '+', '$']) {
+            if name.base.is_empty() || name.base.ends_with(['.', '+', '$', ' ']) {
                 name.base.push_str(&rest[open..=close]);
             } else {
                 let arguments = split_arguments(&rest[open + 1..close]);
@@ -54,7 +54,7 @@ impl Name {
 
     /// The last part of the name.
     pub(crate) fn simple(&self) -> &str {
-        last_part(&self.base, &['.', '+'])
+        Some(last_part(&self.base, &['.', '+', '$'])).filter(|last| !last.is_empty()).unwrap_or(&self.base)
     }
 
     /// Whether this name, as typed, means `other`.
@@ -66,7 +66,7 @@ impl Name {
 
     /// Like [`Self::matches`], but whatever the arguments are, and whether or not either is an array.
     pub(crate) fn matches_definition(&self, other: &Self) -> bool {
-        let dotted = |byte: u8| if byte == b'+' { b'.' } else { byte };
+        let dotted = |byte: u8| if b"+$".contains(&byte) { b'.' } else { byte };
         let is_ours = |form: &str| self.base.bytes().map(dotted).eq(form.bytes().map(dotted));
         (self.arguments.is_empty() || self.arguments.len() == other.arguments.len())
             && (is_ours(&other.base) || is_ours(last_part(&other.base, &['.'])) || is_ours(other.simple()))
@@ -128,6 +128,9 @@ mod tests {
             ("Inner", "Shop.Outer<System.Int32>+Inner"),
             ("Outer+Inner", "Shop.Outer+Inner"),
             ("Shop.Outer.Inner", "Shop.Outer+Inner"),
+            ("Row", "shop.Page$Row"),
+            ("shop.Page.Row", "shop.Page$Row"),
+            ("Detached <div>", "Detached <div>"),
             ("Byte[]", "System.Byte[]"),
             ("<>c__DisplayClass0_0", "Shop.Program+<>c__DisplayClass0_0"),
             ("<Shop.IJob.Run>d__3", "Shop.Job+<Shop.IJob.Run>d__3<System.Int32>"),

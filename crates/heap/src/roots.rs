@@ -7,7 +7,6 @@ use firsthand_record::Failure;
 use firsthand_record::heap::{Retained, Roots, RootsScope, RootsVerb};
 
 use crate::bitset::{BitSet, Word, bit};
-use crate::describe::describe;
 use crate::search::Search;
 use crate::select::Selector;
 use crate::shapes::Shapes;
@@ -39,7 +38,7 @@ pub fn roots(graph: &impl Graph, query: &RootsQuery, progress: &dyn Progress) ->
 
     progress.begin("tracing paths", 0);
     let mut shapes = Shapes::new(graph, group_of_type.iter().map(Option::is_some).collect());
-    trace(graph, &search, &instances, &mut shapes)?;
+    trace(graph, &search, &instances, |_| 0, &mut shapes)?;
     let mut endings = shapes.endings();
     let mut retained: Vec<_> = (names.iter().zip(bytes))
         .map(|(name, bytes)| Retained { type_name: name.clone(), count: 0, expected: 0, bytes, roots: Vec::new() })
@@ -55,7 +54,7 @@ pub fn roots(graph: &impl Graph, query: &RootsQuery, progress: &dyn Progress) ->
     endings.truncate(query.sample);
     endings.sort_by_key(|ending| Reverse(ending.instances));
     for ending in &endings {
-        let retention = describe(&shapes.path(ending), query.max_hops, &|name| graph.is_library(name));
+        let retention = shapes.describe(ending, query.max_hops);
         retained[group_of_ending(ending.type_id)].roots.push(retention);
     }
     retained.sort_by_key(|ty| Reverse(ty.count));

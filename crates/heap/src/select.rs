@@ -36,9 +36,9 @@ impl<'a, G: Graph> Selector<'a, G> {
                 .with_hint("leave out the generic arguments"));
         }
         let wanted = Name::parse(typed);
-        let types = self.graph.types().iter().zip(&self.on_heap);
-        let mut names: BTreeSet<_> =
-            types.filter(|(_, name)| wanted.matches(name)).map(|(ty, _)| ty.name.clone()).collect();
+        let types = self.graph.types().iter().zip(&self.on_heap).zip(0..);
+        let matching = types.filter(|&((_, name), type_id)| wanted.matches(name) && self.graph.has_instances(type_id));
+        let mut names: BTreeSet<_> = matching.map(|((ty, _), _)| ty.name.clone()).collect();
         if names.is_empty() {
             names = self.select_without_instances(typed, &wanted)?;
         }
@@ -60,7 +60,7 @@ impl<'a, G: Graph> Selector<'a, G> {
             .collect();
         if names.is_empty() {
             // Reporting it absent would pass a gate while the types that derive from it leak.
-            let detail = format!("{typed} is abstract or an interface, so no object has exactly that type");
+            let detail = format!("{typed} is a base type or an interface, and no object has exactly that type");
             return Err(Failure::not_evaluated(ReasonCode::AbstractType, Some(Stage::ResolveType), detail)
                 .with_hint("name a type that derives from it; `firsthand heap census` lists the types on the heap"));
         }

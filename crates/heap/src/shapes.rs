@@ -4,11 +4,12 @@
 //! that closes a loop, as `.Next` does in a list, leads back to a shorter shape.
 
 use firsthand_record::Failure;
-use firsthand_record::heap::RootKind;
+use firsthand_record::heap::{Retention, RootKind};
 use rustc_hash::FxHashMap;
 
-use crate::describe::{MAX_ALTERNATIVES, Path, Run, Step};
+use crate::describe::{MAX_ALTERNATIVES, describe};
 use crate::interner::Interner;
+use crate::path::{Path, Run, Step};
 use crate::{Edge, Field, Graph, Origin, OriginId, Role, Slot, TypeId};
 
 /// A heap with thousands of types can have millions of different steps, most of them taken once.
@@ -19,8 +20,9 @@ type FieldId = u32;
 
 /// The instances of one type that paths of one shape lead to.
 pub(crate) struct Ending {
-    shape: ShapeId,
+    pub(crate) shape: ShapeId,
     pub(crate) type_id: TypeId,
+    pub(crate) group: u32,
     pub(crate) is_durable: bool,
     pub(crate) instances: u64,
 }
@@ -28,7 +30,7 @@ pub(crate) struct Ending {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Shape {
     Root(u32),
-    /// `field` is `None` inside a collection, where the way taken says nothing about the leak.
+    /// `field` is `None` where the holder hides it.
     Step {
         before: ShapeId,
         holder: TypeId,
@@ -51,8 +53,8 @@ struct Variations {
 pub(crate) struct Shapes<'a, G> {
     graph: &'a G,
     is_wanted: Vec<bool>,
-    counts: FxHashMap<(ShapeId, TypeId), u64>,
-    /// For each type, one that stands for all of that name.
+    counts: FxHashMap<(ShapeId, TypeId, u32), u64>,
+    /// For each type, one that stands for all of that name and role.
     namesake: Vec<TypeId>,
     origins: Interner<(RootKind, Origin)>,
     fields: Interner<Field>,
@@ -79,7 +81,7 @@ impl<'a, G: Graph> Shapes<'a, G> {
                 .types()
                 .iter()
                 .zip(0..)
-                .map(|(ty, id)| *first_named.entry(&ty.name).or_insert(id))
+                .map(|(ty, id)| *first_named.entry((&ty.name, ty.role)).or_insert(id))
                 .collect(),
             origins: Interner::default(),
             fields: Interner::default(),
@@ -106,8 +108,7 @@ impl<'a, G: Graph> Shapes<'a, G> {
     /// The shape of a path of `shape` that goes on along `edge`.
     pub(crate) fn step(&mut self, shape: ShapeId, edge: Edge) -> Result<ShapeId, Failure> {
         let holder = self.graph.type_of(edge.from);
-        let is_internal = self.role(holder) == Role::Collection
-            && matches!(self.role(self.graph.type_of(edge.to)), Role::Collection | Role::Timer);
+        let is_internal = self.role(holder).hides_way_to(self.role(self.graph.type_of(edge.to)));
         let key = (shape, holder, edge.slot, is_internal);
         if let Some(&next) = self.steps.get(&key) {
             return Ok(next);
@@ -135,23 +136,26 @@ impl<'a, G: Graph> Shapes<'a, G> {
     }
 
     /// Counts an instance whose path has `shape`. One that is held through another belongs to the same leak.
-    pub(crate) fn count_instance(&mut self, shape: ShapeId, type_id: TypeId) {
+    pub(crate) fn count_instance(&mut self, shape: ShapeId, type_id: TypeId, group: u32) {
         let type_id = self.namesake[type_id as usize];
         let start = self.loop_start(shape, type_id, None, |earlier, _| self.is_wanted[earlier as usize]);
         self.note_run(start, shape, type_id);
-        *self.counts.entry((start, type_id)).or_default() += 1;
+        *self.counts.entry((start, type_id, group)).or_default() += 1;
     }
 
     /// In an order that depends only on the heap.
     pub(crate) fn endings(&self) -> Vec<Ending> {
-        let ending = |(&(shape, type_id), &instances)| Ending {
+        let ending = |(&(shape, type_id, group), &instances)| Ending {
             shape,
             type_id,
+            group,
             is_durable: self.origin_of(shape).0.is_durable(),
             instances,
         };
         let mut endings: Vec<_> = self.counts.iter().map(ending).collect();
-        endings.sort_unstable_by_key(|ending| (ending.shape, &self.graph.types()[ending.type_id as usize].name));
+        endings.sort_unstable_by_key(|ending| {
+            (ending.shape, ending.group, &self.graph.types()[ending.type_id as usize].name)
+        });
         endings
     }
 
@@ -182,11 +186,13 @@ impl<'a, G: Graph> Shapes<'a, G> {
                 // Containers recur in unrelated places, so they fold only when nothing else is between.
                 Role::Collection if earlier == shape => same_type,
                 Role::Collection | Role::Array | Role::Delegate => same_step && !passes_own_type,
+                Role::Untyped => same_step && !passes_own_type && !passes_callback,
+                Role::Globals => same_step,
             };
             if closes_loop {
                 start = before;
             }
-            passes_own_type |= matches!(self.role(earlier_holder), Role::Plain | Role::Timer);
+            passes_own_type |= matches!(self.role(earlier_holder), Role::Plain | Role::Timer | Role::Globals);
             passes_callback |= matches!(self.role(earlier_holder), Role::Delegate | Role::Timer);
         }
         start
@@ -206,7 +212,21 @@ impl<'a, G: Graph> Shapes<'a, G> {
         }
     }
 
-    pub(crate) fn path(&self, ending: &Ending) -> Path<'_> {
+    pub(crate) fn describe(&self, ending: &Ending, max_hops: usize) -> Retention {
+        describe(&self.path(ending), max_hops, &|name| self.graph.is_library(name))
+    }
+
+    /// The nearest field that is not part of a collection.
+    pub(crate) fn holding_field(&self, ending: &Ending) -> String {
+        self.path(ending).holding_field()
+    }
+
+    /// Equal for the same shape in two heaps, however long their loops and wherever collections are entered.
+    pub(crate) fn identity(&self, ending: &Ending) -> String {
+        self.path(ending).identity()
+    }
+
+    fn path(&self, ending: &Ending) -> Path<'_> {
         let types = self.graph.types();
         let fields = |ids: &[FieldId]| ids.iter().map(|&id| &self.fields[id]).collect();
         let run_after = |shape: ShapeId| {
@@ -222,14 +242,9 @@ impl<'a, G: Graph> Shapes<'a, G> {
         let mut steps: Vec<_> = self.steps_back(ending.shape).map(step).collect();
         steps.reverse();
         let (kind, origin) = self.origin_of(ending.shape);
-        Path {
-            kind,
-            origin,
-            first_run: run_after(self.root_of(ending.shape)),
-            steps,
-            instance: &types[ending.type_id as usize],
-            instances: ending.instances,
-        }
+        let (instance, first_run) = (&types[ending.type_id as usize], run_after(self.root_of(ending.shape)));
+        Path { kind: kind.clone(), origin: origin.clone(), first_run, steps, instance, instances: ending.instances }
+            .starting_at_global()
     }
 
     /// The steps of a shape from last to first: each as a shape, the shape before it, and its holder.

@@ -9,18 +9,19 @@ use crate::search::{BATCH, Search};
 use crate::shapes::{ShapeId, Shapes};
 use crate::{BitSet, Graph, NodeId, Piece, Scan};
 
-/// Counts the reached instances by shape and type, in `shapes`.
+/// Counts the reached instances by shape, type and group, in `shapes`.
 pub(crate) fn trace<G: Graph>(
     graph: &G,
     search: &Search<'_, G>,
     instances: &BitSet,
+    group_of: impl Fn(NodeId) -> u32,
     shapes: &mut Shapes<'_, G>,
 ) -> Result<(), Failure> {
     // The objects on a path that have no shape yet, and those of them that a path goes on from.
     let (mut pending, holders) = nodes_on_paths(graph.node_count(), search, instances);
     let arrive = |node: NodeId, shape: ShapeId, shapes: &mut Shapes<'_, G>, unscanned: &mut Vec<(Piece, ShapeId)>| {
         if instances.contains(node) {
-            shapes.count_instance(shape, graph.type_of(node));
+            shapes.count_instance(shape, graph.type_of(node), group_of(node));
         }
         if holders.contains(node) {
             shapes.count_holder(shape);

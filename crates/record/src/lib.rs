@@ -22,5 +22,11 @@ pub use record::{Collector, Evidence, Mode, NoCommand, Record, State};
 
 /// The JSON Schema of each kind of record, with the stem of its file name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
-    vec![("heap-roots", Record::<heap::Roots>::schema()), ("heap-census", Record::<heap::Census>::schema())]
+    vec![
+        ("heap-roots", Record::<heap::Roots>::schema()),
+        ("heap-census", Record::<heap::Census>::schema()),
+        ("heap-suspects", Record::<heap::Suspects>::schema()),
+        ("heap-dups", Record::<heap::Dups>::schema()),
+        ("heap-diff", Record::<heap::Diff>::schema()),
+    ]
 }

@@ -1,20 +1,17 @@
 //! ELF core files, as `createdump` writes them.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
-use firsthand_record::{Failure, Stage};
 use firsthand_sys::{Bytes, Mapping, Registers, Thread};
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
 
+use crate::content::Flaw;
 use crate::memory::Memory;
-
-const HOW_TO_DUMP: &str = "write one with `createdump --withheap PID` or `dotnet-dump collect`";
 
 pub(crate) struct CoreFile {
     pub(crate) file: File,
@@ -31,27 +28,13 @@ struct Segment {
 }
 
 impl CoreFile {
-    pub(crate) fn open(path: &Path) -> Result<Self, Failure> {
-        let fail = |cause: &dyn std::fmt::Display| {
-            Failure::unreadable(Stage::OpenTarget, format!("cannot read {}: {cause}", path.display()))
-        };
-        let unopened = |error| fail(&error).with_hint("check the path, and that you may read the file");
-        // Opening a pipe would wait for a writer.
-        if !fs::metadata(path).map_err(unopened)?.is_file() {
-            return Err(fail(&"it is not a regular file").with_hint("pass the path of a dump on disk"));
-        }
-        let file = File::open(path).map_err(unopened)?;
-        Self::parse(file).map_err(|defect| fail(&defect.cause).with_hint(defect.hint))
-    }
-
-    pub(crate) fn parse(file: File) -> Result<Self, Defect> {
-        let bytes = Bytes::map(&file).map_err(|error| Defect::new(error, "copy the dump to a local disk"))?;
+    pub(crate) fn parse(file: File) -> Result<Self, Flaw> {
+        let bytes = Bytes::map(&file).map_err(damaged)?;
         let header = header(&bytes)?;
-        let program_headers = header.program_headers(LE, &*bytes).map_err(Defect::damaged)?;
+        let program_headers = header.program_headers(LE, &*bytes).map_err(damaged)?;
         let needed = program_headers.iter().map(|part| part.p_offset(LE).saturating_add(part.p_filesz(LE))).max();
-        if let Some(needed) = needed.filter(|&needed| needed > bytes.len() as u64) {
-            let cause = format!("it is truncated: it has {} of {needed} bytes", bytes.len());
-            return Err(Defect::new(cause, "copy or write it again, and check that the disk has room"));
+        if needed > Some(bytes.len() as u64) {
+            return Err(Flaw::Truncated);
         }
 
         let (mut segments, mut mappings, mut threads) = (Vec::new(), Vec::new(), Vec::new());
@@ -60,13 +43,11 @@ impl CoreFile {
             if part.p_type(LE) == elf::PT_LOAD && size > 0 {
                 segments.push(Segment { address: part.p_vaddr(LE), in_file: start as usize..(start + size) as usize });
             }
-            let Some(mut notes) = part.notes(LE, &*bytes).map_err(Defect::damaged)? else { continue };
-            while let Some(note) = notes.next().map_err(Defect::damaged)? {
+            let Some(mut notes) = part.notes(LE, &*bytes).map_err(damaged)? else { continue };
+            while let Some(note) = notes.next().map_err(damaged)? {
                 match note.n_type(LE) {
-                    elf::NT_FILE => {
-                        mappings = parse_mappings(note.desc()).ok_or(Defect::damaged("bad list of files"))?
-                    }
-                    elf::NT_PRSTATUS => threads.push(parse_thread(note.desc()).ok_or(Defect::damaged("bad thread"))?),
+                    elf::NT_FILE => mappings = parse_mappings(note.desc()).ok_or(damaged("bad list of files"))?,
+                    elf::NT_PRSTATUS => threads.push(parse_thread(note.desc()).ok_or(damaged("bad thread"))?),
                     _ => {}
                 }
             }
@@ -104,38 +85,18 @@ impl Memory for CoreFile {
     }
 }
 
-/// Why a file is no usable core file.
-pub(crate) struct Defect {
-    pub(crate) cause: String,
-    hint: String,
+fn damaged(detail: impl std::fmt::Display) -> Flaw {
+    Flaw::Corrupt(format!("its headers are truncated or invalid ({detail})"))
 }
 
-impl Defect {
-    fn new(cause: impl ToString, hint: &str) -> Self {
-        Self { cause: cause.to_string(), hint: hint.to_owned() }
+fn header(bytes: &[u8]) -> Result<&FileHeader64<LE>, Flaw> {
+    if bytes.starts_with(b"\x7fELF\x01") {
+        return Err(Flaw::Foreign("it is from a 32-bit system"));
     }
-
-    fn damaged(detail: impl std::fmt::Display) -> Self {
-        Self::new(format!("it is truncated or corrupted ({detail})"), "copy or write the dump again")
-    }
-}
-
-fn header(bytes: &[u8]) -> Result<&FileHeader64<LE>, Defect> {
-    let not_ours = |what: &str| Err(Defect::new(what, &format!("pass a dump from Linux x64: {HOW_TO_DUMP}")));
-    match bytes {
-        [] => not_ours("it is empty"),
-        [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            Err(Defect::new("it is compressed", "unpack it first"))
-        }
-        [b'M', b'D', b'M', b'P', ..] => not_ours("it is a Windows minidump"),
-        [0xcf, 0xfa, 0xed, 0xfe, ..] => not_ours("it is a macOS file"),
-        [0x7f, b'E', b'L', b'F', 1, ..] => not_ours("it is from a 32-bit system"),
-        [0x7f, b'E', b'L', b'F', ..] => match FileHeader64::<LE>::parse(bytes).map_err(Defect::damaged)? {
-            header if header.e_type(LE) != elf::ET_CORE => not_ours("it is a program or library, not a dump"),
-            header if header.e_machine(LE) != elf::EM_X86_64 => not_ours("it is not from an x64 processor"),
-            header => Ok(header),
-        },
-        _ => not_ours("it is not an ELF core dump"),
+    match FileHeader64::<LE>::parse(bytes).map_err(damaged)? {
+        header if header.e_type(LE) != elf::ET_CORE => Err(Flaw::Foreign("it is a program or library, not a dump")),
+        header if header.e_machine(LE) != elf::EM_X86_64 => Err(Flaw::Foreign("it is not from an x64 processor")),
+        header => Ok(header),
     }
 }
 

@@ -56,3 +56,10 @@ fn program_headers(memory: &impl Memory, base: u64) -> Option<Vec<ProgramHeader6
     let header = FileHeader64::<LE>::parse(&*first_page).ok()?;
     Some(header.program_headers(LE, &*first_page).ok()?.to_vec())
 }
+
+/// Whether an ELF file has a dynamic symbol of that name.
+pub(crate) fn exports(file: &[u8], name: &[u8]) -> bool {
+    let sections = FileHeader64::<LE>::parse(file).and_then(|header| header.sections(LE, file));
+    let symbols = sections.and_then(|sections| sections.symbols(LE, file, elf::SHT_DYNSYM));
+    symbols.is_ok_and(|symbols| symbols.iter().any(|symbol| symbols.symbol_name(LE, symbol) == Ok(name)))
+}

@@ -1,15 +1,28 @@
-//! Reads a process or a dump into a [`firsthand_heap::Graph`].
+//! Reads a .NET, V8 or JVM process or dump into a [`firsthand_heap::Graph`].
 
 mod attach;
+mod capture;
+mod content;
 mod core_file;
-pub mod dotnet;
+mod dotnet;
 mod image;
+mod jvm;
 mod memory;
+mod parts;
+mod v8;
 
+use std::ffi::OsString;
+use std::fs::File;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use firsthand_heap::Progress;
+use firsthand_heap::{Graph, Progress};
 use firsthand_record::{Failure, Mode};
+use firsthand_sys::{AttachError, Process};
+
+use crate::content::{Content, Format};
+
+const HELPER_ARGUMENT: &str = "--as-helper";
 
 /// Where a heap is.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,26 +49,85 @@ impl std::fmt::Display for Target {
     }
 }
 
-/// Reads the target's heap and puts `question` to it.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// A program that passes its arguments to [`run_as_helper`] before it does anything else.
+    pub helper: PathBuf,
+    /// The .NET `libmscordaccore.so` to use, or its folder, in place of one that is installed.
+    pub debugging_library: Option<PathBuf>,
+}
+
+/// Something to find out about a heap of any runtime.
+pub trait Question {
+    type Answer;
+
+    fn ask(&self, heap: &impl Graph, progress: &dyn Progress) -> Result<Self::Answer, Failure>;
+}
+
+/// Does a helper's work if the arguments, which follow the program's name, ask for it.
+pub fn run_as_helper(arguments: &[OsString]) -> Option<ExitCode> {
+    match arguments.split_first().filter(|(first, _)| *first == HELPER_ARGUMENT)?.1 {
+        [] => Some(dotnet::serve()),
+        [role, pid] => Some(ExitCode::from(capture::serve(role, pid.to_str()?.parse().ok()?).map_or(2, |()| 0))),
+        _ => None,
+    }
+}
+
+/// Reads the target's heap and puts `question` to it. The runtime is recognised from what is there.
 ///
-/// A live target can be caught in the middle of an allocation. It is then read again, so the
+/// A live .NET process can be caught in the middle of an allocation. It is then read again, so the
 /// question may be asked more than once.
-pub fn examine<T>(
+pub fn examine<Q: Question>(
     target: &Target,
-    options: &dotnet::Options,
+    options: &Options,
     progress: &dyn Progress,
-    question: impl Fn(&dotnet::Heap<'_>) -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    let reading = dotnet::Reading { target, options, progress };
+    question: &Q,
+) -> Result<Q::Answer, Failure> {
+    let reading = Reading { target, options, progress };
     match target {
         Target::Process(pid) => {
-            let process = firsthand_sys::Process::open(*pid).map_err(|error| attach::failure(*pid, &error))?;
-            reading.examine_process(&process, question).map_err(|failure| match process.has_exited() {
+            let process = Process::open(*pid).map_err(|error| attach::failure(*pid, &error))?;
+            reading.process(&process, question).map_err(|failure| match process.has_exited() {
                 // Whatever else went wrong follows from this.
-                true => attach::failure(*pid, &firsthand_sys::AttachError::Gone),
+                true => attach::failure(*pid, &AttachError::Gone),
                 false => failure,
             })
         }
-        Target::Dump(path) => reading.examine_dump(&core_file::CoreFile::open(path)?, question),
+        Target::Dump(path) => reading.file(content::open(path)?, question),
+    }
+}
+
+struct Reading<'a> {
+    target: &'a Target,
+    options: &'a Options,
+    progress: &'a dyn Progress,
+}
+
+impl Reading<'_> {
+    fn process<Q: Question>(&self, process: &Process, question: &Q) -> Result<Q::Answer, Failure> {
+        let mappings = process.mappings().map_err(|error| attach::failure(process.pid(), &error))?;
+        match capture::role_for(process, &mappings).filter(|_| !dotnet::is_loaded(&mappings)) {
+            Some(role) => {
+                self.progress.begin("waiting for a dump", 0);
+                self.file(capture::take(&self.options.helper, role, process.pid())?, question)
+            }
+            None => self.dotnet_process(process, &mappings, |heap| question.ask(heap, self.progress)),
+        }
+    }
+
+    fn file<Q: Question>(&self, file: File, question: &Q) -> Result<Q::Answer, Failure> {
+        let (mode, progress) = (self.target.mode(), self.progress);
+        let flawed = |flaw: content::Flaw| flaw.into_failure(self.target);
+        match Content::of(&file, progress).map_err(flawed)? {
+            (_, Format::Core) => self
+                .dotnet_dump(&core_file::CoreFile::parse(file).map_err(flawed)?, |heap| question.ask(heap, progress)),
+            (content, Format::Hprof) => {
+                question.ask(&jvm::Heap::read(&content, mode, progress).map_err(flawed)?, progress)
+            }
+            (content, Format::V8) => {
+                progress.begin("reading the snapshot", 0);
+                question.ask(&v8::Heap::read(&content, mode).map_err(flawed)?, progress)
+            }
+        }
     }
 }

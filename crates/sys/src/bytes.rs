@@ -17,6 +17,12 @@ impl Bytes {
         // ends this process with SIGBUS, but neither leads them outside the mapping.
         unsafe { Mmap::map(file) }.map(Self)
     }
+
+    /// Lets the pages of a part go. They are read from the file again if they are needed after all.
+    pub fn release(&self, part: std::ops::Range<usize>) {
+        // SAFETY: the mapping is of a file and is never written, so dropping pages changes no contents.
+        let _ = unsafe { self.0.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, part.start, part.len()) };
+    }
 }
 
 impl Deref for Bytes {

@@ -10,7 +10,7 @@ mod processor;
 
 pub use bytes::{Buffer, Bytes};
 pub use linux::{
-    AttachError, HugePageAllocator, Mapping, Process, Registers, Thread, available_memory, become_disposable_helper,
-    is_same_file, own_executable, ptrace_scope,
+    AttachError, HugePageAllocator, Mapping, Process, Registers, Signal, Thread, available_memory,
+    become_disposable_helper, is_same_file, own_executable, ptrace_scope,
 };
 pub use processor::prefetch;

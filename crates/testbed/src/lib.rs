@@ -1,19 +1,22 @@
-//! Real .NET programs for the tests, the demo and the benchmark.
+//! Real programs for the tests, the demo and the benchmark.
 #![forbid(unsafe_code)]
 
 mod app;
+mod other_runtimes;
 mod program;
 mod sdk;
 
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 pub use app::{App, DumpKind};
+pub use other_runtimes::{in_browser, java, node, tool};
 pub use program::{Packaging, Program};
-pub use sdk::{Sdk, VERSIONS, find_on_path};
+pub use sdk::{Sdk, VERSIONS, conda_installer, find_on_path};
 
 pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two folders down")
@@ -26,7 +29,7 @@ pub fn example_source() -> PathBuf {
 
 /// The source of one of this crate's programs, such as `Planted`.
 pub fn source(name: &str) -> PathBuf {
-    workspace().join("crates/testbed/programs").join(name).with_extension("cs")
+    workspace().join("crates/testbed/dotnet").join(name).with_extension("cs")
 }
 
 /// Runs a command to its end, and fails with its output if it does not succeed.
@@ -38,9 +41,16 @@ pub fn run(command: &mut Command) -> Result<String> {
     Ok(stdout.into_owned())
 }
 
-/// Has `fill` make a folder under the ignored `.dotnet`, unless this or another process has done so.
-fn made_once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let cache = workspace().join(".dotnet");
+/// Changes with a source file or with the tools that build it.
+fn fingerprint(source: &Path, tools: &Path) -> Result<String> {
+    let mut hasher = DefaultHasher::new();
+    (fs::read(source)?, tools).hash(&mut hasher);
+    Ok(format!("{:016x}", hasher.finish()))
+}
+
+/// Has `fill` make a folder under the ignored `.tools`, unless this or another process has done so.
+pub fn made_once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let cache = workspace().join(".tools");
     let (folder, done) = (cache.join(name), cache.join(name).join(".done"));
     fs::create_dir_all(&cache)?;
     let lock = File::create(cache.join(format!("{name}.lock")))?;

@@ -2,14 +2,13 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use crate::sdk::newest;
-use crate::{Sdk, made_once, run};
+use crate::{Sdk, fingerprint, made_once, run};
 
 const HOST_MODEL: &str = "Microsoft.NET.HostModel.dll";
 
@@ -29,9 +28,7 @@ pub struct Program {
 impl Program {
     pub fn build(sdk: &Sdk, source: &Path) -> Result<Self> {
         let name = source.file_stem().context("a source file has a name")?.to_string_lossy();
-        let mut hasher = DefaultHasher::new();
-        (fs::read(source)?, &sdk.runtime).hash(&mut hasher);
-        let folder = made_once(&format!("{name}-{}-{:016x}", sdk.major, hasher.finish()), |folder| {
+        let folder = made_once(&format!("{name}-{}-{}", sdk.major, fingerprint(source, &sdk.runtime)?), |folder| {
             fs::create_dir(folder)?;
             run(&mut compiler(sdk, source, &folder.join(format!("{name}.dll")))?)?;
             let framework = format!(r#"{{"name":"Microsoft.NETCore.App","version":"{}.0.0"}}"#, sdk.major);

@@ -34,15 +34,7 @@ impl Sdk {
         if let Some(sdk) = Self::on_path(major) {
             return Ok(sdk);
         }
-        let prefix = made_once(&format!("sdk-{major}"), |prefix| {
-            let installer = ["micromamba", "mamba", "conda"].into_iter().find_map(find_on_path).with_context(|| {
-                format!("there is no .NET {major} SDK: put its `dotnet` on PATH, or micromamba, mamba or conda to install it")
-            })?;
-            eprintln!("Installing the .NET {major} SDK from conda-forge into {}", prefix.display());
-            let mut command = Command::new(installer);
-            command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-            run(command.arg(prefix).arg(format!("dotnet-sdk={major}"))).map(drop)
-        })?;
+        let prefix = conda_prefix(&format!("sdk-{major}"), &format!("dotnet-sdk={major}"))?;
         Self::under(&prefix.join("lib/dotnet"), major)
             .with_context(|| format!("{} has no SDK; remove it", prefix.display()))
     }
@@ -73,6 +65,23 @@ impl Sdk {
     pub fn dotnet(&self) -> Command {
         self.command(&self.root.join("dotnet"))
     }
+}
+
+pub fn conda_installer() -> Option<PathBuf> {
+    ["micromamba", "mamba", "conda"].into_iter().find_map(find_on_path)
+}
+
+/// Installs a package from conda-forge, once, into a prefix of that name.
+pub(crate) fn conda_prefix(name: &str, package: &str) -> Result<PathBuf> {
+    made_once(name, |prefix| {
+        let installer = conda_installer().with_context(|| {
+            format!("{package} is needed: put it on PATH, or micromamba, mamba or conda to install it")
+        })?;
+        eprintln!("Installing {package} from conda-forge into {}", prefix.display());
+        let mut command = Command::new(installer);
+        command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+        run(command.arg(prefix).arg(package)).map(drop)
+    })
 }
 
 pub fn find_on_path(program: &str) -> Option<PathBuf> {

@@ -62,7 +62,7 @@ fn lint() -> Result<()> {
     finish(&mut cargo("clippy --workspace --all-targets --locked -- --deny warnings"))?;
 
     let sdk = Sdk::any()?;
-    for folder in ["examples/dotnet", "crates/testbed/programs"].map(|folder| workspace().join(folder)) {
+    for folder in ["examples/dotnet", "crates/testbed/dotnet"].map(|folder| workspace().join(folder)) {
         run(sdk.dotnet().args(["format", "whitespace", "--folder", "--verify-no-changes"]).current_dir(&folder))?;
         for entry in fs::read_dir(&folder)? {
             Program::lint(&sdk, &entry?.path())?;

@@ -5,7 +5,7 @@ use firsthand_record::heap::Census;
 use super::{Render, Style, count, inert, provenance, size, unlisted_note};
 
 impl Render for Census {
-    fn render(&self, style: Style) -> String {
+    fn headline(&self, style: Style) -> String {
         let scope = &self.scope;
         let mut text = String::new();
         for limit in &scope.limits {
@@ -14,15 +14,18 @@ impl Render for Census {
             text += &format!("{state}  {} {name} reachable, at most {max} allowed\n", count(limit.count));
         }
         text += if scope.limits.is_empty() { "" } else { "\n" };
-        text += &format!(
-            "{} of {} objects are reachable: {} of {} ({:.1}%)\n\n",
+        text + &format!(
+            "{} of {} objects are reachable: {} of {} ({:.1}%)",
             count(scope.objects_reachable),
             count(scope.objects_on_heap),
             size(scope.bytes_reachable),
             size(scope.bytes_on_heap),
             scope.retained_share_pct,
-        );
+        )
+    }
 
+    fn details(&self, style: Style) -> String {
+        let (scope, mut text) = (&self.scope, "\n".to_owned());
         let line = |[objects, bytes, garbage, garbage_bytes]: [String; 4], name: &str| {
             format!("{objects:>13} {bytes:>9} {garbage:>13} {garbage_bytes:>9}  {name}")
         };
@@ -37,6 +40,10 @@ impl Render for Census {
         if scope.types_on_heap > on_heap {
             text += &format!("\n{}\n", unlisted_note(scope.types_on_heap - on_heap, "type", "--top"));
         }
-        text + "\n" + &provenance(&scope.source, scope.objects_on_heap, style)
+        text
+    }
+
+    fn footer(&self, style: Style) -> String {
+        provenance(&self.scope.source, self.scope.objects_on_heap, style)
     }
 }

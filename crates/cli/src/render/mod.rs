@@ -1,7 +1,11 @@
 //! Records as text for a person.
 
 mod census;
+mod diff;
+mod dups;
+mod path;
 mod roots;
+mod suspects;
 
 use std::env;
 use std::fmt::Display;
@@ -10,12 +14,30 @@ use std::io::IsTerminal;
 use firsthand_record::heap::Source;
 use firsthand_record::{Failure, NoCommand};
 
+pub(crate) use self::path::advice;
+
 pub(crate) trait Render {
-    fn render(&self, style: Style) -> String;
+    /// The conclusion, without a final line break.
+    fn headline(&self, style: Style) -> String;
+    fn details(&self, style: Style) -> String;
+    /// What was read, and how exactly.
+    fn footer(&self, style: Style) -> String;
+
+    fn render(&self, style: Style) -> String {
+        format!("{}\n{}\n{}", self.headline(style), self.details(style), self.footer(style))
+    }
 }
 
 impl Render for NoCommand {
-    fn render(&self, _: Style) -> String {
+    fn headline(&self, _: Style) -> String {
+        match *self {}
+    }
+
+    fn details(&self, _: Style) -> String {
+        match *self {}
+    }
+
+    fn footer(&self, _: Style) -> String {
         match *self {}
     }
 }
@@ -26,6 +48,8 @@ pub(crate) struct Style {
 }
 
 impl Style {
+    pub(crate) const PLAIN: Self = Self { has_colour: false };
+
     pub(crate) fn for_stream(stream: &impl IsTerminal) -> Self {
         let is_refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || env::var_os("TERM").is_some_and(|term| term == "dumb");
@@ -58,7 +82,6 @@ pub(crate) fn failure(failure: &Failure, style: Style) -> String {
     format!("{} {}\n{}", style.bad("error:"), inert(failure.detail()), hint.unwrap_or_default())
 }
 
-/// The last lines of a heap's text: what was read, and how exactly.
 fn provenance(source: &Source, objects: u64, style: Style) -> String {
     let paused = source.paused_ms.map(|paused| format!("; the process was paused for {} ms", count(paused)));
     let read = format!("Read {} objects from {}{}.", count(objects), source.runtime, paused.unwrap_or_default());
@@ -72,7 +95,7 @@ fn unlisted_note(number: u64, noun: &str, flag: &str) -> String {
 }
 
 /// Text from a target, with whatever could drive a terminal or reorder a line spelled out.
-fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let is_active = |c: char| {
         c.is_control()
             || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -80,14 +103,18 @@ fn inert(text: &str) -> String {
     text.chars().map(|c| if is_active(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
 }
 
-fn count(number: u64) -> String {
+pub(crate) fn count(number: u64) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
+pub(crate) fn signed(change: i64, magnitude: fn(u64) -> String) -> String {
+    format!("{}{}", if change < 0 { '-' } else { '+' }, magnitude(change.unsigned_abs()))
+}
+
 /// In powers of 1,000.
-fn size(bytes: u64) -> String {
+pub(crate) fn size(bytes: u64) -> String {
     let mut value = bytes as f64;
     let mut unit = "B";
     for larger in ["kB", "MB", "GB", "TB"] {

@@ -5,11 +5,10 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::thread;
-use std::time::{Duration, Instant};
 
 use firsthand_testbed::{App, Sdk, find_on_path};
 
-use crate::support::{Answer, EXECUTABLE, Target, on_every_runtime, program, sdk, shop};
+use crate::support::{Answer, EXECUTABLE, Target, on_every_runtime, program, sdk, shop, wait_until};
 
 const NOBODY: u32 = 65534;
 
@@ -34,14 +33,6 @@ on_every_runtime!(a_target_that_allocates_all_the_while);
 fn status(pid: u32, field: &str) -> Option<String> {
     let text = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     text.lines().find_map(|line| Some(line.strip_prefix(field)?.trim().to_owned()))
-}
-
-fn wait_until(what: &str, is_done: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !is_done() {
-        assert!(started.elapsed() < Duration::from_secs(30), "timed out until {what}");
-        thread::yield_now();
-    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use firsthand_testbed::{DumpKind, Sdk};
 
-use crate::support::{Answer, Dump, EXECUTABLE, Target, on_every_runtime, sdk, shop};
+use crate::support::{Answer, Dump, EXECUTABLE, Target, on_every_runtime, sdk, seeded_numbers, shop};
 
 fn a_dump_without_the_heap_is_not_an_empty_heap(sdk: &Sdk) {
     let app = shop(sdk);
@@ -36,9 +36,11 @@ fn a_file_that_is_no_dump_is_named_for_what_it_is() {
     refused(EXECUTABLE.as_ref(), "a program or library");
     for (content, says) in [
         (&b""[..], "empty"),
-        (b"just some text", "not an ELF core dump"),
+        (b"just some text", "not a heap dump"),
         (b"MDMP\x93\xa7", "Windows minidump"),
-        (b"\x1f\x8b\x08", "unpack it"),
+        (b"\x1f\x8b\x08", "truncated"),
+        (b"PK\x03\x04", "unpack it"),
+        (br#"{"name": "a package"}"#, "not a V8 heap snapshot"),
         (b"\x7fELF\x02\x01\x01", "truncated"),
     ] {
         fs::write(&file, content).unwrap();
@@ -123,11 +125,7 @@ fn random_damage_never_crashes_us_or_hides_the_leak(sdk: &Sdk) {
     let pages = victim.words.chunks_exact(512).enumerate();
     let in_use: Vec<_> =
         pages.filter(|(_, page)| page.iter().filter(|&&word| word != 0).count() > 64).map(|(page, _)| page).collect();
-    let mut state = 0x2545_f491_4f6c_dd1d_u64;
-    let mut random = || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        state.rotate_left(32)
-    };
+    let mut random = seeded_numbers();
     let mut failures = 0;
     for round in 0..60 {
         let at = in_use[random() as usize % in_use.len()] * 512;

@@ -3,8 +3,12 @@
 mod attach;
 mod census;
 mod dumps;
+mod growth;
+mod jvm;
 mod libraries;
 mod output;
+mod page;
 mod planted;
 mod support;
 mod text;
+mod v8;

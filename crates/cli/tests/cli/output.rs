@@ -35,6 +35,9 @@ fn a_refused_command_line_still_gets_its_record() {
         ("heap census --pid 1 --max A", "TYPE=COUNT"),
         ("heap census --pid 1 --max A=-1", "whole number"),
         ("heap rots", "roots"),
+        ("heap suspects --top 3", "--pid"),
+        ("heap dups --pid 1 --min-wasted-bytes lots", "lots"),
+        ("heap diff one", "AFTER"),
     ] {
         fs::write(&out, "stale").unwrap();
         let answer = Answer::of(firsthand(&line.split(' ').collect::<Vec<_>>()).arg("--json").arg("--out").arg(&out));
@@ -75,7 +78,7 @@ fn out_has_the_record_while_stdout_has_the_text() {
 fn a_record_that_cannot_be_delivered_is_no_result() {
     let app = shop(&sdk(10));
     let target = Target::pid(app.pid());
-    for out in ["/nonexistent/record.json", "/dev/full", "/"] {
+    for out in ["/nonexistent/record.json", "/"] {
         let answer = target.ask(&["roots", "--type", "CartView", "--out", out]);
         assert_eq!(answer.record["execution"]["error"]["stage"], "write-record", "{out}");
     }
@@ -87,8 +90,12 @@ fn a_record_that_cannot_be_delivered_is_no_result() {
 fn out_can_be_a_stream_that_the_caller_opened() {
     let log = tempfile::NamedTempFile::new().unwrap();
     fs::write(&log, "earlier\n").unwrap();
-    let mut command = firsthand(&["heap", "census", "--dump", "/nonexistent", "--out", "/dev/stdout"]);
-    command.stdout(File::options().append(true).open(&log).unwrap()).output().unwrap();
+    // A link like `/dev/stdout`, but ours: a fault here would replace it.
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("stdout");
+    std::os::unix::fs::symlink("/proc/self/fd/1", &link).unwrap();
+    let mut command = firsthand(&["heap", "census", "--dump", "/nonexistent", "--out"]);
+    command.arg(link).stdout(File::options().append(true).open(&log).unwrap()).output().unwrap();
     assert!(fs::read_to_string(&log).unwrap().starts_with("earlier\n{"));
 }
 

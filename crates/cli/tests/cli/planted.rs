@@ -76,24 +76,12 @@ const EXPECTED: &[(&str, [u64; 3], &str, &[&str])] = &[
 
 fn check_all(target: &Target) {
     for &(name, counts, kind, path) in EXPECTED {
-        let answer = target.roots(name);
-        let verdict = match counts {
-            [0, ..] => "ABSENT",
-            [.., 0] => "OBSERVED_ONLY",
-            _ => "RETAINED",
-        };
-        assert_eq!((answer.counts(), answer.record["verdict"].as_str()), (counts, Some(verdict)), "{name}");
-        let [retained] = &answer.record["retained"].as_array().unwrap()[..] else { panic!("{answer:#?}") };
-        assert_eq!((&retained["type"], &retained["count"]), (&json!(format!("Planted.{name}")), &json!(counts[2])));
-
-        let shapes = retained["roots"].as_array().unwrap().iter().map(|shape| {
-            let hops = shape["path"].as_array().unwrap().iter();
-            let references: Vec<_> = hops.map(|hop| hop.as_str().unwrap().split(" -> ").next().unwrap()).collect();
-            (shape["instances"].as_u64().unwrap(), shape["kind"].as_str().unwrap(), references.join(" "))
-        });
-        let expected =
-            (counts[1] > 0).then(|| (counts[1], kind, path.join(" ").replace("H.", "static Planted.Holders.")));
-        assert_eq!(shapes.collect::<Vec<_>>(), Vec::from_iter(expected), "{name}");
+        target.assert_held(
+            &format!("Planted.{name}"),
+            counts,
+            kind,
+            &path.join(" ").replace("H.", "static Planted.Holders."),
+        );
     }
 }
 

@@ -1,16 +1,18 @@
 //! Running firsthand, and checking what every run must satisfy.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
-use firsthand_record::Record;
-use firsthand_record::heap::{Census, Roots};
+use firsthand_record::heap::{Census, Diff, Dups, Roots, Suspects};
+use firsthand_record::{Evidence, Record, State};
 use firsthand_testbed::{App, DumpKind, Program, Sdk, example_source, source, workspace};
 use jsonschema::Validator;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) const EXECUTABLE: &str = env!("CARGO_BIN_EXE_firsthand");
@@ -54,9 +56,32 @@ impl Target {
         self.ask(&["roots", "--type", type_name])
     }
 
+    /// Checks the counts and the verdict, and that the reachable instances have this one path.
+    pub(crate) fn assert_held(&self, name: &str, counts: [u64; 3], kind: &str, path: &str) {
+        let answer = self.roots(name);
+        let verdict = match counts {
+            [0, ..] => "ABSENT",
+            [.., 0] => "OBSERVED_ONLY",
+            _ => "RETAINED",
+        };
+        assert_eq!((answer.counts(), answer.record["verdict"].as_str()), (counts, Some(verdict)), "{name}");
+        let [retained] = &answer.record["retained"].as_array().unwrap()[..] else { panic!("{answer:#?}") };
+        assert_eq!((&retained["type"], &retained["count"]), (&json!(name), &json!(counts[2])));
+        let shapes = retained["roots"].as_array().unwrap().iter();
+        let shapes = shapes.map(|shape| json!([shape["instances"], shape["kind"], references(&shape["path"])]));
+        let expected = (counts[1] > 0).then(|| json!([counts[1], kind, path]));
+        assert_eq!(shapes.collect::<Vec<_>>(), Vec::from_iter(expected), "{name}");
+    }
+
     pub(crate) fn text(&self, question: &[&str]) -> String {
         String::from_utf8(self.command(question).output().unwrap().stdout).unwrap()
     }
+}
+
+/// A path without its types.
+pub(crate) fn references(path: &Value) -> String {
+    let hops = path.as_array().unwrap().iter().map(|hop| hop.as_str().unwrap().split(" -> ").next().unwrap());
+    hops.collect::<Vec<_>>().join(" ")
 }
 
 /// With none of the environment that could lead it to a .NET installation.
@@ -106,19 +131,28 @@ impl Answer {
 impl From<Output> for Answer {
     /// Every record fits its schema and reads back, and its state decides the exit code.
     fn from(output: Output) -> Self {
-        static SCHEMAS: LazyLock<[Validator; 2]> = LazyLock::new(|| {
-            ["heap-roots", "heap-census"].map(|name| {
-                let text = fs::read(workspace().join(format!("schemas/{name}.schema.json"))).unwrap();
-                jsonschema::validator_for(&serde_json::from_slice(&text).unwrap()).unwrap()
-            })
+        static SCHEMAS: LazyLock<HashMap<&str, Validator>> = LazyLock::new(|| {
+            let validator = |verb| {
+                let text = fs::read(workspace().join(format!("schemas/heap-{verb}.schema.json"))).unwrap();
+                (verb, jsonschema::validator_for(&serde_json::from_slice(&text).unwrap()).unwrap())
+            };
+            ["roots", "census", "suspects", "dups", "diff"].map(validator).into()
         });
+        fn state_of<E: Evidence>(record: &Value) -> State {
+            serde_json::from_value::<Record<E>>(record.clone()).unwrap().state()
+        }
         let stderr = String::from_utf8(output.stderr).unwrap();
         let record: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("no record: {stderr}"));
-        let is_census = record["execution"]["scope"]["verb"] == "census";
-        SCHEMAS[usize::from(is_census)].validate(&record).unwrap();
-        let state = match is_census {
-            true => serde_json::from_value::<Record<Census>>(record.clone()).unwrap().state(),
-            false => serde_json::from_value::<Record<Roots>>(record.clone()).unwrap().state(),
+        let named =
+            record["schema"].as_str().unwrap().strip_prefix("firsthand-").and_then(|rest| rest.strip_suffix("/1"));
+        let verb = named.or(record["execution"]["scope"]["verb"].as_str()).unwrap_or("roots");
+        SCHEMAS[verb].validate(&record).unwrap();
+        let state = match verb {
+            "roots" => state_of::<Roots>(&record),
+            "census" => state_of::<Census>(&record),
+            "suspects" => state_of::<Suspects>(&record),
+            "dups" => state_of::<Dups>(&record),
+            _ => state_of::<Diff>(&record),
         };
         assert_eq!(output.status.code(), Some(state.exit_code().into()), "{record}");
         if state.exit_code() == 2 {
@@ -163,8 +197,45 @@ impl Dump {
         Self { folder, file }
     }
 
+    /// Has one of the programs that take a path on their input write a dump there.
+    pub(crate) fn written_by(app: &mut App, name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join(name);
+        app.exchange(file.to_str().unwrap()).unwrap();
+        Self { folder, file }
+    }
+
+    /// The same dump with its bytes changed.
+    pub(crate) fn altered(&self, change: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Target {
+        let copy = self.folder.path().join("altered");
+        fs::write(&copy, change(fs::read(&self.file).unwrap())).unwrap();
+        Target::dump(&copy)
+    }
+
     pub(crate) fn target(&self) -> Target {
         Target::dump(&self.file)
+    }
+}
+
+pub(crate) fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub(crate) fn seeded_numbers() -> impl FnMut() -> u64 {
+    let mut state = 0x2545_f491_4f6c_dd1d_u64;
+    move || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state.rotate_left(32)
+    }
+}
+
+pub(crate) fn wait_until(what: &str, is_done: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !is_done() {
+        assert!(started.elapsed() < Duration::from_secs(30), "timed out until {what}");
+        std::thread::yield_now();
     }
 }
 

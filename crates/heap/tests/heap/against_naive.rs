@@ -1,6 +1,6 @@
 //! Random graphs, against a search that is too simple to be wrong.
 
-use firsthand_heap::{CensusQuery, Graph, NodeId};
+use firsthand_heap::{CensusQuery, Graph, NodeId, Survey};
 use firsthand_record::heap::RootKind;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -63,6 +63,19 @@ fn check(heap: &Heap) {
 
     let alone = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     assert_eq!(alone.install(|| heap.ask("View")), roots);
+
+    // An object retains what becomes unreachable without it.
+    let survey = Survey::of(heap, &()).unwrap();
+    for node in (0..heap.nodes.len() as NodeId).step_by(1 + heap.nodes.len() / 50) {
+        let freed = (reachable.len() - reach(heap, false, |other| other == node).len()) as u64 * OBJECT_BYTES;
+        assert_eq!(survey.retained_bytes(node).unwrap(), (freed > 0).then_some(freed), "node {node}");
+    }
+    let suspects = firsthand_heap::suspects(&survey, usize::MAX).unwrap();
+    assert_eq!(suspects.suspects.len() as u64, suspects.scope.suspects_found);
+    let picture = firsthand_heap::picture(&survey).unwrap();
+    let mut inside = vec![0; picture.len()];
+    picture[1..].iter().for_each(|drawn| inside[drawn.parent] += drawn.retained_bytes);
+    assert!(picture.iter().zip(inside).all(|(drawn, inside)| inside <= drawn.retained_bytes));
 
     let query = CensusQuery { top: 9, limits: vec![("View".into(), 0)] };
     let scope = firsthand_heap::census(heap, &query, &()).unwrap().scope;

@@ -1,8 +1,8 @@
 //! A graph that is held in plain vectors.
 
 use firsthand_heap::{
-    Access, DefinedType, Edge, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, RootsQuery, Scan, Slot, Type,
-    TypeId,
+    Access, DefinedType, Edge, Encoding, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, RootsQuery, Scan,
+    Slot, Text, Type, TypeId,
 };
 use firsthand_record::heap::{RootKind, Roots, Source};
 use firsthand_record::{Failure, Mode};
@@ -16,6 +16,7 @@ pub(crate) struct Heap {
     types: Vec<Type>,
     pub(crate) nodes: Vec<TypeId>,
     pub(crate) edges: Vec<Vec<(Slot, NodeId)>>,
+    pub(crate) texts: std::collections::HashMap<NodeId, String>,
     fields: Vec<String>,
     pub(crate) roots: Vec<Root>,
     origins: Vec<(RootKind, String)>,
@@ -32,8 +33,8 @@ fn position_or_push<T: PartialEq>(items: &mut Vec<T>, item: T) -> u32 {
 impl Heap {
     pub(crate) fn new() -> Self {
         let source = Source { mode: Mode::Dump, runtime: "test".into(), paused_ms: None, limitations: Vec::new() };
-        let (types, nodes, edges, fields, roots, origins) = Default::default();
-        Self { source, types, nodes, edges, fields, roots, origins }
+        let (types, nodes, edges, texts, fields, roots, origins) = Default::default();
+        Self { source, types, nodes, edges, texts, fields, roots, origins }
     }
 
     /// The type's name gives its role.
@@ -117,6 +118,11 @@ impl Graph for Heap {
 
     fn size_of(&self, _: NodeId) -> u64 {
         OBJECT_BYTES
+    }
+
+    fn text(&self, node: NodeId) -> Option<Text<'_>> {
+        let content = self.texts.get(&node)?.as_bytes();
+        Some(Text { encoding: Encoding::Json, content, storage: None })
     }
 
     fn roots(&self) -> &[Root] {

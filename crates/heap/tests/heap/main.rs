@@ -4,4 +4,5 @@ mod against_naive;
 mod blame;
 mod builder;
 mod shapes;
+mod surveys;
 mod verdicts;

@@ -1,15 +1,21 @@
 //! The evidence of the heap questions.
 
 mod census;
+mod diff;
+mod dups;
 mod path;
 mod roots;
+mod suspects;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use census::{Census, CensusFindings, CensusRow, CensusScope, CensusVerb, Limit};
+pub use diff::{Diff, DiffFindings, DiffScope, Sample, ShapeGrowth, TypeGrowth};
+pub use dups::{Duplicate, Dups, DupsFindings, DupsScope};
 pub use path::{Cut, Hop, Remedy, Retention, RootKind, Via};
 pub use roots::{Roots, RootsFindings, RootsScope, RootsVerb, Verdict};
+pub use suspects::{Share, Suspect, Suspects, SuspectsFindings, SuspectsScope};
 
 use crate::Mode;
 

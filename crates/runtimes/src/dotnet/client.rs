@@ -15,8 +15,8 @@ use firsthand_record::{Classification, Failure, Stage};
 use firsthand_sys::Thread;
 use serde::de::DeserializeOwned;
 
-use super::HELPER_ARGUMENT;
 use super::protocol::{self, Regions, Request};
+use crate::HELPER_ARGUMENT;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 

@@ -1,7 +1,8 @@
 //! A .NET heap as a graph. References are read from the objects each time that they are asked for.
 
 use firsthand_heap::{
-    Access, DefinedType, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, Scan, Slot, Type, TypeId,
+    Access, DefinedType, Encoding, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, Scan, Slot, Text, Type,
+    TypeId,
 };
 use firsthand_record::Failure;
 use firsthand_record::heap::{RootKind, Source};
@@ -14,9 +15,10 @@ use super::scan::{LOADER_ALLOCATOR_SLOT, STATIC_SLOTS, Scanner, WEAK_TABLE_SLOT}
 use super::walk::Objects;
 use super::{inconsistent, type_names};
 
-pub struct Heap<'a> {
+pub(crate) struct Heap<'a> {
     objects: Objects<'a>,
     types: Vec<Type>,
+    string_type: Option<TypeId>,
     scanner: Scanner,
     roots: Vec<Root>,
     sources: Vec<RootSource>,
@@ -38,7 +40,9 @@ impl<'a> Heap<'a> {
             role: if is_delegate { Role::Delegate } else { type_names::role(&name) },
             name,
         };
-        let types = facts.into_iter().map(described).collect();
+        let types: Vec<_> = facts.into_iter().map(described).collect();
+        let is_string = |(ty, layout): (&Type, &Layout)| ty.name == "System.String" && layout.size.component == 2;
+        let string_type = types.iter().zip(&objects.layouts).position(is_string).map(|index| index as TypeId);
         if set.inexact_stacks > 0 {
             source.limitations.push(format!(
                 "{} thread(s) stopped where the runtime cannot list their locals, so every pointer on their stacks \
@@ -50,7 +54,7 @@ impl<'a> Heap<'a> {
         let (roots, edges) = roots::resolve(&objects, &set)?;
         let mut scanner = Scanner::new(&objects, loader_allocators);
         scanner.add_hidden(edges);
-        let mut heap = Self { objects, types, scanner, roots, sources: set.sources, client, source };
+        let mut heap = Self { objects, types, string_type, scanner, roots, sources: set.sources, client, source };
         let timers = roots::timer_edges(&heap)?;
         heap.scanner.add_hidden(timers);
         Ok(heap)
@@ -78,6 +82,15 @@ impl Graph for Heap<'_> {
     #[inline]
     fn size_of(&self, node: NodeId) -> u64 {
         self.objects.size_in_words(node) as u64 * 8
+    }
+
+    fn text(&self, node: NodeId) -> Option<Text<'_>> {
+        (Some(self.type_of(node)) == self.string_type).then(|| {
+            // The length, and then the characters.
+            let object = &self.objects.words[self.objects.index.position(node) + 1..];
+            let content = &bytemuck::cast_slice(object)[4..][..2 * object[0] as u32 as usize];
+            Text { encoding: Encoding::Utf16Little, content, storage: None }
+        })
     }
 
     fn roots(&self) -> &[Root] {

@@ -87,10 +87,12 @@ impl<'a, M: Memory> Runtime<'a, M> {
         single_file.ok_or_else(|| {
             let likely_cause = match target {
                 Target::Process(_) => "if a launcher or script started the app, name the app's own process",
-                Target::Dump(_) => "a single-file app needs a full dump: `createdump --full PID`",
+                Target::Dump(_) => {
+                    "only .NET is read from a core dump, and a single-file app needs `createdump --full PID`"
+                }
             };
             refuse(format!("no managed runtime in {target}"))
-                .with_hint(format!("firsthand reads .NET on CoreCLR, not Mono or Native AOT; {likely_cause}"))
+                .with_hint(format!("firsthand reads .NET on CoreCLR, Node and HotSpot; {likely_cause}"))
         })
     }
 
@@ -104,6 +106,10 @@ impl<'a, M: Memory> Runtime<'a, M> {
             })
         })
     }
+}
+
+pub(crate) fn is_loaded(mappings: &[Mapping]) -> bool {
+    mappings.iter().any(|mapping| is_named(&mapping.path, RUNTIME_FILE))
 }
 
 /// The kernel adds " (deleted)" to a file that an upgrade has replaced.

@@ -18,24 +18,11 @@ mod snapshot;
 mod type_names;
 mod walk;
 
-use std::path::PathBuf;
-
 use firsthand_record::{Classification, Failure, Stage};
 
-pub use graph::Heap;
-pub use host::serve;
-pub(crate) use reading::Reading;
-
-/// The argument with which [`Options::helper`] is started.
-pub const HELPER_ARGUMENT: &str = "--host-dotnet-debugging-library";
-
-#[derive(Debug, Clone)]
-pub struct Options {
-    /// A program that calls [`serve`] when its only argument is [`HELPER_ARGUMENT`].
-    pub helper: PathBuf,
-    /// The `libmscordaccore.so` to use, or its folder, in place of one that is installed.
-    pub debugging_library: Option<PathBuf>,
-}
+use self::graph::Heap;
+pub(crate) use self::host::serve;
+pub(crate) use self::identify::is_loaded;
 
 fn inconsistent(detail: impl std::fmt::Display) -> Failure {
     Failure::error(Classification::InconsistentHeap, Stage::Walk, format!("the heap is inconsistent: {detail}"))

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::time::Duration;
 
-use firsthand_heap::Progress;
 use firsthand_record::heap::Source;
 use firsthand_record::{Classification, Failure, Fault, Stage};
 use firsthand_sys::{Mapping, Process};
@@ -13,22 +12,16 @@ use super::identify::Runtime;
 use super::index::Region;
 use super::protocol::Request;
 use super::snapshot::Snapshot;
-use super::{Heap, Options, library, walk};
+use super::{Heap, library, walk};
 use crate::core_file::CoreFile;
 use crate::memory::Memory;
-use crate::{Target, attach};
+use crate::{Reading, Target};
 
 /// How many copies to take of a heap that turns out inconsistent.
 const MAX_COPIES: u32 = 8;
 
-pub(crate) struct Reading<'a> {
-    pub(crate) target: &'a Target,
-    pub(crate) options: &'a Options,
-    pub(crate) progress: &'a dyn Progress,
-}
-
 impl Reading<'_> {
-    pub(crate) fn examine_dump<T>(
+    pub(crate) fn dotnet_dump<T>(
         &self,
         core: &CoreFile,
         question: impl Fn(&Heap<'_>) -> Result<T, Failure>,
@@ -54,13 +47,13 @@ impl Reading<'_> {
         question(&Heap::assemble(objects, roots.answer()?, &client, source)?)
     }
 
-    pub(crate) fn examine_process<T>(
+    pub(crate) fn dotnet_process<T>(
         &self,
         process: &Process,
+        mappings: &[Mapping],
         question: impl Fn(&Heap<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let mappings = process.mappings().map_err(|error| attach::failure(process.pid(), &error))?;
-        let (client, source) = self.connect(process, &mappings, process.memory(), process.shares_our_trust())?;
+        let (client, source) = self.connect(process, mappings, process.memory(), process.shares_our_trust())?;
         let mut paused = Duration::ZERO;
         let mut copies = 0;
         loop {

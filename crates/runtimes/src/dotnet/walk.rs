@@ -13,6 +13,7 @@ use super::index::{Cell, Index, Region, WORDS_PER_CELL};
 use super::layout::{Layout, Size};
 use super::protocol::Regions;
 use crate::memory::Memory;
+use crate::parts::split;
 
 /// The collector borrows the low bits of an object's first word.
 const METHOD_TABLE_MASK: u64 = !7;
@@ -173,10 +174,6 @@ pub(super) fn walk<'a>(
 
     let (types, layouts) = walk.found.into_inner().unwrap_or_else(PoisonError::into_inner);
     Ok(Objects { words, index: Index::new(&placed, cells, positions), layouts, tags, types })
-}
-
-fn split<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
-    lengths.map(|length| items.split_off_mut(..length).expect("the lengths add up to the whole")).collect()
 }
 
 /// Gives a region's objects their ids, from `first` on, and notes where each one is.

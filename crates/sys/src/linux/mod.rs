@@ -1,6 +1,7 @@
 //! The Linux side of every interface in this crate.
 
 mod allocator;
+mod inspect;
 mod memory_limit;
 mod pause;
 mod process;
@@ -10,6 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 pub use allocator::HugePageAllocator;
+pub use inspect::Signal;
 pub use memory_limit::available_memory;
 pub use pause::{Registers, Thread};
 pub use process::{AttachError, Mapping, Process, ptrace_scope};

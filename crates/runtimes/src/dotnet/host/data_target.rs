@@ -53,9 +53,7 @@ impl DataTarget {
     pub(super) fn leak(memory: File, runtime_base: u64, is_live: bool) -> Answer<&'static Self> {
         let source = match is_live {
             true => Source::Live { memory, pages: RefCell::default() },
-            false => Source::Dump(
-                CoreFile::parse(memory).map_err(|defect| format!("cannot read the dump: {}", defect.cause))?,
-            ),
+            false => Source::Dump(CoreFile::parse(memory).map_err(|flaw| flaw.into_failure(&"the dump").to_string())?),
         };
         Ok(Box::leak(Box::new(Self {
             methods: &METHODS,

@@ -29,7 +29,7 @@ type Answer<T> = Result<T, String>;
 /// Answers requests until the reader hangs up.
 ///
 /// Standard input is the target's memory, and standard output is a socket to the reader.
-pub fn serve() -> ExitCode {
+pub(crate) fn serve() -> ExitCode {
     firsthand_sys::become_disposable_helper();
     let _ = serve_until_error();
     ExitCode::from(2)

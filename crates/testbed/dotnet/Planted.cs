@@ -73,6 +73,8 @@ sealed class InUnloadedPlugin;
 sealed class InEmittedField;
 abstract class AbstractView;
 
+sealed record Ticket(string Status);
+
 sealed class ByInterior
 {
     public long Before { get; set; }
@@ -176,6 +178,7 @@ static class Holders
     public static readonly LinkedList<InLinkedList> Linked = [];
     public static readonly SortedDictionary<int, InSortedDictionary> Sorted = [];
     public static readonly InMatrix[,] Matrix = new InMatrix[2, 3];
+    public static readonly List<Ticket> Tickets = [];
     public static Chained? Chain;
     public static Slot Struct;
     public static readonly Slot[] Slots = new Slot[2000];
@@ -250,6 +253,7 @@ static class Program
             Holders.Chain = new Chained { Next = Holders.Chain };
             Holders.Slots[index] = new Slot { Id = index, Name = "slot", Inner = new Inner { Value = new InStructArray() } };
         }
+        Repeat(5000, () => Holders.Tickets.Add(new Ticket(new string("waiting for the secret courier".AsSpan()))));
         Holders.Matrix[0, 0] = new InMatrix();
         Holders.Matrix[1, 2] = new InMatrix();
     }

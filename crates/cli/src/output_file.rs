@@ -1,0 +1,100 @@
+//! A file that a record or page is written to.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use firsthand_record::{Classification, Failure, Stage};
+
+/// How a core dump or library, an HPROF file, a V8 snapshot and a gzipped one begin.
+const DUMP_STARTS: [&[u8]; 4] = [b"\x7fELF", b"JAVA PROFILE", b"{\"snapshot\"", b"\x1f\x8b"];
+
+pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Failure {
+    Failure::error(
+        Classification::OutputFailed,
+        Stage::WriteRecord,
+        format!("cannot write {}: {error}", path.display()),
+    )
+    .with_hint("choose a file in a folder that exists, that you may write to, and that has room")
+}
+
+/// The file that `--out` or `--html` names.
+pub(crate) struct OutputFile {
+    path: PathBuf,
+    /// A pipe or device, which is written to and never replaced.
+    is_stream: bool,
+}
+
+impl OutputFile {
+    /// Removes an earlier record at once, so that it cannot pass for ours if we are killed.
+    pub(crate) fn claim(given: PathBuf, arguments: &[OsString]) -> Result<Self, Failure> {
+        let existing = fs::metadata(&given).ok();
+        if existing.as_ref().is_some_and(|existing| existing.is_file() && is_an_input(&given, existing, arguments)) {
+            return Err(Failure::usage(format!("writing {} would overwrite an input", given.display()))
+                .with_hint("choose another file for the output"));
+        }
+        let path = resolve_links(given.clone());
+        // Such a link stands for a stream that the caller opened, even if that is a file.
+        let is_stream =
+            path.starts_with("/proc") || existing.is_some_and(|existing| !existing.is_file() && !existing.is_dir());
+        let file = Self { path, is_stream };
+        if !is_stream {
+            match fs::remove_file(&file.path) {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+                _ => tempfile::tempfile_in(file.folder()).map(drop),
+            }
+            .map_err(|error| unwritable(&given, &error))?;
+        }
+        Ok(file)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    pub(crate) fn write(&self, text: &str) -> Result<(), Failure> {
+        self.replace(text).map_err(|error| unwritable(&self.path, &error))
+    }
+
+    fn replace(&self, text: &str) -> io::Result<()> {
+        if self.is_stream {
+            return File::options().append(true).open(&self.path)?.write_all(text.as_bytes());
+        }
+        // It has names from the heap, and its strings if they were asked for.
+        let mut sibling = tempfile::Builder::new().prefix(".firsthand-").tempfile_in(self.folder())?;
+        sibling.write_all(text.as_bytes())?;
+        sibling.persist(&self.path).map(drop).map_err(|failed| failed.error)
+    }
+}
+
+/// Follows links, even to a file that is not there yet, but not those of `/proc`.
+fn resolve_links(mut path: PathBuf) -> PathBuf {
+    const MAX_LINKS: usize = 40;
+    for _ in 0..MAX_LINKS {
+        let Ok(destination) = fs::read_link(&path) else { break };
+        let folder = fs::canonicalize(Path::new(".").join(path.parent().unwrap_or(&path))).unwrap_or_default();
+        if folder.starts_with("/proc") {
+            return folder.join(path.file_name().unwrap_or_default());
+        }
+        path = folder.join(destination);
+    }
+    path
+}
+
+/// Whether the file is a dump or library, or is named by another argument. It takes the raw
+/// arguments, so that it also holds for a command line that was refused.
+fn is_an_input(path: &Path, file: &fs::Metadata, arguments: &[OsString]) -> bool {
+    let values =
+        arguments.iter().zip(&arguments[1..]).filter(|&(before, _)| before != "--type").map(|(_, argument)| {
+            let bytes = argument.as_bytes();
+            let value = bytes.strip_prefix(b"--").and_then(|flag| flag.splitn(2, |&byte| byte == b'=').nth(1));
+            OsStr::from_bytes(value.unwrap_or(bytes))
+        });
+    let mentions =
+        values.filter(|value| fs::metadata(value).is_ok_and(|other| firsthand_sys::is_same_file(file, &other)));
+    let mut start = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(16).read_to_end(&mut start));
+    DUMP_STARTS.iter().any(|magic| start.starts_with(magic)) || mentions.count() > 1
+}

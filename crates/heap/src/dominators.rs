@@ -1,0 +1,191 @@
+//! The dominator tree, by the Semi-NCA algorithm of Georgiadis, Tarjan and Werneck.
+//!
+//! An object dominates another if every path from a root to the other passes it. Nothing here
+//! recurses, because a list is as deep as it is long.
+
+use std::hint::black_box;
+
+use firsthand_record::{Classification, Failure, Stage};
+use rayon::prelude::*;
+
+use crate::bitset::Word;
+use crate::search::BATCH;
+use crate::{BitSet, Graph, NodeId, Piece, Scan};
+
+/// A reachable object's place in depth-first order, where each comes after its dominator.
+pub(crate) type Rank = u32;
+/// Above all roots.
+pub(crate) const TOP: Rank = 0;
+
+const WORDS_PER_TASK: usize = 256;
+
+pub(crate) struct Dominators {
+    /// By rank, as are the next two.
+    pub(crate) nodes: Vec<NodeId>,
+    pub(crate) dominators: Vec<Rank>,
+    pub(crate) retained: Vec<u64>,
+    vertices: Vec<Vertex>,
+}
+
+/// By node. The traversal wants both at once.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Vertex {
+    first_edge: u32,
+    /// [`TOP`] until it is visited.
+    rank: Rank,
+}
+
+impl Dominators {
+    pub(crate) fn of(graph: &impl Graph, reached: &BitSet) -> Result<Self, Failure> {
+        let (mut vertices, mut targets) = references(graph, reached)?;
+        let roots = targets.len()..targets.len() + graph.roots().len();
+        targets.extend(graph.roots().iter().map(|root| root.node));
+        let Traversal { nodes, parents, semis, late_edges } = traverse(&mut vertices, &targets, roots, reached.count());
+        drop(targets);
+
+        let sizes = || {
+            let size = |&node: &NodeId| if node == NodeId::MAX { 0 } else { graph.size_of(node) };
+            nodes.par_iter().with_min_len(4096).map(size).collect::<Vec<_>>()
+        };
+        let (dominators, mut retained) = rayon::join(|| nearest_dominators(parents, semis, late_edges), sizes);
+        for rank in (1..nodes.len()).rev() {
+            retained[dominators[rank] as usize] += retained[rank];
+        }
+        Ok(Self { nodes, dominators, retained, vertices })
+    }
+
+    pub(crate) fn rank_of(&self, node: NodeId) -> Option<Rank> {
+        Some(self.vertices[node as usize].rank).filter(|&rank| rank != TOP)
+    }
+
+    /// Every reachable object, with its rank and its dominator's.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, NodeId, usize)> {
+        (1..self.nodes.len()).map(|rank| (rank, self.nodes[rank], self.dominators[rank] as usize))
+    }
+}
+
+/// The references of the reached nodes, in order of node. There is one vertex more, for the end.
+fn references(graph: &impl Graph, reached: &BitSet) -> Result<(Vec<Vertex>, Vec<NodeId>), Failure> {
+    let mut vertices: Vec<Vertex> = bytemuck::zeroed_vec(reached.words.len() * 64 + 1);
+    let tasks = reached.words.par_chunks(WORDS_PER_TASK).zip(vertices.par_chunks_mut(WORDS_PER_TASK * 64)).enumerate();
+    let parts = tasks.map_init(<(Vec<Piece>, Scan)>::default, |(pieces, found), (task, (words, vertices))| {
+        let first_word = (task * WORDS_PER_TASK) as u32;
+        pieces.clear();
+        pieces.extend(
+            words.iter().zip(first_word..).flat_map(|(&bits, index)| Word { index, bits }).map(Piece::first_of),
+        );
+        pieces.chunks(BATCH).try_for_each(|batch| graph.scan(batch, found))?;
+        std::mem::take(&mut found.rest).chunks(4).try_for_each(|batch| graph.scan(batch, found))?;
+
+        // A counting sort by holder, which leaves each vertex at the start of its own.
+        let place = |node: NodeId| (node - first_word * 64) as usize;
+        found.edges.iter().for_each(|edge| vertices[place(edge.from)].first_edge += 1);
+        vertices.iter_mut().fold(0, |end, vertex| {
+            vertex.first_edge += end;
+            vertex.first_edge
+        });
+        let mut targets = vec![0; found.edges.len()];
+        for edge in found.edges.drain(..).rev() {
+            vertices[place(edge.from)].first_edge -= 1;
+            targets[vertices[place(edge.from)].first_edge as usize] = edge.to;
+        }
+        Ok(targets)
+    });
+    let parts = parts.collect::<Result<Vec<_>, Failure>>()?;
+
+    let total = parts.iter().map(Vec::len).sum::<usize>();
+    if total + graph.roots().len() > u32::MAX as usize {
+        let detail = format!("the heap has {total} references, and retained sizes are limited to {}", u32::MAX);
+        return Err(Failure::error(Classification::LimitExceeded, Stage::Walk, detail).with_hint("use `heap census`"));
+    }
+    let mut targets = Vec::with_capacity(total + graph.roots().len());
+    for (part, vertices) in parts.into_iter().zip(vertices.chunks_mut(WORDS_PER_TASK * 64)) {
+        vertices.iter_mut().for_each(|vertex| vertex.first_edge += targets.len() as u32);
+        targets.extend(part);
+    }
+    vertices[reached.words.len() * 64].first_edge = total as u32;
+    Ok((vertices, targets))
+}
+
+struct Traversal {
+    nodes: Vec<NodeId>,
+    parents: Vec<Rank>,
+    /// The lowest rank with an edge to each.
+    semis: Vec<Rank>,
+    /// The target and source of each edge that comes from a higher rank.
+    late_edges: Vec<[Rank; 2]>,
+}
+
+fn traverse(vertices: &mut [Vertex], targets: &[NodeId], roots: std::ops::Range<usize>, count: u64) -> Traversal {
+    let starting_with = |first: u32| {
+        let mut values = Vec::with_capacity(count as usize + 1);
+        values.push(first);
+        values
+    };
+    let (mut nodes, mut parents, mut semis) = (starting_with(NodeId::MAX), starting_with(TOP), starting_with(TOP));
+    let mut late_edges = Vec::with_capacity(targets.len().saturating_sub(count as usize));
+    let mut stack = Vec::new();
+    let (mut rank, mut edges) = (TOP, roots.start as u32..roots.end as u32);
+    loop {
+        let Some(edge) = edges.next() else {
+            let Some(resumed) = stack.pop() else { return Traversal { nodes, parents, semis, late_edges } };
+            (rank, edges) = resumed;
+            continue;
+        };
+        let node = targets[edge as usize];
+        match vertices[node as usize].rank {
+            TOP => {
+                let child = nodes.len() as Rank;
+                vertices[node as usize].rank = child;
+                nodes.push(node);
+                parents.push(rank);
+                semis.push(rank);
+                let own_edges = vertices[node as usize].first_edge..vertices[node as usize + 1].first_edge;
+                if !own_edges.is_empty() {
+                    // Looking at its first targets together overlaps their cache misses.
+                    let first = targets[own_edges.start as usize..own_edges.end as usize].iter().take(8);
+                    black_box(first.fold(0, |all, &target| all ^ vertices[target as usize].rank));
+                    stack.extend((!edges.is_empty()).then_some((rank, edges)));
+                    (rank, edges) = (child, own_edges);
+                }
+            }
+            target if target < rank => late_edges.push([target, rank]),
+            target => {
+                semis[target as usize] = semis[target as usize].min(if target == rank { Rank::MAX } else { rank })
+            }
+        }
+    }
+}
+
+fn nearest_dominators(mut parents: Vec<Rank>, mut semis: Vec<Rank>, mut late_edges: Vec<[Rank; 2]>) -> Vec<Rank> {
+    late_edges.par_sort_unstable_by_key(|&[target, _]| !target);
+    // The forest of the ranks that are done: each one's ancestor, and the lowest semidominator below that.
+    let mut forest: Vec<[Rank; 2]> = parents.iter().zip(&semis).map(|(&parent, &semi)| [parent, semi]).collect();
+    let mut path = Vec::new();
+    for edges in late_edges.chunks(BATCH) {
+        let ancestor = |rank: Rank| forest[rank as usize][0];
+        black_box(edges.iter().fold(0, |all, &[_, source]| all ^ ancestor(source)));
+        black_box(edges.iter().fold(0, |all, &[_, source]| all ^ ancestor(ancestor(source))));
+        for &[target, source] in edges {
+            let mut rank = source;
+            while forest[rank as usize][0] > target {
+                path.push(rank);
+                rank = forest[rank as usize][0];
+            }
+            let [root, mut lowest] = forest[rank as usize];
+            for rank in path.drain(..).rev() {
+                lowest = lowest.min(forest[rank as usize][1]);
+                forest[rank as usize] = [root, lowest];
+            }
+            let semi = semis[target as usize].min(lowest);
+            (semis[target as usize], forest[target as usize][1]) = (semi, semi);
+        }
+    }
+    // The dominator is the nearest one above the parent that is no lower in the tree than the semidominator.
+    for rank in 1..parents.len() {
+        while parents[rank] > semis[rank] {
+            parents[rank] = parents[parents[rank] as usize];
+        }
+    }
+    parents
+}

@@ -1,0 +1,79 @@
+//! Suspects, duplicates and the picture.
+
+use firsthand_heap::{DupsQuery, Survey};
+
+use crate::builder::{Heap, OBJECT_BYTES};
+
+/// Each as its type, instances and retained objects.
+fn suspects(heap: &Heap) -> Vec<(String, u64, u64)> {
+    let found = firsthand_heap::suspects(&Survey::of(heap, &()).unwrap(), 10).unwrap().suspects;
+    found
+        .into_iter()
+        .map(|suspect| (suspect.type_name, suspect.instances, suspect.retained_bytes / OBJECT_BYTES))
+        .collect()
+}
+
+fn fill(heap: &mut Heap, array: u32, count: u32) {
+    (0..count).for_each(|_| _ = heap.chain(array, "[]:View pixels:Buffer"));
+}
+
+#[test]
+fn a_suspect_is_the_collection_and_not_what_holds_it_or_its_storage() {
+    let mut heap = Heap::new();
+    let app = heap.in_static("App", "App");
+    let services = heap.chain(app, "services:Services");
+    for (field, count) in [("cache", 3000), ("log", 1000)] {
+        let storage = heap.chain(services, &format!("{field}:List items:View[]"));
+        fill(&mut heap, storage, count);
+    }
+    assert_eq!(suspects(&heap), [("List".into(), 1, 6002), ("List".into(), 1, 2002)]);
+}
+
+#[test]
+fn a_long_list_is_one_suspect_and_a_small_picture() {
+    let mut heap = Heap::new();
+    let mut node = heap.in_static("Head", "Node");
+    for _ in 0..500_000 {
+        node = heap.chain(node, "link:Link next:Node");
+    }
+    assert_eq!(suspects(&heap), [("Node".into(), 1, 1_000_001)]);
+    let picture = firsthand_heap::picture(&Survey::of(&heap, &()).unwrap()).unwrap();
+    assert!(picture.len() < 20 && picture[1].retained_bytes == 1_000_001 * OBJECT_BYTES, "{picture:?}");
+}
+
+#[test]
+fn objects_with_two_holders_are_a_suspect_together() {
+    let mut heap = Heap::new();
+    let (first, second) = (heap.in_static("Open", "View[]"), heap.in_static("Recent", "View[]"));
+    fill(&mut heap, first, 2000);
+    heap.edges[second as usize] = heap.edges[first as usize].clone();
+    assert_eq!(suspects(&heap), [("View".into(), 2000, 4000)]);
+}
+
+#[test]
+fn duplicates_are_found_by_value_and_by_field() {
+    let mut heap = Heap::new();
+    let rows = heap.in_static("Rows", "Row[]");
+    for index in 0..100 {
+        let row = heap.chain(rows, "[]:Row");
+        for (field, value) in
+            [("status", "open".to_owned()), ("city", format!("city {}", index / 2)), ("id", index.to_string())]
+        {
+            let string = heap.chain(row, &format!("{field}:String"));
+            heap.texts.insert(string, value);
+        }
+    }
+    let garbage = heap.object("String");
+    heap.texts.insert(garbage, "open".into());
+
+    let survey = Survey::of(&heap, &()).unwrap();
+    let ask = |min_wasted_bytes, top| {
+        firsthand_heap::dups(&survey, &DupsQuery { min_wasted_bytes, top, shows_values: true }).unwrap()
+    };
+    let findings = ask(500, 9)
+        .findings
+        .into_iter()
+        .map(|found| (found.holder, found.count, found.distinct_values, found.wasted_bytes));
+    assert_eq!(findings.collect::<Vec<_>>(), [("Row.status".into(), 100, 1, 990), ("Row.city".into(), 100, 50, 500)]);
+    assert_eq!([ask(990, 0), ask(991, 9)].map(|dups| dups.scope.findings_found), [1, 0]);
+}

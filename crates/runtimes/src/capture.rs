@@ -1,0 +1,119 @@
+//! Getting a dump from a runtime that writes its own: Node or the JVM.
+//!
+//! A helper process does it, in a process group of its own. Whatever ends us, the helper goes on to
+//! close the port that it opened and to remove the dump.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use firsthand_record::{Failure, Stage};
+use firsthand_sys::{Mapping, Process};
+use serde::{Deserialize, Serialize};
+
+use crate::{HELPER_ARGUMENT, content, jvm, v8};
+
+pub(crate) const JVM_ROLE: &str = "jvm";
+pub(crate) const NODE_ROLE: &str = "node";
+
+/// Why a process gave no dump. `cause` calls the process "it".
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    cause: String,
+    hint: String,
+}
+
+impl Refusal {
+    pub(crate) fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { cause: cause.into(), hint: hint.into() }
+    }
+}
+
+/// Which of the two runs in a process, if either. Nothing is signalled on weaker evidence than this.
+pub(crate) fn role_for(process: &Process, mappings: &[Mapping]) -> Option<&'static str> {
+    let has = |prefix: &str| {
+        mappings
+            .iter()
+            .any(|mapping| mapping.path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix)))
+    };
+    if has("libjvm.so") {
+        return Some(JVM_ROLE);
+    }
+    // Electron and others embed Node without its signal, and any program can be called node.
+    let exports_node = || {
+        let program = process.executable().ok().and_then(|file| firsthand_sys::Bytes::map(&file).ok());
+        program.is_some_and(|bytes| {
+            crate::image::exports(&bytes, b"_ZN4node5StartEiPPc") && !crate::image::exports(&bytes, b"ChromeMain")
+        })
+    };
+    (has("libnode.so") || exports_node()).then_some(NODE_ROLE)
+}
+
+/// Returns the dump, which by then has no name on any disk.
+pub(crate) fn take(helper: &Path, role: &str, pid: u32) -> Result<File, Failure> {
+    let fail = |Refusal { cause, hint }| {
+        Failure::unreadable(Stage::CreateRuntime, format!("cannot read process {pid}: {cause}")).with_hint(hint)
+    };
+    let broken = |error: io::Error| fail(Refusal::new(format!("the helper failed: {error}"), "try again"));
+    let mut command = Command::new(helper);
+    command
+        .args([HELPER_ARGUMENT, role, &pid.to_string()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut child = command.process_group(0).spawn().map_err(broken)?;
+    let mut answer = String::new();
+    let answered = child.stdout.take().map_or(Ok(0), |output| BufReader::new(output).read_line(&mut answer));
+    let answer = answered.and_then(|_| Ok(serde_json::from_str::<Result<PathBuf, Refusal>>(&answer)?));
+    let file = answer.map_err(broken).and_then(|answer| content::open(&answer.map_err(fail)?));
+    // This closes its input, which tells it to remove the dump.
+    child.wait().map_err(broken)?;
+    file
+}
+
+/// The helper's side.
+pub(crate) fn serve(role: &OsStr, pid: u32) -> io::Result<()> {
+    let process = Process::open(pid).map_err(io::Error::other)?;
+    let is_jvm = role == JVM_ROLE;
+    // The JVM writes the file itself, so it has to be where the JVM can see it, and in a folder of its user's.
+    let parent = if is_jvm { process.path_in_its_root("/tmp".as_ref()) } else { std::env::temp_dir() };
+    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    let folder = tempfile::Builder::new().prefix("firsthand-").permissions(private).tempdir_in(&parent);
+    let capture = |folder: &Path| {
+        let file = folder.join("heap");
+        if is_jvm {
+            let _ = std::os::unix::fs::lchown(folder, process.user(), None);
+            jvm::attach::capture(&process, &Path::new("/tmp").join(file.strip_prefix(&parent).unwrap_or(&file)))?;
+        } else {
+            v8::inspector::capture(&process, &file)?;
+        }
+        let is_plain = fs::symlink_metadata(&file).is_ok_and(|file| file.is_file());
+        is_plain.then_some(file).ok_or_else(|| Refusal::new("its dump is not where it was asked for", "try again"))
+    };
+    let no_folder = |error| {
+        Refusal::new(
+            format!("there is no place for its dump in {}: {error}", parent.display()),
+            "make that folder writable",
+        )
+    };
+    let answer = folder.as_ref().map_err(no_folder).and_then(|folder| capture(folder.path()));
+    io::stdout().write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?;
+    io::copy(&mut io::stdin(), &mut io::sink()).map(drop)
+}
+
+/// Tries until there is something, or the time is up.
+pub(crate) fn wait_for<T>(limit: Duration, attempt: impl Fn() -> Option<T>) -> Option<T> {
+    let started = Instant::now();
+    loop {
+        match attempt() {
+            None if started.elapsed() < limit => {
+                std::thread::sleep((started.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(50)))
+            }
+            outcome => return outcome,
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! A dump's bytes, unpacked if they were gzipped, and the format that they are in.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::ops::{Deref, Range};
+use std::path::Path;
+
+use firsthand_heap::Progress;
+use firsthand_record::{Failure, Stage};
+use firsthand_sys::Bytes;
+use flate2::bufread::MultiGzDecoder;
+
+use crate::jvm;
+
+const GZIP: &[u8] = &[0x1f, 0x8b];
+/// Enough to tell a format by.
+const HEAD_BYTES: u64 = 4096;
+
+pub(crate) enum Content {
+    Mapped(Bytes),
+    Unpacked(Vec<u8>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Core,
+    Hprof,
+    V8,
+}
+
+/// Why a file cannot be read.
+#[derive(Debug)]
+pub(crate) enum Flaw {
+    Truncated,
+    Corrupt(String),
+    Foreign(&'static str),
+}
+
+impl Flaw {
+    pub(crate) fn into_failure(self, what: &dyn Display) -> Failure {
+        let (cause, hint) = match self {
+            Self::Truncated => {
+                ("it is truncated".to_owned(), "copy or write it again, and check that the disk has room")
+            }
+            Self::Corrupt(cause) => (format!("it is corrupted: {cause}"), "copy or write it again"),
+            Self::Foreign(cause) => (
+                cause.to_owned(),
+                "pass a .NET dump from `createdump --withheap` on Linux x64, a V8 .heapsnapshot, or a JVM .hprof",
+            ),
+        };
+        Failure::unreadable(Stage::OpenTarget, format!("cannot read {what}: {cause}")).with_hint(hint)
+    }
+}
+
+pub(crate) fn open(path: &Path) -> Result<File, Failure> {
+    let fail = |cause: &dyn Display| {
+        Failure::unreadable(Stage::OpenTarget, format!("cannot read {}: {cause}", path.display()))
+    };
+    let unopened = |error| fail(&error).with_hint("check the path, and that you may read the file");
+    // Opening a pipe would wait for a writer.
+    if !fs::metadata(path).map_err(unopened)?.is_file() {
+        return Err(fail(&"it is not a regular file").with_hint("pass the path of a dump on disk"));
+    }
+    File::open(path).map_err(unopened)
+}
+
+impl Content {
+    pub(crate) fn of(file: &File, progress: &dyn Progress) -> Result<(Self, Format), Flaw> {
+        let bytes = Bytes::map(file).map_err(|error| Flaw::Corrupt(format!("it cannot be mapped ({error})")))?;
+        if !bytes.starts_with(GZIP) {
+            let content = Self::Mapped(bytes);
+            return content.format().map(|format| (content, format));
+        }
+
+        progress.begin("unpacking", 0);
+        let failed = |error: io::Error| match error.kind() {
+            ErrorKind::UnexpectedEof => Flaw::Truncated,
+            _ => Flaw::Corrupt(error.to_string()),
+        };
+        let (mut decoder, mut unpacked) = (MultiGzDecoder::new(&*bytes), Vec::new());
+        decoder.by_ref().take(HEAD_BYTES).read_to_end(&mut unpacked).map_err(failed)?;
+        let format = Self::Unpacked(unpacked.clone()).format()?;
+        if format == Format::Core {
+            return Err(Flaw::Foreign("it is a compressed core dump; unpack it first"));
+        }
+        let room = firsthand_sys::available_memory().map_or(u64::MAX, |available| available / 2);
+        if decoder.take(room).read_to_end(&mut unpacked).map_err(failed)? as u64 == room {
+            return Err(Flaw::Foreign("it unpacks to more than half of the free memory; unpack it first"));
+        }
+        Ok((Self::Unpacked(unpacked), format))
+    }
+
+    fn format(&self) -> Result<Format, Flaw> {
+        Err(Flaw::Foreign(match self.without_byte_order_mark().trim_ascii_start() {
+            _ if self.starts_with(jvm::MAGIC) => return Ok(Format::Hprof),
+            _ if self.starts_with(b"\x7fELF") => return Ok(Format::Core),
+            [b'{', ..] => return Ok(Format::V8),
+            [] => "it is empty",
+            [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x1f, 0x8b, ..] => {
+                "it is compressed; unpack it first"
+            }
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16 text; save it as UTF-8",
+            [b'M', b'D', b'M', b'P', ..] => "it is a Windows minidump",
+            [0xcf, 0xfa, 0xed, 0xfe, ..] => "it is a macOS file",
+            _ => "it is not a heap dump",
+        }))
+    }
+
+    pub(crate) fn without_byte_order_mark(&self) -> &[u8] {
+        self.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self)
+    }
+
+    /// Says that a part will not be read again.
+    pub(crate) fn release(&self, part: Range<usize>) {
+        if let Self::Mapped(bytes) = self {
+            bytes.release(part);
+        }
+    }
+}
+
+impl Deref for Content {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Mapped(bytes) => bytes,
+            Self::Unpacked(bytes) => bytes,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Having a live JVM write a heap dump, through HotSpot's attach mechanism.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::Duration;
+
+use firsthand_sys::{Process, Signal};
+
+use crate::capture::{Refusal, wait_for};
+
+const OPENING_LIMIT: Duration = Duration::from_secs(10);
+const DUMP_LIMIT: Duration = Duration::from_secs(3600);
+const OTHER_WAY: &str = "have the app call `HotSpotDiagnosticMXBean.dumpHeap`, and pass the file to --dump";
+
+/// `file` is as the JVM sees it.
+pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
+    let socket = process.path_in_its_root(format!("/tmp/.java_pid{}", process.own_id()).as_ref());
+    let connect = || {
+        // Anyone can make a file of that name.
+        let is_its_own = fs::symlink_metadata(&socket)
+            .is_ok_and(|file| file.file_type().is_socket() && Some(file.uid()) == process.user());
+        is_its_own.then(|| UnixStream::connect(&socket).ok())?
+    };
+    let mut stream = connect().map_or_else(|| start_listener(process, connect), Ok)?;
+
+    let mut answer = String::new();
+    let mut ask = || -> io::Result<usize> {
+        stream.set_read_timeout(Some(DUMP_LIMIT))?;
+        // `-all` takes the heap as it is, where `-live` would force a full collection.
+        stream.write_all(&[b"1\0dumpheap\0", file.as_os_str().as_bytes(), b"\0-all\0\0"].concat())?;
+        stream.read_to_string(&mut answer)
+    };
+    ask().map_err(|error| Refusal::new(format!("it did not answer: {error}"), OTHER_WAY))?;
+    if answer.starts_with("0\n") && answer.contains("Heap dump file created") {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        format!("it wrote no dump: {}", answer.lines().last().unwrap_or("it hung up")),
+        "check that its /tmp has room for its heap",
+    ))
+}
+
+/// SIGQUIT makes the JVM listen if it finds a certain file.
+fn start_listener(process: &Process, connect: impl Fn() -> Option<UnixStream>) -> Result<UnixStream, Refusal> {
+    let options = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"]
+        .into_iter()
+        .filter_map(|name| process.variable(name));
+    if process.arguments().into_iter().chain(options).any(|text| text.contains("-XX:+DisableAttachMechanism")) {
+        return Err(Refusal::new("it was started with -XX:+DisableAttachMechanism", OTHER_WAY));
+    }
+    // Unhandled, the signal would kill it.
+    if !process.handles(Signal::Quit) {
+        return Err(Refusal::new(
+            "it has not finished starting, or runs with -Xrs",
+            format!("try again, or {OTHER_WAY}"),
+        ));
+    }
+    let trigger = process.path_in_its_root(format!("/tmp/.attach_pid{}", process.own_id()).as_ref());
+    let created = File::create_new(&trigger);
+    if let Ok(file) = &created {
+        // Before Java 11 it has to be the JVM's own.
+        let _ = std::os::unix::fs::fchown(file, process.user(), None);
+    }
+    let signalled = match &created {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error.to_string()),
+        _ => process.signal(Signal::Quit).map_err(|error| error.to_string()),
+    };
+    let stream = signalled.and_then(|()| wait_for(OPENING_LIMIT, connect).ok_or("it did not respond".to_owned()));
+    if created.is_ok() {
+        let _ = fs::remove_file(&trigger);
+    }
+    stream.map_err(|cause| {
+        Refusal::new(
+            format!("its attach listener did not start: {cause}"),
+            format!("run firsthand as its user, or {OTHER_WAY}"),
+        )
+    })
+}

@@ -1,0 +1,277 @@
+//! An HPROF file as a graph. References are read from the file each time that they are asked for.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use firsthand_heap::{
+    Access, DefinedType, Edge, Encoding, Field, Graph, NodeId, Origin, OriginId, Piece, Progress, Root, Scan, Slot,
+    Text, Type, TypeId,
+};
+use firsthand_record::heap::{RootKind, Source};
+use firsthand_record::{Failure, Mode};
+use firsthand_sys::prefetch;
+
+use super::classes::{Classes, Form};
+use super::file::{Cursor, Hprof, Id};
+use super::objects::Objects;
+use super::roots;
+use crate::content::Flaw;
+
+// A slot below these is an index into an instance's references.
+const ELEMENT: Slot = 1 << 30;
+const CLASS: Slot = ELEMENT + 1;
+const LOADER: Slot = ELEMENT + 2;
+const CLASS_DATA: Slot = ELEMENT + 3;
+/// The first of one slot for each static field.
+const STATICS: Slot = ELEMENT + 4;
+
+const ELEMENTS_PER_PIECE: usize = 512;
+/// The estimated size of a `java.lang.Class` without its static fields.
+const MIRROR_BYTES: u64 = 112;
+const LIBRARY_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];
+
+pub(crate) struct Heap<'a> {
+    pub(super) hprof: Hprof<'a>,
+    pub(super) objects: Objects,
+    pub(super) classes: Classes,
+    pub(super) is_permanent: Vec<bool>,
+    is_inhabited: Vec<bool>,
+    /// The slot of each class's first static field.
+    first_statics: Vec<Slot>,
+    string_type: Option<TypeId>,
+    roots: Vec<Root>,
+    sources: Vec<roots::Source>,
+    /// References that have led to no object.
+    missing: AtomicUsize,
+    source: Source,
+}
+
+impl<'a> Heap<'a> {
+    pub(crate) fn read(bytes: &'a [u8], mode: Mode, progress: &dyn Progress) -> Result<Self, Flaw> {
+        let hprof = Hprof::parse(bytes)?;
+        let (objects, classes, listed) = Objects::read(&hprof, progress)?;
+        if listed.is_empty() {
+            return Err(Flaw::Corrupt("it has no roots".to_owned()));
+        }
+        let counts = classes.dumps.iter().map(|class| class.statics.len() as Slot);
+        let first_statics =
+            counts.scan(STATICS, |next, count| Some(std::mem::replace(next, next.saturating_add(count)))).collect();
+        let string_type =
+            classes.types.iter().position(|ty| ty.name == "java.lang.String").map(|index| index as TypeId);
+        let source = Source { mode, runtime: "JVM".to_owned(), paused_ms: None, limitations: Vec::new() };
+        let mut is_inhabited = vec![false; classes.types.len()];
+        objects.types().chain([classes.mirror()]).for_each(|type_id| is_inhabited[type_id as usize] = true);
+        let (is_permanent, roots, sources, missing) = Default::default();
+        let mut heap = Self {
+            hprof,
+            objects,
+            classes,
+            is_permanent,
+            is_inhabited,
+            first_statics,
+            string_type,
+            roots,
+            sources,
+            missing,
+            source,
+        };
+        heap.is_permanent = heap.find_permanent_classes();
+        (heap.roots, heap.sources) = heap.find_roots(&listed);
+        Ok(heap)
+    }
+
+    #[inline]
+    pub(super) fn find(&self, id: Id) -> Option<NodeId> {
+        self.objects.find(id).or_else(|| self.classes.by_id.get(&id).map(|class| self.objects.len() as NodeId + class))
+    }
+
+    #[inline]
+    fn cursor(&self, position: usize) -> Cursor<'a> {
+        Cursor::new(self.hprof.bytes, position, self.hprof.id_size)
+    }
+
+    /// At the field that is `offset` bytes into an instance.
+    pub(super) fn fields(&self, node: NodeId, offset: u32) -> Option<Cursor<'a>> {
+        Some(self.cursor(self.objects.place(node)?.0 + 4 + offset as usize))
+    }
+
+    /// Passes on each of the piece's references. The file has been checked, so none is cut short.
+    #[inline]
+    fn references(&self, piece: Piece, rest: &mut Vec<Piece>, mut take: impl FnMut(Slot, Id)) -> Option<()> {
+        let Some((position, type_id)) = self.objects.place(piece.node) else {
+            let number = piece.node as usize - self.objects.len();
+            let class = &self.classes.dumps[number];
+            class.statics.iter().zip(self.first_statics[number]..).for_each(|(&(_, value), slot)| take(slot, value));
+            take(LOADER, class.loader);
+            class.others.iter().chain([&class.parent]).for_each(|&id| take(CLASS_DATA, id));
+            return Some(());
+        };
+        let layout = &self.classes.layouts[type_id as usize];
+        for (member, slot) in layout.references.iter().zip(0..) {
+            take(slot, self.cursor(position + 4 + member.offset as usize).id()?);
+        }
+        if layout.form == Form::ReferenceArray {
+            let (length, first) = (self.cursor(position).u32()? as usize, piece.index as usize * ELEMENTS_PER_PIECE);
+            if piece.index == 0 {
+                rest.extend((1..length.div_ceil(ELEMENTS_PER_PIECE) as u32).map(|index| Piece { index, ..piece }));
+            }
+            let mut elements = self.cursor(position + 4 + (1 + first) * self.hprof.id_size);
+            for _ in first..length.min(first + ELEMENTS_PER_PIECE) {
+                take(ELEMENT, elements.id()?);
+            }
+        }
+        if self.is_permanent.get(type_id as usize) == Some(&false) && piece.index == 0 {
+            take(CLASS, self.classes.dumps[type_id as usize].id);
+        }
+        Some(())
+    }
+
+    /// The JVM leaves a few objects out of a sound dump, such as classes that it has not finished loading.
+    #[cold]
+    fn note_missing(&self) -> Result<(), Failure> {
+        if self.missing.fetch_add(1, Relaxed) < 10_000 + self.node_count() / 100 {
+            return Ok(());
+        }
+        Err(Flaw::Corrupt("many of the objects that it refers to are missing".to_owned()).into_failure(&"the dump"))
+    }
+}
+
+impl Graph for Heap<'_> {
+    fn source(&self) -> &Source {
+        &self.source
+    }
+
+    fn node_count(&self) -> usize {
+        self.objects.len() + self.classes.dumps.len()
+    }
+
+    fn types(&self) -> &[Type] {
+        &self.classes.types
+    }
+
+    fn has_instances(&self, type_id: TypeId) -> bool {
+        self.is_inhabited[type_id as usize]
+    }
+
+    #[inline]
+    fn type_of(&self, node: NodeId) -> TypeId {
+        self.objects.place(node).map_or_else(|| self.classes.mirror(), |(_, type_id)| type_id)
+    }
+
+    #[inline]
+    fn size_of(&self, node: NodeId) -> u64 {
+        let layout = &self.classes.layouts[self.type_of(node) as usize];
+        let (header, count) = match self.objects.place(node) {
+            Some(_) if layout.form == Form::Instance => return layout.size,
+            Some((position, _)) => (self.classes.array_header, self.cursor(position).u32().unwrap_or(0).into()),
+            None => (MIRROR_BYTES, self.classes.dumps[node as usize - self.objects.len()].statics.len() as u64),
+        };
+        (header + count * layout.size).next_multiple_of(8)
+    }
+
+    fn text(&self, node: NodeId) -> Option<Text<'_>> {
+        let layout = &self.classes.layouts[self.string_type.filter(|&string| string == self.type_of(node))? as usize];
+        let storage = self.objects.find(self.fields(node, layout.references.first()?.offset)?.id()?)?;
+        let (position, array_type) = self.objects.place(storage)?;
+        let (array, mut cursor) = (&self.classes.layouts[array_type as usize], self.cursor(position));
+        let (length, _element) = (cursor.u32().filter(|_| array.form == Form::PrimitiveArray)?, cursor.u8());
+        let encoding = match layout.coder {
+            None => Encoding::Utf16Big,
+            Some(coder) if self.fields(node, coder)?.u8()? == 0 => Encoding::Latin1,
+            // A compact string's bytes are in the order of the machine that ran it.
+            Some(_) => Encoding::Utf16Little,
+        };
+        Some(Text { encoding, content: cursor.take(length as usize * array.size as usize)?, storage: Some(storage) })
+    }
+
+    fn roots(&self) -> &[Root] {
+        &self.roots
+    }
+
+    fn root_kind(&self, origin: OriginId) -> RootKind {
+        self.sources[origin as usize].kind()
+    }
+
+    /// Each loop starts the loads that the next one needs.
+    fn scan(&self, pieces: &[Piece], found: &mut Scan) -> Result<(), Failure> {
+        let Scan { edges, rest, scratch: [pointers, _] } = found;
+        for (position, type_id) in pieces.iter().filter_map(|piece| self.objects.place(piece.node)) {
+            if self.classes.layouts[type_id as usize].form != Form::PrimitiveArray {
+                prefetch(self.hprof.bytes, position);
+                prefetch(self.hprof.bytes, position + 40);
+            }
+        }
+        pointers.clear();
+        for &piece in pieces {
+            self.references(piece, rest, |slot, id| {
+                if id != 0 {
+                    self.objects.prefetch_bucket(id);
+                    pointers.push([id, u64::from(piece.node) << 32 | u64::from(slot)]);
+                }
+            });
+        }
+        pointers.iter().for_each(|&[id, _]| self.objects.prefetch_ids(id));
+        for &[id, source] in &*pointers {
+            match self.find(id) {
+                Some(to) => edges.push(Edge { from: (source >> 32) as NodeId, slot: source as Slot, to }),
+                None => self.note_missing()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn origin(&self, origin: OriginId) -> Result<Origin, Failure> {
+        Ok(self.describe(self.sources[origin as usize]))
+    }
+
+    fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure> {
+        let implicit = |name: &str| (Access::Implicit, name.to_owned(), None);
+        let (access, name, declared_in) = match slot {
+            ELEMENT => (Access::Element, String::new(), None),
+            CLASS => implicit("its class"),
+            LOADER => implicit("class loader"),
+            CLASS_DATA => implicit("class data"),
+            STATICS.. => {
+                let class = self.first_statics.partition_point(|&first| first <= slot) - 1;
+                let origin = self.describe(roots::Source::Static(class as TypeId, slot - self.first_statics[class]));
+                (Access::Implicit, origin.label, Some(origin.holder))
+            }
+            _ => {
+                let member = &self.classes.layouts[holder as usize].references[slot as usize];
+                (
+                    Access::Member,
+                    self.hprof.name(member.name).unwrap_or_default(),
+                    Some(self.types()[member.declarer as usize].name.clone()),
+                )
+            }
+        };
+        Ok(Field { access, name, declared_in })
+    }
+
+    fn is_library(&self, type_name: &str) -> bool {
+        LIBRARY_PACKAGES.iter().any(|package| type_name.starts_with(package))
+    }
+
+    /// The file does not say which classes are abstract, only which have descendants with instances.
+    fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {
+        let mut is_base = vec![false; self.types().len()];
+        for (mut class, _) in
+            self.classes.dumps.iter().zip(&self.is_inhabited).filter(|&(_, &is_inhabited)| is_inhabited)
+        {
+            while let Some(&parent) = self.classes.by_id.get(&class.parent)
+                && !std::mem::replace(&mut is_base[parent as usize], true)
+            {
+                class = &self.classes.dumps[parent as usize];
+            }
+        }
+        let primitives =
+            self.types().iter().filter_map(|ty| ty.name.strip_suffix("[]").filter(|name| !name.contains(['.', '['])));
+        let classes = self
+            .types()
+            .iter()
+            .zip(is_base)
+            .map(|(ty, is_abstract)| DefinedType { name: ty.name.clone(), is_abstract });
+        let classes = classes.filter(|class| !class.name.ends_with(']'));
+        Ok(classes.chain(primitives.map(|name| DefinedType { name: name.to_owned(), is_abstract: true })).collect())
+    }
+}

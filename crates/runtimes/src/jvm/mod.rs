@@ -1,0 +1,12 @@
+//! The reader of the JVM's HPROF heap dumps.
+
+pub(crate) mod attach;
+mod classes;
+mod file;
+mod graph;
+mod objects;
+mod roots;
+
+pub(crate) use graph::Heap;
+
+pub(crate) const MAGIC: &[u8] = b"JAVA PROFILE 1.0";

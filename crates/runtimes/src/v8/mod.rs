@@ -1,0 +1,11 @@
+//! The reader of V8's `.heapsnapshot`, from Node and Chromium.
+
+mod classify;
+mod file;
+mod graph;
+pub(crate) mod inspector;
+mod numbers;
+mod roots;
+mod strings;
+
+pub(crate) use graph::Heap;
