@@ -23,8 +23,7 @@ pub struct DupsQuery {
 
 /// The strings that have one value.
 struct Copies {
-    first: NodeId,
-    count: u64,
+    nodes: Vec<NodeId>,
     wasted_bytes: u64,
 }
 
@@ -36,21 +35,21 @@ pub fn dups<G: Graph>(survey: &Survey<'_, G>, query: &DupsQuery) -> Result<Dups,
         reached.filter_map(|node| Some((FxBuildHasher.hash_one(graph.text(node)?.content), node))).collect();
     strings.par_sort_unstable();
 
-    let (mut values, mut value_of) = (Vec::new(), vec![0; graph.node_count()]);
-    let mut duplicated = BitSet::new(graph.node_count());
-    for alike in strings.chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
+    let groups = strings.par_chunk_by(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1).flat_map_iter(|alike| {
         let mut texts: Vec<_> = alike.iter().filter_map(|&(_, node)| Some((graph.text(node)?, node))).collect();
         texts.sort_unstable();
-        for equal in texts.chunk_by(|a, b| a.0.is_equal_to(&b.0)).filter(|equal| equal.len() > 1) {
-            for &(_, node) in equal {
-                duplicated.insert(node);
-                value_of[node as usize] = values.len() as u32;
-            }
-            values.push(Copies {
-                first: equal[0].1,
-                count: equal.len() as u64,
-                wasted_bytes: wasted_bytes(graph, equal),
-            });
+        let copies = |equal: &[(Text<'_>, NodeId)]| Copies {
+            nodes: equal.iter().map(|&(_, node)| node).collect(),
+            wasted_bytes: wasted_bytes(graph, equal),
+        };
+        texts.chunk_by(|a, b| a.0.is_equal_to(&b.0)).filter(|equal| equal.len() > 1).map(copies).collect::<Vec<_>>()
+    });
+    let values: Vec<_> = groups.collect();
+    let (mut duplicated, mut value_of) = (BitSet::new(graph.node_count()), vec![0; graph.node_count()]);
+    for (copies, value) in values.iter().zip(0..) {
+        for &node in &copies.nodes {
+            duplicated.insert(node);
+            value_of[node as usize] = value;
         }
     }
 
@@ -61,15 +60,16 @@ pub fn dups<G: Graph>(survey: &Survey<'_, G>, query: &DupsQuery) -> Result<Dups,
         *holders.entry((ending.group, holder.clone())).or_default() += ending.instances;
     }
     let mut holders: Vec<_> = holders.into_iter().collect();
-    holders.sort_by_key(|&((value, _), count)| {
-        (Reverse(values[value as usize].wasted_bytes), values[value as usize].first, Reverse(count))
+    holders.sort_by_cached_key(|&((value, _), count)| {
+        (Reverse(values[value as usize].wasted_bytes), values[value as usize].nodes[0], Reverse(count))
     });
     holders.dedup_by_key(|((value, _), _)| *value);
 
     // A value that wastes enough is a finding. The others add up by the field that holds them.
     let (mut findings, mut lesser) = (Vec::new(), BTreeMap::<String, Duplicate>::new());
     for ((value, holder), _) in holders {
-        let Copies { first, count, wasted_bytes } = values[value as usize];
+        let Copies { ref nodes, wasted_bytes } = values[value as usize];
+        let (first, count) = (nodes[0], nodes.len() as u64);
         let finding = || Duplicate {
             type_name: graph.types()[graph.type_of(first) as usize].name.clone(),
             count: 0,

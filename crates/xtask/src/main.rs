@@ -9,22 +9,24 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use firsthand_testbed::{App, Program, Sdk, VERSIONS, example_source, run, workspace};
+use firsthand_testbed::{
+    App, Program, Sdk, VERSIONS, conda_installer, example_source, find_on_path, java, run, tool, workspace,
+};
 
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Build firsthand, start a leaky example app, and name its leak
+    /// Build firsthand, and name the leak of an example app or, without .NET, of its shipped heap
     Demo,
-    /// Run the tests, against .NET 8, 9 and 10
+    /// Run the tests, against .NET 8, 9 and 10, Node, Java and Chromium
     Test {
         /// Passed on to `cargo test`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Check the format and lints of the Rust and C# source
+    /// Check the format and lints of the Rust, C#, JavaScript and Java source
     Lint,
-    /// Time the release build against `cksum` and, if it is on PATH, `dotnet-dump`
+    /// Time the release build against `cksum` and the peers that are installed
     Bench(bench::Options),
     /// Write the JSON Schemas of the records to `schemas`
     Schemas,
@@ -42,10 +44,16 @@ fn main() -> Result<()> {
 
 fn demo() -> Result<()> {
     let firsthand = build_release()?;
-    let app = App::start(&mut Program::build(&Sdk::any()?, &example_source())?.command())?;
-    let arguments = ["heap", "roots", "--pid", &app.pid().to_string(), "--type", "CartView"];
+    let has_dotnet = find_on_path("dotnet").or_else(conda_installer).is_some();
+    let app =
+        has_dotnet.then(|| App::start(&mut Program::build(&Sdk::any()?, &example_source())?.command())).transpose()?;
+    let (place, target) = match &app {
+        Some(app) => ("--pid", app.pid().to_string()),
+        None => ("--dump", "examples/node/shop.heapsnapshot.gz".to_owned()),
+    };
+    let arguments = ["heap", "roots", place, &target, "--type", "CartView"];
     println!("\n$ firsthand {}", arguments.join(" "));
-    let status = Command::new(firsthand).args(arguments).status()?;
+    let status = Command::new(firsthand).args(arguments).current_dir(workspace()).status()?;
     ensure!(status.code() == Some(1), "firsthand did not name the leak ({status})");
     Ok(())
 }
@@ -53,6 +61,7 @@ fn demo() -> Result<()> {
 fn test(arguments: &[String]) -> Result<()> {
     // The tests would install them too, but with their progress hidden.
     VERSIONS.into_iter().try_for_each(|major| Sdk::get(major).map(drop))?;
+    tool("node", "nodejs").and(tool("javac", "openjdk"))?;
     finish(cargo("test --workspace --locked").args(arguments))
 }
 
@@ -67,6 +76,15 @@ fn lint() -> Result<()> {
         for entry in fs::read_dir(&folder)? {
             Program::lint(&sdk, &entry?.path())?;
         }
+    }
+    ["Planted", "Bulk"].into_iter().try_for_each(|class| java(&[], class).map(drop))?;
+
+    // npm's scripts look for node on PATH.
+    let npm = tool("npm", "nodejs")?;
+    let others = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths(npm.parent().map(PathBuf::from).into_iter().chain(env::split_paths(&others)))?;
+    for arguments in ["install --no-package-lock --no-audit --no-fund --ignore-scripts", "run lint"] {
+        finish(Command::new(&npm).args(arguments.split(' ')).env("PATH", &path).current_dir(workspace()))?;
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ use crate::parts::split;
 /// Compressed references reach 32 GB.
 const COMPRESSED_SPAN: u64 = 32 << 30;
 const TYPE_BITS: u32 = 24;
+const USUAL_BUCKET: usize = 6;
 
 pub(super) struct Objects {
     /// Those of the classes are not among them. They are the nodes after the last of these.
@@ -106,7 +107,7 @@ impl Objects {
             }
         }
 
-        let shift = (span / (count as u64 / 2).max(1)).max(1).ilog2() + 1;
+        let shift = (span / (count as u64).max(1)).max(1).ilog2() + 1;
         let (shift, mut buckets) = (shift.min(63), vec![0; (span >> shift.min(63)) as usize + 2]);
         let bucket_of = |id: Id| ((id - lowest) >> shift) as usize;
         buckets.par_chunks_mut(1 << 14).enumerate().for_each(|(chunk, buckets)| {
@@ -140,15 +141,17 @@ impl Objects {
 
     #[inline]
     pub(super) fn prefetch_ids(&self, id: Id) {
-        firsthand_sys::prefetch(&self.ids, self.buckets.get(self.bucket_of(id)).map_or(0, |&start| start as usize));
+        let start = self.buckets.get(self.bucket_of(id)).map_or(0, |&start| start as usize);
+        firsthand_sys::prefetch(&self.ids, start);
+        firsthand_sys::prefetch(&self.ids, start + USUAL_BUCKET - 1);
     }
 
     #[inline]
     pub(super) fn find(&self, id: Id) -> Option<NodeId> {
         let &[start, end, ..] = self.buckets.get(self.bucket_of(id)..)? else { return None };
         // Counting has no branch to mispredict, and a bucket rarely has more.
-        let before = match self.ids[start as usize..].first_chunk::<8>() {
-            Some(ids) if end - start <= 8 => ids.iter().filter(|&&other| other < id).count(),
+        let before = match self.ids[start as usize..].first_chunk::<USUAL_BUCKET>() {
+            Some(ids) if end - start <= USUAL_BUCKET as u32 => ids.iter().filter(|&&other| other < id).count(),
             _ => self.ids[start as usize..end as usize].partition_point(|&other| other < id),
         };
         Some(start + before as NodeId).filter(|&node| self.ids.get(node as usize) == Some(&id))

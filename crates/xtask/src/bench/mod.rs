@@ -1,0 +1,109 @@
+//! The benchmark. `docs/benchmarks.md` describes its method.
+
+mod dotnet;
+mod snapshots;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+/// The instances that each bulk program leaks.
+const LEAKED: u64 = 1000;
+const ROOTS: [&str; 4] = ["heap", "roots", "--type", "CartView"];
+const SUSPECTS: [&str; 2] = ["heap", "suspects"];
+const CENSUS: [&str; 2] = ["heap", "census"];
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Each is SHAPE:OBJECTS, with a shape of v8, jvm or, for .NET, shop, types, web, list or array
+    #[arg(default_values = [
+        "shop:100000", "shop:1000000", "shop:10000000", "types:10000000", "web:10000000", "array:10000000", "list:10000000",
+        "v8:300000", "v8:3000000", "jvm:1000000", "jvm:10000000",
+    ])]
+    heaps: Vec<String>,
+    /// How many times to time each command
+    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// The folder that `npm install memlab` was run in
+    #[arg(long, value_name = "FOLDER")]
+    memlab: Option<PathBuf>,
+}
+
+pub(crate) fn run(options: &Options, firsthand: &Path) -> Result<()> {
+    let heaps = options.heaps.iter().map(|heap| heap.split_once(':').context("write each heap as SHAPE:OBJECTS"));
+    let (others, dotnet): (Vec<_>, Vec<_>) =
+        heaps.collect::<Result<Vec<_>>>()?.into_iter().partition(|(shape, _)| ["v8", "jvm"].contains(shape));
+    println!("\n{} threads, medians of {} runs", thread::available_parallelism()?, options.runs);
+    if !dotnet.is_empty() {
+        dotnet::run(&dotnet, options.runs, firsthand)?;
+    }
+    if !others.is_empty() {
+        snapshots::run(&others, options, firsthand)?;
+    }
+    Ok(())
+}
+
+fn print_heading(title: &str, columns: &[&str]) {
+    println!("\n{title}\n\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+}
+
+fn against(time: Duration, other: Duration) -> String {
+    format!("{} ({:.1}x)", millis(time), time.div_duration_f64(other))
+}
+
+/// A wrong answer is not worth timing.
+fn checked_scope(command: &mut Command) -> Result<Value> {
+    let mut record: Value = serde_json::from_slice(&command.output()?.stdout)?;
+    ensure!(record["execution"]["scope"]["instances_durably_retained"] == LEAKED, "the answer is wrong: {record}");
+    Ok(record["execution"]["scope"].take())
+}
+
+/// Taking turns spreads a noisy machine's drift over all of them. Each comes with its exit code.
+fn time_in_turn(commands: &mut [(Command, i32)], runs: u32) -> Result<Vec<Duration>> {
+    let mut times = vec![Vec::new(); commands.len()];
+    for _ in 0..runs {
+        for ((command, expected), times) in commands.iter_mut().zip(&mut times) {
+            let started = Instant::now();
+            let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+            times.push(started.elapsed());
+            ensure!(status.code() == Some(*expected), "{command:?} failed ({status})");
+        }
+    }
+    Ok(times.into_iter().map(median).collect())
+}
+
+/// The most anonymous memory that the process and its helper had together, sampled every millisecond.
+fn peak_private_bytes(command: &mut Command) -> Result<u64> {
+    let anonymous = |pid: &str| {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix("RssAnon:"))?
+            .trim()
+            .trim_end_matches(" kB")
+            .parse::<u64>()
+            .ok()
+    };
+    let mut child = command.spawn()?;
+    let (pid, mut peak) = (child.id().to_string(), 0);
+    while child.try_wait()?.is_none() {
+        let helpers = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+        peak = peak.max(helpers.split_whitespace().chain([&*pid]).filter_map(anonymous).sum::<u64>() * 1024);
+        thread::sleep(Duration::from_millis(1));
+    }
+    Ok(peak)
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+fn millis(time: Duration) -> String {
+    format!("{} ms", time.as_millis())
+}
