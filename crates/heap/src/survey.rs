@@ -15,17 +15,23 @@ pub struct Survey<'a, G> {
     pub(crate) graph: &'a G,
     pub(crate) progress: &'a dyn Progress,
     search: Search<'a, G>,
+    /// The index and bits of each word of nodes, as they were reached.
+    order: Vec<(u32, u64)>,
     dominators: OnceLock<Result<Dominators, Failure>>,
 }
 
 impl<'a, G: Graph> Survey<'a, G> {
     pub fn of(graph: &'a G, progress: &'a dyn Progress) -> Result<Self, Failure> {
         let mut search = Search::new(graph, progress).keeping_paths();
+        let mut order = Vec::new();
         for durable in [true, false] {
             search.add_roots(|is_durable| is_durable == durable);
-            search.run()?;
+            search.run_through(|word| {
+                order.push((word.index, word.bits));
+                word.bits
+            })?;
         }
-        Ok(Self { graph, progress, search, dominators: OnceLock::new() })
+        Ok(Self { graph, progress, search, order, dominators: OnceLock::new() })
     }
 
     /// The bytes that would be freed with the object, or `None` for garbage.
@@ -41,7 +47,7 @@ impl<'a, G: Graph> Survey<'a, G> {
     pub(crate) fn dominators(&self) -> Result<&Dominators, Failure> {
         let compute = || {
             self.progress.begin("finding retained sizes", 0);
-            Dominators::of(self.graph, self.reached())
+            Dominators::of(self.graph, &self.search, &self.order)
         };
         self.dominators.get_or_init(compute).as_ref().map_err(Failure::clone)
     }

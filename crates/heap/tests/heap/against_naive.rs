@@ -30,6 +30,21 @@ fn heaps(max_nodes: u32) -> impl Strategy<Value = Heap> {
     })
 }
 
+/// Long chains with short cuts and with edges far back, on which hoisting runs out of its budget.
+fn deep_heaps() -> impl Strategy<Value = Heap> {
+    prop::collection::vec((1..4_u32, 0..30_u32), 2000..3000).no_shrink().prop_map(|links| {
+        let mut heap = Heap::new();
+        let nodes: Vec<_> = (0..links.len()).map(|index| heap.object(TYPES[index % 3])).collect();
+        for (&node, (ahead, back)) in nodes.iter().zip(links) {
+            for to in [node + 1, node + ahead, back + 1].into_iter().filter(|&to| to < nodes.len() as NodeId) {
+                heap.link(node, "x", to);
+            }
+        }
+        heap.hold(RootKind::GcHandle, "root", 0);
+        heap
+    })
+}
+
 impl std::fmt::Debug for Heap {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "a heap of {} nodes", self.nodes.len())
@@ -98,6 +113,11 @@ proptest! {
 
 proptest! {
     #![proptest_config(seeded(8))]
+
+    #[test]
+    fn graphs_too_deep_to_hoist(heap in deep_heaps()) {
+        check(&heap);
+    }
 
     #[test]
     fn graphs_wide_enough_to_divide(heap in heaps(30_000)) {

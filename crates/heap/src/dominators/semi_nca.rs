@@ -1,31 +1,14 @@
-//! The dominator tree, by the Semi-NCA algorithm of Georgiadis, Tarjan and Werneck.
-//!
-//! An object dominates another if every path from a root to the other passes it. Nothing here
-//! recurses, because a list is as deep as it is long.
+//! Dominators by the Semi-NCA algorithm of Georgiadis, Tarjan and Werneck, which is fast on any
+//! shape but uses one core. Its ranks are in depth-first order.
 
 use std::hint::black_box;
 
 use firsthand_record::{Classification, Failure, Stage};
 use rayon::prelude::*;
 
-use crate::bitset::Word;
+use super::{Rank, TOP, WORDS_PER_TASK, scan_words};
 use crate::search::BATCH;
-use crate::{BitSet, Graph, NodeId, Piece, Scan};
-
-/// A reachable object's place in depth-first order, where each comes after its dominator.
-pub(crate) type Rank = u32;
-/// Above all roots.
-pub(crate) const TOP: Rank = 0;
-
-const WORDS_PER_TASK: usize = 256;
-
-pub(crate) struct Dominators {
-    /// By rank, as are the next two.
-    pub(crate) nodes: Vec<NodeId>,
-    pub(crate) dominators: Vec<Rank>,
-    pub(crate) retained: Vec<u64>,
-    vertices: Vec<Vertex>,
-}
+use crate::{BitSet, Graph, NodeId};
 
 /// By node. The traversal wants both at once.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -35,47 +18,23 @@ struct Vertex {
     rank: Rank,
 }
 
-impl Dominators {
-    pub(crate) fn of(graph: &impl Graph, reached: &BitSet) -> Result<Self, Failure> {
-        let (mut vertices, mut targets) = references(graph, reached)?;
-        let roots = targets.len()..targets.len() + graph.roots().len();
-        targets.extend(graph.roots().iter().map(|root| root.node));
-        let Traversal { nodes, parents, semis, late_edges } = traverse(&mut vertices, &targets, roots, reached.count());
-        drop(targets);
-
-        let sizes = || {
-            let size = |&node: &NodeId| if node == NodeId::MAX { 0 } else { graph.size_of(node) };
-            nodes.par_iter().with_min_len(4096).map(size).collect::<Vec<_>>()
-        };
-        let (dominators, mut retained) = rayon::join(|| nearest_dominators(parents, semis, late_edges), sizes);
-        for rank in (1..nodes.len()).rev() {
-            retained[dominators[rank] as usize] += retained[rank];
-        }
-        Ok(Self { nodes, dominators, retained, vertices })
-    }
-
-    pub(crate) fn rank_of(&self, node: NodeId) -> Option<Rank> {
-        Some(self.vertices[node as usize].rank).filter(|&rank| rank != TOP)
-    }
-
-    /// Every reachable object, with its rank and its dominator's.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, NodeId, usize)> {
-        (1..self.nodes.len()).map(|rank| (rank, self.nodes[rank], self.dominators[rank] as usize))
-    }
+/// The node of each rank, and the rank of its dominator.
+pub(super) fn dominators(graph: &impl Graph, reached: &BitSet) -> Result<(Vec<NodeId>, Vec<Rank>), Failure> {
+    let (mut vertices, mut targets) = references(graph, reached)?;
+    let roots = targets.len()..targets.len() + graph.roots().len();
+    targets.extend(graph.roots().iter().map(|root| root.node));
+    let Traversal { nodes, parents, semis, late_edges } = traverse(&mut vertices, &targets, roots, reached.count());
+    drop((vertices, targets));
+    Ok((nodes, nearest_dominators(parents, semis, late_edges)))
 }
 
 /// The references of the reached nodes, in order of node. There is one vertex more, for the end.
 fn references(graph: &impl Graph, reached: &BitSet) -> Result<(Vec<Vertex>, Vec<NodeId>), Failure> {
     let mut vertices: Vec<Vertex> = bytemuck::zeroed_vec(reached.words.len() * 64 + 1);
     let tasks = reached.words.par_chunks(WORDS_PER_TASK).zip(vertices.par_chunks_mut(WORDS_PER_TASK * 64)).enumerate();
-    let parts = tasks.map_init(<(Vec<Piece>, Scan)>::default, |(pieces, found), (task, (words, vertices))| {
+    let parts = tasks.map_init(Default::default, |found, (task, (words, vertices))| {
         let first_word = (task * WORDS_PER_TASK) as u32;
-        pieces.clear();
-        pieces.extend(
-            words.iter().zip(first_word..).flat_map(|(&bits, index)| Word { index, bits }).map(Piece::first_of),
-        );
-        pieces.chunks(BATCH).try_for_each(|batch| graph.scan(batch, found))?;
-        std::mem::take(&mut found.rest).chunks(4).try_for_each(|batch| graph.scan(batch, found))?;
+        scan_words(graph, words, first_word, found)?;
 
         // A counting sort by holder, which leaves each vertex at the start of its own.
         let place = |node: NodeId| (node - first_word * 64) as usize;
