@@ -90,7 +90,7 @@ impl Role {
 pub struct DefinedType {
     /// Generic parameters are left empty: `Dictionary<,>`.
     pub name: String,
-    /// An interface or abstract class: its instances are all of other types.
+    /// An interface or abstract class, or what the dump cannot tell from one.
     pub is_abstract: bool,
 }
 

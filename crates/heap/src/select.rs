@@ -60,7 +60,8 @@ impl<'a, G: Graph> Selector<'a, G> {
             .collect();
         if names.is_empty() {
             // Reporting it absent would pass a gate while the types that derive from it leak.
-            let detail = format!("{typed} is a base type or an interface, and no object has exactly that type");
+            let detail =
+                format!("no object has exactly the type {typed}, and it is or may be a base type or an interface");
             return Err(Failure::not_evaluated(ReasonCode::AbstractType, Some(Stage::ResolveType), detail)
                 .with_hint("name a type that derives from it; `firsthand heap census` lists the types on the heap"));
         }

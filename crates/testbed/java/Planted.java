@@ -62,7 +62,7 @@ public final class Planted {
 
     static final class PhantomHeld {}
 
-    static final class NeverMade {}
+    static final class NeverMade extends View {}
 
     record Ticket(String status) {}
 

@@ -50,6 +50,7 @@ fn check_all(target: &Target) {
     // The object, and its array of 1,000 bytes.
     assert_eq!(target.roots("Listening").record["retained"][0]["bytes"], 1000 * (16 + 1016));
     target.roots("Planted.View").assert_refused("abstract-type", "resolve-type", "derives from it");
+    target.roots("java.lang.Runnable").assert_refused("abstract-type", "resolve-type", "an interface");
     target.roots("Listenning").assert_refused("unknown-type", "resolve-type", "Planted$Listening");
 }
 

@@ -253,14 +253,21 @@ impl Graph for Heap<'_> {
     }
 
     /// The file does not say which classes are abstract, only which have descendants with instances.
+    /// Nor does it say what implements an interface, which looks like a child of `Object` with no fields.
     fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {
-        let mut is_base = vec![false; self.types().len()];
+        let has_no_parent =
+            |id| self.classes.by_id.get(id).is_some_and(|&class| self.classes.dumps[class as usize].parent == 0);
+        let mut is_base: Vec<_> =
+            self.classes.dumps.iter().map(|class| class.fields.is_empty() && has_no_parent(&class.parent)).collect();
+        is_base.resize(self.types().len(), false);
+        let mut is_visited = vec![false; self.types().len()];
         for (mut class, _) in
             self.classes.dumps.iter().zip(&self.is_inhabited).filter(|&(_, &is_inhabited)| is_inhabited)
         {
             while let Some(&parent) = self.classes.by_id.get(&class.parent)
-                && !std::mem::replace(&mut is_base[parent as usize], true)
+                && !std::mem::replace(&mut is_visited[parent as usize], true)
             {
+                is_base[parent as usize] = true;
                 class = &self.classes.dumps[parent as usize];
             }
         }
