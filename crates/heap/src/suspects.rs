@@ -65,8 +65,13 @@ pub fn suspects<G: Graph>(survey: &Survey<'_, G>, top: usize) -> Result<Suspects
                 && places[place].head.map_or(tree.dominators[rank as usize] == TOP, |head| head == node)
         })
     });
-    let shapes = survey.shapes_to(&heads, |node| place_of(node).map_or(NOWHERE, |(_, place)| listed_as[place]))?;
-    let contents = contents(graph, chosen.len(), |node| place_of(node).map_or(NOWHERE, |(_, place)| counts_for[place]));
+    let number_in = |numbers: &[u32], node| place_of(node).map_or(NOWHERE, |(_, place)| numbers[place]);
+    // Tracing uses one core.
+    let (shapes, contents) = rayon::join(
+        || survey.shapes_to(&heads, |node| number_in(&listed_as, node)),
+        || contents(graph, chosen.len(), |node| number_in(&counts_for, node)),
+    );
+    let shapes = shapes?;
 
     let mut endings = shapes.endings();
     endings.sort_by_key(|ending| (ending.group, Reverse(ending.instances)));

@@ -81,12 +81,13 @@ fn crossings<G: Graph>(graph: &G, search: &Search<'_, G>, ranks: &[Rank]) -> Res
     let tasks = search.reached().words.par_chunks(WORDS_PER_TASK).enumerate();
     let parts = tasks.map_init(Scan::default, |found, (task, words)| {
         scan_words(graph, words, (task * WORDS_PER_TASK) as u32, found)?;
-        // Without a branch on what is loaded, the cache misses overlap.
+        // Loading them all first overlaps the cache misses.
+        let parents: Vec<_> = found.edges.iter().map(|edge| search.parent(edge.to)).collect();
         let mut kept = 0;
-        for index in 0..found.edges.len() {
+        for (index, parent) in parents.into_iter().enumerate() {
             let edge = found.edges[index];
             found.edges[kept] = edge;
-            kept += usize::from(search.parent(edge.to).unwrap_or(edge.from) != edge.from);
+            kept += usize::from(parent.unwrap_or(edge.from) != edge.from);
         }
         found.edges.truncate(kept);
         Ok(found
