@@ -9,6 +9,7 @@ mod image;
 mod jvm;
 mod memory;
 mod parts;
+mod scanning;
 mod v8;
 
 use std::ffi::OsString;

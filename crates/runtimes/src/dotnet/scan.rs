@@ -8,6 +8,7 @@ use firsthand_sys::prefetch;
 
 use super::layout::Run;
 use super::walk::Objects;
+use crate::scanning::{elements_of, pack, unpack};
 
 // A slot below these is a field's offset in words. In an array it is that of the first element.
 pub(super) const WEAK_TABLE_SLOT: Slot = 1 << 30;
@@ -15,7 +16,6 @@ pub(super) const LOADER_ALLOCATOR_SLOT: Slot = WEAK_TABLE_SLOT + 1;
 /// The first of one slot for each source of roots.
 pub(super) const STATIC_SLOTS: Slot = WEAK_TABLE_SLOT + 2;
 
-const ELEMENTS_PER_PIECE: usize = 512;
 /// How far into an array its first elements reach, in words.
 const ARRAY_REACH: u32 = 7;
 
@@ -178,15 +178,6 @@ fn take(pointers: &mut Vec<[u64; 2]>, mut count: usize, words: &[u64], mut sourc
     count
 }
 
-#[inline]
-fn elements_of(piece: Piece, length: usize, rest: &mut Vec<Piece>) -> std::ops::Range<usize> {
-    if length > ELEMENTS_PER_PIECE && piece.index == 0 {
-        rest.extend((1..length.div_ceil(ELEMENTS_PER_PIECE) as u32).map(|index| Piece { index, ..piece }));
-    }
-    let first = piece.index as usize * ELEMENTS_PER_PIECE;
-    first..length.min(first + ELEMENTS_PER_PIECE)
-}
-
 /// The buffer keeps its length between scans, so that it can be written past its last kept entry.
 #[inline]
 fn with_room(buffer: &mut Vec<[u64; 2]>, length: usize) -> &mut [[u64; 2]] {
@@ -194,14 +185,4 @@ fn with_room(buffer: &mut Vec<[u64; 2]>, length: usize) -> &mut [[u64; 2]] {
         buffer.resize(length.next_power_of_two(), [0; 2]);
     }
     buffer
-}
-
-#[inline]
-fn pack(high: u32, low: u32) -> u64 {
-    u64::from(high) << 32 | u64::from(low)
-}
-
-#[inline]
-fn unpack(both: u64) -> (u32, u32) {
-    ((both >> 32) as u32, both as u32)
 }

@@ -16,6 +16,7 @@ use super::file::{Cursor, Hprof, Id};
 use super::objects::Objects;
 use super::roots;
 use crate::content::Flaw;
+use crate::scanning::{elements_of, pack, unpack};
 
 // A slot below these is an index into an instance's references.
 const ELEMENT: Slot = 1 << 30;
@@ -25,7 +26,6 @@ const CLASS_DATA: Slot = ELEMENT + 3;
 /// The first of one slot for each static field.
 const STATICS: Slot = ELEMENT + 4;
 
-const ELEMENTS_PER_PIECE: usize = 512;
 /// The estimated size of a `java.lang.Class` without its static fields.
 const MIRROR_BYTES: u64 = 112;
 const LIBRARY_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];
@@ -111,12 +111,9 @@ impl<'a> Heap<'a> {
             take(slot, self.cursor(position + 4 + member.offset as usize).id()?);
         }
         if layout.form == Form::ReferenceArray {
-            let (length, first) = (self.cursor(position).u32()? as usize, piece.index as usize * ELEMENTS_PER_PIECE);
-            if piece.index == 0 {
-                rest.extend((1..length.div_ceil(ELEMENTS_PER_PIECE) as u32).map(|index| Piece { index, ..piece }));
-            }
-            let mut elements = self.cursor(position + 4 + (1 + first) * self.hprof.id_size);
-            for _ in first..length.min(first + ELEMENTS_PER_PIECE) {
+            let indexes = elements_of(piece, self.cursor(position).u32()? as usize, rest);
+            let mut elements = self.cursor(position + 4 + (1 + indexes.start) * self.hprof.id_size);
+            for _ in indexes {
                 take(ELEMENT, elements.id()?);
             }
         }
@@ -206,14 +203,15 @@ impl Graph for Heap<'_> {
             self.references(piece, rest, |slot, id| {
                 if id != 0 {
                     self.objects.prefetch_bucket(id);
-                    pointers.push([id, u64::from(piece.node) << 32 | u64::from(slot)]);
+                    pointers.push([id, pack(piece.node, slot)]);
                 }
             });
         }
         pointers.iter().for_each(|&[id, _]| self.objects.prefetch_ids(id));
         for &[id, source] in &*pointers {
+            let (from, slot) = unpack(source);
             match self.find(id) {
-                Some(to) => edges.push(Edge { from: (source >> 32) as NodeId, slot: source as Slot, to }),
+                Some(to) => edges.push(Edge { from, slot, to }),
                 None => self.note_missing()?,
             }
         }

@@ -19,7 +19,7 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(120);
 const OTHER_WAY: &str = "or have the app call `v8.writeHeapSnapshot()`, and pass the file to --dump";
 
 pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
-    let configured = configured_address(process)?;
+    let configured = configured_address(process);
     if !process.shares_our_network() {
         return Err(Refusal::new(
             "its inspector is in another network namespace",
@@ -50,7 +50,7 @@ pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
 }
 
 /// Where SIGUSR1 makes the inspector listen.
-fn configured_address(process: &Process) -> Result<SocketAddr, Refusal> {
+fn configured_address(process: &Process) -> SocketAddr {
     let options = process.variable("NODE_OPTIONS").unwrap_or_default();
     let arguments = process.arguments();
     let mut words = options.split_whitespace().chain(arguments.iter().map(String::as_str));
@@ -71,7 +71,7 @@ fn configured_address(process: &Process) -> Result<SocketAddr, Refusal> {
             address.set_ip(host.trim_matches(['[', ']']).parse().unwrap_or(IpAddr::from(Ipv4Addr::UNSPECIFIED)));
         }
     }
-    Ok(address)
+    address
 }
 
 fn open_inspector(process: &Process, configured: SocketAddr, before: &[SocketAddr]) -> Result<SocketAddr, Refusal> {
@@ -115,8 +115,7 @@ impl Session {
         stream
             .write_all(format!("GET /json/list HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n").as_bytes())?;
         // The headers have no bracket, and the server does not close the connection after the body.
-        let body = io::BufReader::new(stream).take(1 << 20);
-        let mut body = io::BufReader::new(body);
+        let mut body = io::BufReader::new(stream.take(1 << 20));
         io::BufRead::skip_until(&mut body, b'[')?;
         let target: Value = serde::Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(body))?;
         let id = target["id"].as_str().ok_or_else(|| io::Error::other("it lists nothing to inspect"))?;
