@@ -58,14 +58,19 @@ pub fn suspects<G: Graph>(survey: &Survey<'_, G>, top: usize) -> Result<Suspects
     {
         counts_for[index] = counts_for[place.above as usize];
     }
-    let place_of = |node: NodeId| tree.rank_of(node).map(|rank| (rank, place_of_rank[rank as usize] as usize));
-    let heads = BitSet::of_all(graph.node_count(), |node| {
-        place_of(node).is_some_and(|(rank, place)| {
-            listed_as[place] != NOWHERE
-                && places[place].head.map_or(tree.dominators[rank as usize] == TOP, |head| head == node)
-        })
-    });
-    let number_in = |numbers: &[u32], node| place_of(node).map_or(NOWHERE, |(_, place)| numbers[place]);
+    let mut heads = BitSet::new(graph.node_count());
+    for head in chosen.iter().filter_map(|&place| places[place].head) {
+        heads.insert(head);
+    }
+    // A crowd has no head, and is reached at each of its members.
+    for (rank, node, _) in tree.iter().filter(|&(.., holder)| holder == TOP as usize) {
+        if listed_as[place_of_rank[rank] as usize] != NOWHERE {
+            heads.insert(node);
+        }
+    }
+    let number_in = |numbers: &[u32], node| {
+        tree.rank_of(node).map_or(NOWHERE, |rank| numbers[place_of_rank[rank as usize] as usize])
+    };
     // Tracing uses one core.
     let (shapes, contents) = rayon::join(
         || survey.shapes_to(&heads, |node| number_in(&listed_as, node)),
