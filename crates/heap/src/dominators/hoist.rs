@@ -19,7 +19,7 @@ use crate::search::BATCH;
 const STEPS: usize = 24;
 /// A round costs one step for this many nodes and edges, even if it has nothing to do.
 const SKIPS_PER_STEP: usize = 8;
-/// How many ancestors of a batch's targets are loaded ahead.
+/// How many ancestors of a batch's nodes are loaded ahead.
 const LOOKAHEAD: usize = 4;
 
 /// An edge that is not in the tree.
@@ -86,13 +86,13 @@ impl Tree<'_> {
         let mut due: Vec<_> = crossings.iter_mut().filter(is_due).collect();
         let (mut steps, mut cut) = (0, Vec::new());
         for batch in due.chunks_mut(BATCH) {
-            let mut ahead = [TOP; BATCH];
-            ahead.iter_mut().zip(&*batch).for_each(|(rank, crossing)| *rank = crossing.target);
+            self.load_ancestors(batch.iter().map(|crossing| crossing.target));
             if self.was_passed.is_empty() {
-                black_box(ahead.iter().fold(0, |all, &rank| all ^ self.parents[rank as usize]));
+                black_box(batch.iter().fold(0, |all, crossing| all ^ self.parents[crossing.target as usize]));
+            } else {
+                // The source of an edge that has left the tree is as far away as its target.
+                self.load_ancestors(batch.iter().map(|crossing| crossing.source));
             }
-            (0..LOOKAHEAD).for_each(|_| ahead.iter_mut().for_each(|rank| *rank = self.above(*rank)));
-            black_box(&ahead);
 
             for crossing in batch {
                 steps += self.hoist(crossing, &mut cut);
@@ -104,6 +104,14 @@ impl Tree<'_> {
         crossings.reserve_exact(cut.len());
         crossings.extend(cut);
         self.spend(steps)
+    }
+
+    /// Climbing from a whole batch together overlaps the cache misses.
+    fn load_ancestors(&self, ranks: impl Iterator<Item = Rank>) {
+        let mut ahead = [TOP; BATCH];
+        ahead.iter_mut().zip(ranks).for_each(|(slot, rank)| *slot = rank);
+        (0..LOOKAHEAD).for_each(|_| ahead.iter_mut().for_each(|rank| *rank = self.above(*rank)));
+        black_box(&ahead);
     }
 
     /// Returns the steps that it took. An edge that leaves the tree is added to `cut`.
