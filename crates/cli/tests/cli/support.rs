@@ -180,7 +180,11 @@ pub(crate) fn shop(sdk: &Sdk) -> App {
 
 pub(crate) fn planted(sdk: &Sdk, settings: &[(&str, &str)]) -> App {
     let mut command = program(sdk, "Planted").command();
-    App::start(command.arg(program(sdk, "Plugin").assembly).envs(settings.iter().copied())).unwrap()
+    let app = App::start(command.arg(program(sdk, "Plugin").assembly).envs(settings.iter().copied())).unwrap();
+    // Until it blocks in `read`, its main thread may be where its stack can only be guessed at.
+    let call = format!("/proc/{}/syscall", app.pid());
+    wait_until("the app waits for input", || fs::read_to_string(&call).unwrap().starts_with("0 "));
+    app
 }
 
 /// A dump in a folder that goes with it.

@@ -18,6 +18,8 @@ impl Host {
     /// The collector stops a thread only where the compiler has listed its references, but a debugger
     /// stops it anywhere. What has no list is searched for anything that looks like a pointer.
     pub(super) fn add_stacks(&self, roots: &mut RootList) {
+        // The first root of an object names it. A guess may be a stale word on another thread's stack.
+        let (mut unnamed, mut guesses) = (Vec::new(), Vec::new());
         for &(address, thread) in &self.threads {
             let Some(registers) = self.target.registers(thread.os_id) else { continue };
             let (instruction, top) = (registers[INSTRUCTION_POINTER], registers[STACK_POINTER]);
@@ -25,8 +27,10 @@ impl Host {
             let walked = self.sos.stack_references(thread.os_id, |reference| {
                 let is_in_method = reference.source_kind == FROM_INSTRUCTION;
                 top_frame_is_listed |= is_in_method && reference.source == instruction;
-                let method = is_in_method.then(|| self.sos.method_at(reference.source).ok()).flatten();
-                roots.add(reference.object, RootSource::Stack { method: method.unwrap_or(0) });
+                match is_in_method.then(|| self.sos.method_at(reference.source).ok()).flatten() {
+                    Some(method) => roots.add(reference.object, RootSource::Stack { method }),
+                    None => unnamed.push((reference.object, 0)),
+                }
             });
             if walked.is_ok() && (thread.is_cooperative == 0 || top_frame_is_listed) {
                 continue;
@@ -41,9 +45,11 @@ impl Host {
                 // From inside one of the runtime's helpers, the walk can skip every managed frame.
                 Err(_) => (self.sos.stack_base(address).unwrap_or(top), 0),
             };
-            for word in self.words_of(&registers, top..end) {
-                roots.add(word, RootSource::Stack { method });
-            }
+            guesses.extend(self.words_of(&registers, top..end).into_iter().map(|word| (word, method)));
+        }
+        guesses.sort_by_key(|&(_, method)| method == 0);
+        for (address, method) in unnamed.into_iter().chain(guesses) {
+            roots.add(address, RootSource::Stack { method });
         }
     }
 
