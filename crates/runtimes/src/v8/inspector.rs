@@ -33,17 +33,19 @@ pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
     let failed = |error: io::Error| {
         Refusal::new(format!("its inspector failed: {error}"), format!("try again when it is idle, {OTHER_WAY}"))
     };
-    let mut session = Session::connect(address).map_err(failed)?;
-    let taken = session.take_snapshot(file);
+    let mut session = Session::connect(address);
+    let taken =
+        session.as_mut().map_err(|error| io::Error::other(error.to_string())).and_then(|s| s.take_snapshot(file));
     if open.is_none() {
-        // It ends this session too, so there is no answer to wait for.
-        session.send("Runtime.evaluate", json!({ "expression": "process._debugEnd()" })).map_err(failed)?;
-        while session.receive().is_ok() {}
-        if wait_for(OPENING_LIMIT, || (!process.listening_addresses().contains(&address)).then_some(())).is_none() {
-            return Err(Refusal::new(
-                format!("its inspector on {address} did not close"),
-                "restart the app to close it",
-            ));
+        let is_closed = || (!process.listening_addresses().contains(&address)).then_some(());
+        // A session that broke, or never began, cannot close the port. A new one can.
+        if taken.is_err() {
+            session = Session::connect(address);
+        }
+        let _ = session.and_then(Session::close_inspector);
+        if wait_for(OPENING_LIMIT, is_closed).is_none() {
+            let cause = format!("its inspector on {address} did not close, and is still open");
+            return Err(Refusal::new(cause, "restart the app to close it"));
         }
     }
     taken.map_err(failed)
@@ -131,6 +133,13 @@ impl Session {
 
     fn receive(&mut self) -> io::Result<Value> {
         Ok(serde_json::from_slice(&self.0.read().map_err(io::Error::other)?.into_data())?)
+    }
+
+    /// It ends this session too, so there is no answer to wait for.
+    fn close_inspector(mut self) -> io::Result<()> {
+        self.send("Runtime.evaluate", json!({ "expression": "process._debugEnd()" }))?;
+        while self.receive().is_ok() {}
+        Ok(())
     }
 
     fn take_snapshot(&mut self, file: &Path) -> io::Result<()> {
