@@ -2,14 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::{Classification, Failure, Stage};
-
-/// How a core dump or library, an HPROF file, a V8 snapshot and a gzipped one begin.
-const DUMP_STARTS: [&[u8]; 4] = [b"\x7fELF", b"JAVA PROFILE", b"{\"snapshot\"", b"\x1f\x8b"];
 
 pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Failure {
     Failure::error(
@@ -94,7 +91,5 @@ fn is_an_input(path: &Path, file: &fs::Metadata, arguments: &[OsString]) -> bool
         });
     let mentions =
         values.filter(|value| fs::metadata(value).is_ok_and(|other| firsthand_sys::is_same_file(file, &other)));
-    let mut start = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(16).read_to_end(&mut start));
-    DUMP_STARTS.iter().any(|magic| start.starts_with(magic)) || mentions.count() > 1
+    firsthand_runtimes::is_heap_input(path) || mentions.count() > 1
 }

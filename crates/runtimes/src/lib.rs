@@ -21,6 +21,7 @@ use firsthand_heap::{Graph, Progress};
 use firsthand_record::{Failure, Mode};
 use firsthand_sys::{AttachError, Process};
 
+pub use crate::content::is_heap_input;
 use crate::content::{Content, Format};
 
 const HELPER_ARGUMENT: &str = "--as-helper";

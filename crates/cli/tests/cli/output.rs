@@ -118,6 +118,18 @@ fn out_never_overwrites_a_dump() {
 }
 
 #[test]
+fn out_never_overwrites_a_snapshot_however_it_was_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("saved");
+    for start in ["\u{feff}{\"snapshot\":{", "\r\n{\r\n  \"snapshot\": {", "{ \"edges\": ["] {
+        fs::write(&file, start).unwrap();
+        let mut command = firsthand(&["heap", "census", "--json", "--out"]);
+        Answer::of(command.arg(&file)).assert_refused("usage-error", "none", "would overwrite");
+        assert_eq!(fs::read_to_string(&file).unwrap(), start);
+    }
+}
+
+#[test]
 fn a_stale_record_does_not_survive_a_killed_run() {
     let app = shop(&sdk(10));
     let out = tempfile::NamedTempFile::new().unwrap();
