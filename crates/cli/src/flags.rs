@@ -32,16 +32,18 @@ pub(crate) struct OutputFlags {
     /// Also write the record to FILE, whatever the outcome
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) out: Option<PathBuf>,
-    /// Also write a self-contained page to FILE, with a zoomable picture of retained size
-    #[arg(long, global = true, value_name = "FILE")]
-    pub(crate) html: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Ask about the heap of a .NET, Node or JVM process or dump
-    #[command(subcommand)]
-    Heap(HeapQuestion),
+    Heap {
+        #[command(subcommand)]
+        question: HeapQuestion,
+        /// Also write a self-contained page to FILE, with a zoomable picture of retained size
+        #[arg(long, global = true, value_name = "FILE", help_heading = "Output")]
+        html: Option<PathBuf>,
+    },
 }
 
 #[derive(Debug, Subcommand)]
@@ -188,12 +190,13 @@ fn limit(text: &str) -> Result<(String, u64), &'static str> {
 /// What can be made out in a command line that was refused.
 pub(crate) struct Salvaged {
     pub(crate) output: OutputFlags,
+    pub(crate) html: Option<PathBuf>,
     /// The words that are no flags, of which the first name the command.
     pub(crate) words: Vec<String>,
 }
 
 pub(crate) fn salvage(arguments: &[OsString]) -> Salvaged {
-    let (mut output, mut words) = (OutputFlags::default(), Vec::new());
+    let (mut output, mut html, mut words) = (OutputFlags::default(), None, Vec::new());
     let mut rest = arguments
         .iter()
         .skip(1)
@@ -210,10 +213,10 @@ pub(crate) fn salvage(arguments: &[OsString]) -> Salvaged {
         match name {
             b"--json" => output.json = true,
             b"--out" => output.out = path(),
-            b"--html" => output.html = path(),
+            b"--html" => html = path(),
             [b'-', ..] => {}
             _ => words.push(String::from_utf8_lossy(argument).into_owned()),
         }
     }
-    Salvaged { output, words }
+    Salvaged { output, html, words }
 }

@@ -29,7 +29,9 @@ fn main() -> ExitCode {
         return code;
     }
     match Cli::try_parse_from(&arguments) {
-        Ok(Cli { output, command: Command::Heap(question) }) => heap::run(question, Output::new(output, &arguments)),
+        Ok(Cli { output, command }) => match command {
+            Command::Heap { question, html } => heap::run(question, Output::new(output, html, &arguments)),
+        },
         Err(error) if error.use_stderr() => refuse(&error, &arguments),
         Err(help) => ExitCode::from(if help.print().is_ok() { 0 } else { 2 }),
     }
@@ -38,7 +40,7 @@ fn main() -> ExitCode {
 /// A refused command line still gets its record.
 fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     let salvaged = flags::salvage(arguments);
-    let output = Output::new(salvaged.output, arguments);
+    let output = Output::new(salvaged.output, salvaged.html, arguments);
     let message = error.render().to_string();
     let failure = match message.strip_prefix("error: ") {
         Some(message) => {

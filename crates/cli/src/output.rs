@@ -3,21 +3,55 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use firsthand_heap::PictureBox;
 use firsthand_record::{Classification, Collector, Evidence, Failure, Record, Stage};
+use serde::Serialize;
 
 use crate::flags::OutputFlags;
 use crate::output_file::{OutputFile, unwritable};
 use crate::page::{Page, page};
-use crate::render::{self, Render};
+use crate::render::{self, Render, Style};
 
 pub(crate) struct Answer<T> {
     pub(crate) found: T,
     /// Empty unless there is a page to draw it on.
     pub(crate) picture: Vec<PictureBox>,
+}
+
+/// A command's record, as it reaches the user.
+pub(crate) trait Delivery: Serialize {
+    /// What a person reads on standard output.
+    fn text(&self, style: Style) -> String;
+    fn exit_code(&self) -> u8;
+    /// What a person reads on standard error.
+    fn complaint(&self, style: Style) -> String;
+    /// The record could not be written out. Afterwards, the exit code must be neither 0 nor 1.
+    fn fail(&mut self, failure: Failure);
+
+    fn json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a record has only text keys") + "\n"
+    }
+}
+
+impl<E: Evidence + Render> Delivery for Record<E> {
+    fn text(&self, style: Style) -> String {
+        self.outcome.as_ref().map(|evidence| evidence.render(style)).unwrap_or_default()
+    }
+
+    fn exit_code(&self) -> u8 {
+        self.state().exit_code()
+    }
+
+    fn complaint(&self, style: Style) -> String {
+        self.outcome.as_ref().err().map(|failure| render::failure(failure, style)).unwrap_or_default()
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        self.outcome = Err(failure);
+    }
 }
 
 pub(crate) struct Output {
@@ -27,8 +61,8 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub(crate) fn new(flags: OutputFlags, arguments: &[OsString]) -> Self {
-        let page_file = match flags.html {
+    pub(crate) fn new(flags: OutputFlags, page: Option<PathBuf>, arguments: &[OsString]) -> Self {
+        let page_file = match page {
             Some(path) if flags.out.as_ref() == Some(&path) => {
                 Err(Failure::usage("--out and --html name the same file").with_hint("give each a file of its own"))
             }
@@ -45,56 +79,51 @@ impl Output {
         matches!(self.page_file, Ok(Some(_)))
     }
 
-    /// Runs `evaluate`, unless its record could not be kept, and reports what came of it.
+    /// Runs `evaluate`, unless its record could not be kept. A panic becomes a failure.
+    pub(crate) fn attempt<T>(&self, evaluate: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+        self.record_file.as_ref().and(self.page_file.as_ref()).map_err(Failure::clone)?;
+        catch_panic(evaluate)
+    }
+
+    /// Reports what came of a question that has a page.
     pub(crate) fn deliver<E: Evidence + Render + Page>(
         self,
         collector: Collector,
         evaluate: impl FnOnce() -> Result<Answer<E>, Failure>,
     ) -> ExitCode {
-        let answer = self
-            .record_file
-            .as_ref()
-            .and(self.page_file.as_ref())
-            .map_err(Failure::clone)
-            .and_then(|_| catch_panic(evaluate));
-        let (outcome, picture) =
-            answer.map_or_else(|failure| (Err(failure), Vec::new()), |answer| (Ok(answer.found), answer.picture));
+        let (outcome, picture) = self
+            .attempt(evaluate)
+            .map_or_else(|failure| (Err(failure), Vec::new()), |answer| (Ok(answer.found), answer.picture));
         let mut record = Record::new(collector, outcome);
         // The page comes first, so that the record can say that it failed.
         if let Ok(Some(file)) = &self.page_file
             && let Err(failure) = file.write(&page(&record, &picture))
         {
-            record.outcome = Err(failure);
+            record.fail(failure);
         }
-        if let Ok(Some(file)) = &self.record_file
-            && let Err(failure) = file.write(&json(&record))
-        {
-            record.outcome = Err(failure);
-        }
-
-        let text = match &record.outcome {
-            _ if self.is_json => json(&record),
-            Ok(evidence) => evidence.render(render::Style::for_stream(&io::stdout())),
-            Err(_) => String::new(),
-        };
-        let complain = |failure: &Failure| {
-            let _ =
-                io::stderr().write_all(render::failure(failure, render::Style::for_stream(&io::stderr())).as_bytes());
-        };
-        record.outcome.as_ref().err().map(complain);
-        match io::stdout().write_all(text.as_bytes()) {
-            // A reader such as `head` has seen all that it wanted.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                complain(&unwritable(Path::new("standard output"), &error));
-                ExitCode::from(2)
-            }
-            _ => ExitCode::from(record.state().exit_code()),
-        }
+        self.emit(record)
     }
-}
 
-fn json(record: &Record<impl Evidence>) -> String {
-    serde_json::to_string_pretty(record).expect("a record has only text keys") + "\n"
+    pub(crate) fn emit(self, mut record: impl Delivery) -> ExitCode {
+        if let Ok(Some(file)) = &self.record_file
+            && let Err(failure) = file.write(&record.json())
+        {
+            record.fail(failure);
+        }
+        let text = if self.is_json { record.json() } else { record.text(Style::for_stream(&io::stdout())) };
+        let complain = |text: String| drop(io::stderr().write_all(text.as_bytes()));
+        let style = Style::for_stream(&io::stderr());
+        complain(record.complaint(style));
+        // A reader such as `head` has seen all that it wanted.
+        if let Err(error) = io::stdout().write_all(text.as_bytes())
+            && error.kind() != ErrorKind::BrokenPipe
+        {
+            let failure = unwritable(Path::new("standard output"), &error);
+            complain(render::failure(&failure, style));
+            record.fail(failure);
+        }
+        ExitCode::from(record.exit_code())
+    }
 }
 
 fn catch_panic<E>(evaluate: impl FnOnce() -> Result<E, Failure>) -> Result<E, Failure> {

@@ -5,6 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::State;
+
 /// The `execution` of a run that reached no conclusion.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case", deny_unknown_fields)]
@@ -39,6 +41,12 @@ pub enum ReasonCode {
     RefusedAttach,
     UnknownType,
     AbstractType,
+    NoWorkspace,
+    InvalidConfig,
+    UnreadableState,
+    /// The request was well formed, and a rule or a precondition stood against it.
+    Refused,
+    SpawnError,
 }
 
 /// What broke after the command began to look.
@@ -59,6 +67,9 @@ pub enum Classification {
     DebuggingLibraryFailed,
     LimitExceeded,
     OutputFailed,
+    Interrupted,
+    /// A change may have been made, and could not be verified.
+    Unverified,
     Panic,
 }
 
@@ -70,6 +81,11 @@ pub enum Stage {
     CreateRuntime,
     ResolveType,
     Walk,
+    /// Checking a request, before anything is run or changed.
+    Prepare,
+    /// Running the command, or making the change.
+    Perform,
+    Verify,
     WriteRecord,
 }
 
@@ -99,6 +115,13 @@ impl Failure {
             }
         }
         self
+    }
+
+    pub fn state(&self) -> State {
+        match self {
+            Self::NotEvaluated { .. } => State::NotEvaluated,
+            Self::Error { .. } => State::Error,
+        }
     }
 
     pub fn detail(&self) -> &str {

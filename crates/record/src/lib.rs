@@ -18,7 +18,7 @@ pub mod heap;
 mod record;
 
 pub use failure::{Classification, Failure, Fault, Reason, ReasonCode, Stage};
-pub use record::{Collector, Evidence, Mode, NoCommand, Record, State};
+pub use record::{Collector, Evidence, Execution, Mode, NoCommand, Record, State};
 
 /// The JSON Schema of each kind of record, with the stem of its file name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {

@@ -88,6 +88,34 @@ impl State {
     }
 }
 
+/// The `execution` of a record that also has keys of its own when it reaches no conclusion.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Execution<Scope> {
+    Clean {
+        scope: Scope,
+    },
+    Observed {
+        scope: Scope,
+    },
+    #[serde(untagged)]
+    Failed(Failure),
+}
+
+impl<Scope> Execution<Scope> {
+    pub fn state(&self) -> State {
+        match self {
+            Self::Clean { .. } => State::Clean,
+            Self::Observed { .. } => State::Observed,
+            Self::Failed(failure) => failure.state(),
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Self::Failed(failure) = self { Some(failure) } else { None }
+    }
+}
+
 /// The result of one command.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record<E> {
@@ -104,8 +132,7 @@ impl<E: Evidence> Record<E> {
         match &self.outcome {
             Ok(evidence) if evidence.is_observed() => State::Observed,
             Ok(_) => State::Clean,
-            Err(Failure::NotEvaluated { .. }) => State::NotEvaluated,
-            Err(Failure::Error { .. }) => State::Error,
+            Err(failure) => failure.state(),
         }
     }
 

@@ -9,8 +9,5 @@ mod linux;
 mod processor;
 
 pub use bytes::{Buffer, Bytes};
-pub use linux::{
-    AttachError, HugePageAllocator, Mapping, Process, Registers, Signal, Thread, available_memory,
-    become_disposable_helper, is_same_file, own_executable, ptrace_scope,
-};
+pub use linux::*;
 pub use processor::prefetch;

@@ -60,19 +60,19 @@ impl Style {
         if self.has_colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_string() }
     }
 
-    fn bad(self, text: impl Display) -> String {
+    pub(crate) fn bad(self, text: impl Display) -> String {
         self.paint("1;31", text)
     }
 
-    fn good(self, text: impl Display) -> String {
+    pub(crate) fn good(self, text: impl Display) -> String {
         self.paint("1;32", text)
     }
 
-    fn action(self, text: impl Display) -> String {
+    pub(crate) fn action(self, text: impl Display) -> String {
         self.paint("1;33", text)
     }
 
-    fn quiet(self, text: impl Display) -> String {
+    pub(crate) fn quiet(self, text: impl Display) -> String {
         self.paint("2", text)
     }
 }

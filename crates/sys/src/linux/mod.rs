@@ -16,6 +16,9 @@ pub use memory_limit::available_memory;
 pub use pause::{Registers, Thread};
 pub use process::{AttachError, Mapping, Process, ptrace_scope};
 
+/// The flags with which `open` neither follows a final link nor waits on a pipe.
+pub const OPEN_PLAIN_FILE: i32 = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+
 /// Makes this process die with the thread that started it, and leave no core dump if it crashes.
 pub fn become_disposable_helper() {
     // SAFETY: both calls take integers and change only this process's own attributes.

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 /// The instances that each bulk program leaks.
@@ -20,12 +20,12 @@ const CENSUS: [&str; 2] = ["heap", "census"];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Each is SHAPE:OBJECTS, with a shape of v8, jvm or, for .NET, shop, types, web, list or array
+    /// Each is a command's name, or a heap as SHAPE:OBJECTS with a shape of v8, jvm or, for .NET, shop, types, web, list or array
     #[arg(default_values = [
         "shop:100000", "shop:1000000", "shop:10000000", "types:10000000", "web:10000000", "array:10000000", "list:10000000",
         "v8:300000", "v8:3000000", "jvm:1000000", "jvm:10000000",
     ])]
-    heaps: Vec<String>,
+    subjects: Vec<String>,
     /// How many times to time each command
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -35,15 +35,20 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options, firsthand: &Path) -> Result<()> {
-    let heaps = options.heaps.iter().map(|heap| heap.split_once(':').context("write each heap as SHAPE:OBJECTS"));
-    let (others, dotnet): (Vec<_>, Vec<_>) =
-        heaps.collect::<Result<Vec<_>>>()?.into_iter().partition(|(shape, _)| ["v8", "jvm"].contains(shape));
+    let heaps = options.subjects.iter().filter_map(|subject| subject.split_once(':'));
+    let (others, dotnet): (Vec<_>, Vec<_>) = heaps.partition(|(shape, _)| ["v8", "jvm"].contains(shape));
     println!("\n{} threads, medians of {} runs", thread::available_parallelism()?, options.runs);
     if !dotnet.is_empty() {
         dotnet::run(&dotnet, options.runs, firsthand)?;
     }
     if !others.is_empty() {
         snapshots::run(&others, options, firsthand)?;
+    }
+    for command in options.subjects.iter().filter(|subject| !subject.contains(':')) {
+        match command.as_str() {
+            "heap" => bail!("write each heap as SHAPE:OBJECTS"),
+            other => bail!("there is no benchmark of {other}"),
+        }
     }
     Ok(())
 }
@@ -105,5 +110,5 @@ fn median(mut times: Vec<Duration>) -> Duration {
 }
 
 fn millis(time: Duration) -> String {
-    format!("{} ms", time.as_millis())
+    format!("{:.*} ms", if time.as_millis() < 20 { 2 } else { 0 }, time.as_secs_f64() * 1000.0)
 }

@@ -1,0 +1,2 @@
+//! Runs an allowlisted command as evidence.
+#![forbid(unsafe_code)]

@@ -1,0 +1,110 @@
+//! `firsthand.toml`.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use firsthand_record::{Failure, ReasonCode};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+use crate::time::Span;
+use crate::{CONFIG_FILE, Pattern, Workspace};
+
+const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub gate: Gate,
+    pub run: Run,
+    pub replace: Replace,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gate {
+    #[serde(deserialize_with = "patterns")]
+    pub protect: Vec<Pattern>,
+    pub auto_claim: bool,
+    /// How long a claim outlasts its holder's last call.
+    #[serde(deserialize_with = "parsed")]
+    pub claim_idle: Span,
+    pub provenance: Provenance,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provenance {
+    Observe,
+    Warn,
+    Block,
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Run {
+    /// From the workspace's root, unless it is absolute.
+    pub allowlist: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Replace {
+    #[serde(deserialize_with = "patterns")]
+    pub allow: Vec<Pattern>,
+    pub max_bytes: u64,
+    pub targets: BTreeMap<String, ReplaceTarget>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReplaceTarget {
+    pub path: String,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self { protect: Vec::new(), auto_claim: true, claim_idle: Span::minutes(5), provenance: Provenance::Warn }
+    }
+}
+
+impl Default for Replace {
+    fn default() -> Self {
+        Self { allow: Vec::new(), max_bytes: 8 << 20, targets: BTreeMap::new() }
+    }
+}
+
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err = String>>(deserializer: D) -> Result<T, D::Error> {
+    String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+}
+
+fn patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, D::Error> {
+    Vec::<String>::deserialize(deserializer)?.iter().map(|text| text.parse().map_err(D::Error::custom)).collect()
+}
+
+impl Workspace {
+    /// The defaults, if there is no `firsthand.toml`.
+    pub fn config(&self) -> Result<Config, Failure> {
+        let invalid = |cause: &dyn Display| {
+            Failure::not_evaluated(ReasonCode::InvalidConfig, None, format!("{CONFIG_FILE}: {cause}"))
+                .with_hint(format!("correct {CONFIG_FILE}, and save it as UTF-8"))
+        };
+        let path = self.root().join(CONFIG_FILE);
+        match fs::metadata(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Config::default()),
+            Ok(file) if !file.is_file() || file.len() > MAX_BYTES => {
+                return Err(invalid(&"it is not a regular file of up to 1 MiB"));
+            }
+            _ => {}
+        }
+        let text = fs::read_to_string(path).map_err(|error| invalid(&error))?;
+        toml::from_str(&text).map_err(|error| {
+            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+            invalid(&format!("line {}: {}", before.split(|&byte| byte == b'\n').count(), error.message()))
+        })
+    }
+}

@@ -1,0 +1,241 @@
+//! Sets of paths in a workspace, and whether two of them share a path.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+const MAX_BYTES: usize = 1024;
+const MAX_ALTERNATIVES: usize = 64;
+pub(crate) const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
+
+/// A path with all that is below it, or a glob. It starts at the workspace's root.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pattern {
+    kind: Kind,
+    text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+enum Kind {
+    File,
+    Tree,
+    Glob,
+}
+
+/// A step of a glob. A path is a sequence of names, as a name is of characters.
+#[derive(Clone)]
+enum Step<T> {
+    AnyNumber,
+    One(T),
+}
+
+#[derive(Clone)]
+enum Character {
+    Exact(char),
+    Class { ranges: Vec<RangeInclusive<char>>, is_negated: bool },
+}
+
+type Name = Vec<Step<Character>>;
+type Glob = Vec<Step<Name>>;
+
+impl Pattern {
+    /// Exactly this path, whatever characters it has.
+    pub fn file(path: impl Into<String>) -> Self {
+        Self { kind: Kind::File, text: path.into() }
+    }
+
+    /// This path and all below it. The root is empty.
+    pub fn tree(path: impl Into<String>) -> Self {
+        Self { kind: Kind::Tree, text: path.into() }
+    }
+
+    pub fn as_file(&self) -> Option<&str> {
+        (self.kind == Kind::File).then_some(&self.text)
+    }
+
+    /// The deepest path that every match is, or is below.
+    pub fn base(&self) -> &str {
+        match self.text.find(SPECIAL).filter(|_| self.kind == Kind::Glob) {
+            Some(special) => self.text[..special].rsplit_once('/').map_or("", |(folder, _)| folder),
+            None => &self.text,
+        }
+    }
+
+    /// `path` starts at the root, and has `/` between its names.
+    pub fn matches(&self, path: &str) -> bool {
+        match self.kind {
+            Kind::File => self.text == path,
+            Kind::Tree => is_within(path, &self.text),
+            Kind::Glob => is_within(path, self.base()) && self.shares_a_path(&[literal(path)]),
+        }
+    }
+
+    /// Whether some path matches both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let are_related = is_within(self.base(), other.base()) || is_within(other.base(), self.base());
+        are_related && self.shares_a_path(&other.globs())
+    }
+
+    fn shares_a_path(&self, others: &[Glob]) -> bool {
+        let names_meet = |a: &Name, b: &Name| intersect(a, b, characters_meet);
+        self.globs().iter().any(|glob| others.iter().any(|other| intersect(glob, other, names_meet)))
+    }
+
+    fn globs(&self) -> Vec<Glob> {
+        match self.kind {
+            Kind::File => vec![literal(&self.text)],
+            Kind::Tree => vec![[literal(&self.text), vec![Step::AnyNumber]].concat()],
+            Kind::Glob => compile(&self.text).unwrap_or_default(),
+        }
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(given: &str) -> Result<Self, String> {
+        if given.len() > MAX_BYTES {
+            return Err(format!("a pattern is longer than {MAX_BYTES} bytes"));
+        }
+        let refuse = |cause| Err(format!("the pattern `{given}` {cause}"));
+        let names: Vec<_> = given.split('/').filter(|name| !["", "."].contains(name)).collect();
+        if given.trim().is_empty() {
+            return refuse("is empty");
+        } else if given.starts_with('/') || names.contains(&"..") {
+            return refuse("must start at the workspace's root, with no leading `/` and no `..`");
+        }
+        let text = names.join("/");
+        if !text.contains(SPECIAL) {
+            return Ok(Self::tree(text));
+        }
+        let text = if given.ends_with('/') { text + "/**" } else { text };
+        compile(&text).map_or_else(refuse, |_| Ok(Self { kind: Kind::Glob, text }))
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.text.is_empty() { "." } else { &self.text })
+    }
+}
+
+fn is_within(path: &str, folder: &str) -> bool {
+    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn literal(path: &str) -> Glob {
+    let name = |name: &str| Step::One(name.chars().map(|c| Step::One(Character::Exact(c))).collect());
+    path.split('/').filter(|name| !name.is_empty()).map(name).collect()
+}
+
+fn compile(text: &str) -> Result<Vec<Glob>, &'static str> {
+    let glob = |text: &String| {
+        let step = |name| if name == "**" { Ok(Step::AnyNumber) } else { compile_name(name).map(Step::One) };
+        let mut glob = text.split('/').filter(|name| !name.is_empty()).map(step).collect::<Result<Glob, _>>()?;
+        // `src/**` is what is in `src`, and not a file of that name.
+        if let Some(Step::AnyNumber) = glob.last() {
+            glob.push(Step::One(vec![Step::AnyNumber]));
+        }
+        Ok(glob)
+    };
+    let mut alternatives = Vec::new();
+    expand_braces(text, &mut alternatives)?;
+    alternatives.iter().map(glob).collect()
+}
+
+fn expand_braces(text: &str, alternatives: &mut Vec<String>) -> Result<(), &'static str> {
+    // The first closing brace ends an innermost group.
+    let (mut cuts, mut characters) = (Vec::new(), text.char_indices());
+    while let Some((at, character)) = characters.next() {
+        match character {
+            '\\' => drop(characters.next()),
+            '{' => cuts = vec![at],
+            ',' if !cuts.is_empty() => cuts.push(at),
+            '}' if !cuts.is_empty() => {
+                cuts.push(at);
+                let choose = |pair: &[usize]| [&text[..cuts[0]], &text[pair[0] + 1..pair[1]], &text[at + 1..]].concat();
+                return cuts.windows(2).try_for_each(|pair| expand_braces(&choose(pair), alternatives));
+            }
+            _ => {}
+        }
+    }
+    alternatives.push(text.to_owned());
+    match (cuts.is_empty(), alternatives.len() <= MAX_ALTERNATIVES) {
+        (false, _) => Err("has a `{` that is not closed"),
+        (_, false) => Err("has more than 64 alternatives"),
+        _ => Ok(()),
+    }
+}
+
+fn compile_name(text: &str) -> Result<Name, &'static str> {
+    let (mut name, mut rest) = (Vec::new(), text.chars().peekable());
+    while let Some(character) = rest.next() {
+        name.push(match character {
+            '*' => Step::AnyNumber,
+            '?' => Step::One(Character::Class { ranges: Vec::new(), is_negated: true }),
+            '\\' => {
+                let escaped = rest.next().filter(|next| !next.is_alphanumeric());
+                Step::One(Character::Exact(escaped.ok_or("has a `\\` that escapes nothing; put `/` between names")?))
+            }
+            '[' => {
+                let is_negated = rest.next_if(|next| ['!', '^'].contains(next)).is_some();
+                let mut members = Vec::from_iter(rest.next());
+                members.extend(std::iter::from_fn(|| rest.next_if(|&next| next != ']')));
+                rest.next().ok_or("has a `[` that is not closed")?;
+                let (mut ranges, mut members) = (Vec::new(), &members[..]);
+                while let [low, '-', high, rest @ ..] | [low @ high, rest @ ..] = members {
+                    ranges.push(*low..=*high);
+                    members = rest;
+                }
+                if ranges.iter().any(RangeInclusive::is_empty) {
+                    return Err("has a range that runs backwards");
+                }
+                Step::One(Character::Class { ranges, is_negated })
+            }
+            other => Step::One(Character::Exact(other)),
+        });
+    }
+    Ok(name)
+}
+
+impl Character {
+    fn admits(&self, character: char) -> bool {
+        match self {
+            Self::Exact(exact) => *exact == character,
+            Self::Class { ranges, is_negated } => ranges.iter().any(|range| range.contains(&character)) != *is_negated,
+        }
+    }
+}
+
+fn characters_meet(a: &Character, b: &Character) -> bool {
+    match (a, b) {
+        (Character::Exact(exact), other) | (other, Character::Exact(exact)) => other.admits(*exact),
+        (Character::Class { ranges, .. }, Character::Class { ranges: others, .. }) => {
+            // The lowest character that they share begins a range, or follows one.
+            let edges = ranges.iter().chain(others).flat_map(|range| [*range.start() as u32, *range.end() as u32 + 1]);
+            edges.chain([1]).filter_map(char::from_u32).any(|edge| a.admits(edge) && b.admits(edge))
+        }
+    }
+}
+
+/// Whether some sequence matches both, by the positions that the two can reach together.
+fn intersect<T>(a: &[Step<T>], b: &[Step<T>], meet: impl Fn(&T, &T) -> bool) -> bool {
+    let (mut row, mut next) = (vec![false; b.len() + 2], vec![false; b.len() + 2]);
+    row[0] = true;
+    for i in 0..=a.len() {
+        for j in 0..=b.len() {
+            match (a.get(i), b.get(j)) {
+                _ if !row[j] => {}
+                (None, None) => return true,
+                (Some(Step::AnyNumber), _) | (_, Some(Step::AnyNumber)) => (row[j + 1], next[j]) = (true, true),
+                (Some(Step::One(x)), Some(Step::One(y))) => next[j + 1] |= meet(x, y),
+                _ => {}
+            }
+        }
+        std::mem::swap(&mut row, &mut next);
+        next.fill(false);
+    }
+    false
+}

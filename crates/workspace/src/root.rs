@@ -1,0 +1,80 @@
+//! Where a workspace is, and its state folder.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use firsthand_record::{Failure, ReasonCode};
+
+pub const CONFIG_FILE: &str = "firsthand.toml";
+pub const STATE_FOLDER: &str = ".firsthand";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Workspace {
+    root: PathBuf,
+}
+
+impl Workspace {
+    /// The nearest folder at or above `start` that has `firsthand.toml` or `.git`.
+    /// `start` is absolute and has no links in it.
+    pub fn find(start: &Path) -> Option<Self> {
+        let is_root =
+            |folder: &&Path| [".git", CONFIG_FILE].iter().any(|mark| folder.join(mark).symlink_metadata().is_ok());
+        start.ancestors().find(is_root).map(|root| Self { root: root.to_owned() })
+    }
+
+    /// The workspace of the current directory.
+    pub fn current() -> Result<Self, Failure> {
+        let refuse = |detail| {
+            Failure::not_evaluated(ReasonCode::NoWorkspace, None, detail)
+                .with_hint("run it inside a git repository, or create an empty firsthand.toml at the project's root")
+        };
+        let here = std::env::current_dir().map_err(|error| refuse(format!("no current directory: {error}")))?;
+        Self::find(&here).ok_or_else(|| refuse("no folder at or above this one has firsthand.toml or .git".to_owned()))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A resolved path as patterns see it, if it is inside the workspace. The root itself is empty.
+    pub fn relative(&self, path: &Path) -> Option<String> {
+        Some(path.strip_prefix(&self.root).ok()?.to_string_lossy().into_owned())
+    }
+
+    pub fn state_folder(&self) -> PathBuf {
+        self.root.join(STATE_FOLDER)
+    }
+
+    pub fn has_state(&self) -> bool {
+        self.state_folder().symlink_metadata().is_ok()
+    }
+
+    /// Creates the state folder if there is none: private to the user, and ignoring itself in git.
+    pub fn create_state(&self) -> io::Result<PathBuf> {
+        let folder = self.state_folder();
+        let ignore = folder.join(".gitignore");
+        match create_private_folder(&folder) {
+            // A repository could ship a link here, and so choose where our files go.
+            Ok(()) if !fs::symlink_metadata(&folder)?.is_dir() => Err(io::Error::other("it is not a folder")),
+            Ok(()) if fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) => Ok(folder),
+            Ok(()) => private_file().create(true).open(ignore)?.write_all(b"*\n").map(|()| folder),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    match DirBuilder::new().mode(0o700).create(path) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Options that open a file of the state for reading and writing, and never through a link.
+pub(crate) fn private_file() -> fs::OpenOptions {
+    let mut options = File::options();
+    options.read(true).write(true).mode(0o600).custom_flags(firsthand_sys::OPEN_PLAIN_FILE);
+    options
+}
