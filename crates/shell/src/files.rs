@@ -1,0 +1,327 @@
+//! The disk as it would be at each point of a command: the real one, under the changes so far.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use crate::wildcard::{self, Wildcard};
+use crate::{Footprint, HOLE, Tree, Unknown, Write, is_known};
+
+const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
+/// A folder with more is kept as a [`Tree`].
+const MAX_LISTED: usize = 512;
+const PIPES: &str = "/dev/fd/pipe-";
+/// How many names, or 128 bytes of text, one command may have us read.
+const BUDGET: usize = 100_000;
+pub(crate) const MAX_TEXT_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Node {
+    Absent,
+    Folder,
+    Link(PathBuf),
+    File(Content),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Content {
+    /// That of this file on the real disk.
+    Stored(PathBuf),
+    Text(String),
+}
+
+/// Paths come in as absolute text, which may have holes.
+#[derive(Default)]
+pub(crate) struct Files {
+    changed: BTreeMap<PathBuf, Node>,
+    /// Files that a command means to remove although they are not there.
+    missed: Vec<PathBuf>,
+    /// What each `<(...)` would give. Its path is its place here.
+    pipes: Vec<String>,
+    spent: usize,
+    pub(crate) change_count: usize,
+    /// Whether a hole has stood where a path or a program was needed.
+    pub(crate) has_met_hole: bool,
+    /// Whether what runs now is only a fallback, or one of several branches.
+    pub(crate) is_tentative: bool,
+    pub(crate) footprint: Footprint,
+}
+
+fn on_disk(path: &Path) -> Node {
+    match fs::symlink_metadata(path) {
+        Ok(file) if file.is_dir() => Node::Folder,
+        Ok(file) if file.is_symlink() => fs::read_link(path).map_or(Node::Absent, Node::Link),
+        Ok(_) => Node::File(Content::Stored(path.to_owned())),
+        Err(_) => Node::Absent,
+    }
+}
+
+fn is_device(path: &str) -> bool {
+    (path.starts_with("/dev/") && !path.starts_with("/dev/shm/")) && !path.contains("..")
+}
+
+impl Files {
+    pub(crate) fn node(&self, resolved: &Path) -> Node {
+        self.changed.get(resolved).cloned().unwrap_or_else(|| on_disk(resolved))
+    }
+
+    /// Goes through `..` and links as the kernel would. A last link is followed only on request.
+    pub(crate) fn resolve(&self, path: &str, follows: bool) -> Option<PathBuf> {
+        if !is_known(path) || path.len() > MAX_PATH_BYTES {
+            return None;
+        }
+        let follows = follows || path.ends_with('/') || path.ends_with("/.");
+        let (mut resolved, mut rest, mut links) = (PathBuf::new(), PathBuf::from(path), 0);
+        'again: loop {
+            let mut names = rest.components();
+            while let Some(name) = names.next() {
+                match name {
+                    Component::ParentDir => drop(resolved.pop()),
+                    Component::CurDir => {}
+                    other => resolved.push(other),
+                }
+                let is_followed = matches!(name, Component::Normal(_)) && (follows || names.clone().next().is_some());
+                if is_followed && let Node::Link(target) = self.node(&resolved) {
+                    links += 1;
+                    resolved.pop();
+                    rest = target.join(names);
+                    if links > MAX_LINKS {
+                        return None;
+                    }
+                    continue 'again;
+                }
+            }
+            return Some(resolved);
+        }
+    }
+
+    pub(crate) fn look(&self, path: &str, follows: bool) -> Option<Node> {
+        self.resolve(path, follows).map(|resolved| self.node(&resolved))
+    }
+
+    pub(crate) fn is_folder(&self, path: &str) -> bool {
+        self.look(path, true) == Some(Node::Folder)
+    }
+
+    /// Whether something that could not be followed may have changed the disk.
+    pub(crate) fn is_unsure(&self) -> bool {
+        !self.footprint.unknown.is_empty()
+    }
+
+    pub(crate) fn spend(&mut self, amount: usize) -> Option<()> {
+        self.spent = self.spent.saturating_add(amount);
+        (self.spent <= BUDGET).then_some(())
+    }
+
+    /// A hole, if it cannot be read or is large.
+    pub(crate) fn text(&mut self, path: &str) -> String {
+        let pipe = path.strip_prefix(PIPES).and_then(|number| self.pipes.get(number.parse::<usize>().ok()?));
+        let text = match self.look(path, true) {
+            _ if path == "/dev/null" => Some(String::new()),
+            _ if is_device(path) => pipe.cloned(),
+            Some(Node::File(Content::Text(text))) => Some(text),
+            Some(Node::File(Content::Stored(stored))) => self.read(&stored),
+            _ => None,
+        };
+        text.filter(|text| self.spend(text.len() / 128).is_some()).unwrap_or_else(|| HOLE.to_owned())
+    }
+
+    fn read(&mut self, stored: &Path) -> Option<String> {
+        self.spend(1)?;
+        fs::metadata(stored).ok().filter(|file| file.is_file() && file.len() <= MAX_TEXT_BYTES as u64)?;
+        Some(String::from_utf8_lossy(&fs::read(stored).ok()?).replace(HOLE, "\n"))
+    }
+
+    pub(crate) fn pipe(&mut self, text: String) -> String {
+        self.pipes.push(text);
+        format!("{PIPES}{}", self.pipes.len() - 1)
+    }
+
+    /// Of a file that the command has not changed, or of a folder.
+    pub(crate) fn metadata(&self, path: &str) -> Option<fs::Metadata> {
+        match self.look(path, true)? {
+            Node::File(Content::Stored(stored)) => fs::metadata(stored).ok(),
+            Node::Folder => fs::metadata(path).ok(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn mode(&self, path: &str) -> Option<u32> {
+        self.metadata(path).map(|file| file.permissions().mode() & 0o7777)
+    }
+
+    /// The sorted names in a folder. None once the budget is spent.
+    pub(crate) fn list(&mut self, path: &str) -> Option<Vec<String>> {
+        let folder = self.resolve(path, true)?;
+        let stored = fs::read_dir(&folder).into_iter().flatten().flatten().take(BUDGET + 1);
+        let mut names: BTreeMap<_, _> = stored.map(|entry| (entry.file_name(), true)).collect();
+        let below = self.changed.range(folder.clone()..).take_while(|(path, _)| path.starts_with(&folder));
+        let mut cost = names.len() + 1;
+        for (path, node) in below.inspect(|_| cost += 1).filter(|(path, _)| path.parent() == Some(&folder)) {
+            names.insert(path.file_name()?.to_owned(), *node != Node::Absent);
+        }
+        self.spend(cost)?;
+        Some(names.into_iter().filter(|entry| entry.1).map(|(name, _)| name.to_string_lossy().into_owned()).collect())
+    }
+
+    /// What is below a folder, as paths from it, parents first. None if there are more than `limit`.
+    pub(crate) fn below(&mut self, folder: &str, limit: usize) -> Option<Vec<(String, Node)>> {
+        let root = self.resolve(folder, true)?;
+        let (mut found, mut unvisited) = (Vec::new(), vec![String::new()]);
+        while let Some(prefix) = unvisited.pop() {
+            let names = self.list(&format!("{folder}/{prefix}")).filter(|names| found.len() + names.len() <= limit)?;
+            for path in names.into_iter().map(|name| format!("{prefix}{name}")) {
+                let node = self.node(&root.join(&path));
+                unvisited.extend((node == Node::Folder).then(|| format!("{path}/")));
+                found.push((path, node));
+            }
+        }
+        Some(found)
+    }
+
+    /// The paths that match, as the pattern spells them. None if they cannot be known.
+    pub(crate) fn glob(&mut self, folder: &str, pattern: &str, has_globstar: bool) -> Option<Vec<String>> {
+        let absolute =
+            |path: &str| if pattern.starts_with('/') { format!("/{path}") } else { format!("{folder}/{path}") };
+        let mut found = vec![String::new()];
+        let mut parts = pattern.split('/').peekable();
+        while let Some(part) = parts.next() {
+            let slash = if parts.peek().is_some() { "/" } else { "" };
+            let (wildcard, mut next) = (Wildcard::new(part), Vec::new());
+            for path in found {
+                let names = match part {
+                    "**" if has_globstar => {
+                        next.extend((slash == "/").then(|| path.clone()));
+                        let below = self.below(&absolute(&path), BUDGET)?.into_iter().map(|(name, _)| name);
+                        below.filter(|name| !name.starts_with('.') && !name.contains("/.")).collect()
+                    }
+                    _ if wildcard::is_pattern(part) => {
+                        let is_shown = |name: &String| !name.starts_with('.') || part.starts_with('.');
+                        self.list(&absolute(&path))?
+                            .into_iter()
+                            .filter(|n| is_shown(n) && wildcard.matches(n))
+                            .collect()
+                    }
+                    _ => vec![wildcard::unescape(part)],
+                };
+                let paths = names.into_iter().map(|name| format!("{path}{name}{slash}"));
+                next.extend(paths.filter(|path| match self.look(&absolute(path), false) {
+                    Some(Node::Folder) => true,
+                    node => slash.is_empty() && node != Some(Node::Absent),
+                }));
+            }
+            found = next;
+        }
+        Some(found)
+    }
+
+    pub(crate) fn unknown(&mut self, cause: impl Into<String>, within: Option<&str>) {
+        // What is known of a path with a hole is the folder before it.
+        let folder = within
+            .and_then(|path| path.split_once(HOLE).map_or(Some(path), |(known, _)| Some(known.rsplit_once('/')?.0)));
+        let unknown = Unknown {
+            cause: cause.into(),
+            within: folder.and_then(|folder| self.resolve(&format!("{folder}/"), true)),
+            is_tentative: self.is_tentative,
+        };
+        self.has_met_hole |= within.is_some_and(|path| !is_known(path));
+        if !self.footprint.unknown.contains(&unknown) && self.footprint.unknown.len() < MAX_LISTED {
+            self.footprint.unknown.push(unknown);
+        }
+    }
+
+    /// Resolves a path that is about to be changed.
+    pub(crate) fn aim(&mut self, path: &str, follows: bool) -> Option<PathBuf> {
+        if is_device(path) {
+            return None;
+        }
+        let resolved = self.resolve(path, follows).filter(|_| self.spend(1).is_some());
+        match &resolved {
+            Some(resolved) => self.footprint.attempts.push(resolved.clone()),
+            None => self.unknown("a path is known only when it runs", Some(path)),
+        }
+        resolved
+    }
+
+    fn set(&mut self, resolved: PathBuf, node: Node) {
+        self.change_count += 1;
+        if self.is_tentative {
+            self.unknown("it may write on a condition", Some(&resolved.to_string_lossy()));
+            self.footprint.attempts.push(resolved);
+        } else {
+            self.changed.insert(resolved, node);
+        }
+    }
+
+    /// Puts a file or link in place of whatever file is there.
+    pub(crate) fn put(&mut self, path: &str, node: Node, follows: bool) {
+        if let Some(resolved) = self.aim(path, follows).filter(|resolved| self.node(resolved) != Node::Folder) {
+            self.set(resolved, node);
+        }
+    }
+
+    pub(crate) fn write(&mut self, path: &str, text: &str) {
+        let text = if text.len() > MAX_TEXT_BYTES { HOLE } else { text };
+        self.put(path, Node::File(Content::Text(text.to_owned())), true);
+    }
+
+    /// Changes a file and not its content.
+    pub(crate) fn touch(&mut self, path: &str) {
+        match self.look(path, true) {
+            Some(node @ Node::File(_)) => self.put(path, node, true),
+            _ => self.write(path, ""),
+        }
+    }
+
+    pub(crate) fn make_folder(&mut self, path: &str) {
+        // No file is written, wherever it is.
+        let Some(resolved) = is_known(path).then(|| self.aim(path, true)).flatten() else { return };
+        let missing: Vec<_> = resolved.ancestors().take_while(|folder| self.node(folder) == Node::Absent).collect();
+        self.changed.extend(missing.into_iter().map(|folder| (folder.to_owned(), Node::Folder)));
+    }
+
+    /// Removes a file or a whole folder. Unless `is_optional`, a missing file counts as removed.
+    pub(crate) fn remove(&mut self, path: &str, is_optional: bool) {
+        let Some(resolved) = self.aim(path, false) else { return };
+        match self.node(&resolved) {
+            Node::Absent if is_optional && !self.is_unsure() => return,
+            Node::Absent => self.missed.push(resolved.clone()),
+            Node::Folder => self.each_below(path, path, |files, name, _| files.set(resolved.join(name), Node::Absent)),
+            _ => {}
+        }
+        self.set(resolved, Node::Absent);
+    }
+
+    /// Visits what is below `listing`, or notes that all of it would be written below `path`.
+    pub(crate) fn each_below(&mut self, listing: &str, path: &str, mut visit: impl FnMut(&mut Self, &str, Node)) {
+        match (self.below(listing, MAX_LISTED), self.resolve(listing, true), self.resolve(path, true)) {
+            (Some(found), ..) => found.into_iter().for_each(|(name, node)| visit(self, &name, node)),
+            (None, Some(listing), Some(path)) if !self.is_tentative => {
+                self.footprint.trees.push(Tree { path, listing })
+            }
+            _ => self.unknown("a path is known only when it runs", Some(path)),
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> Footprint {
+        self.missed.sort();
+        for (path, node) in self.changed {
+            let was_a_file = || match on_disk(&path) {
+                Node::Absent => self.missed.binary_search(&path).is_ok(),
+                node => node != Node::Folder,
+            };
+            match node {
+                Node::File(_) | Node::Link(_) => self.footprint.writes.push(Write { path, is_removal: false }),
+                _ if was_a_file() => self.footprint.writes.push(Write { path, is_removal: true }),
+                _ => {}
+            }
+        }
+        let Footprint { attempts, writes, .. } = &mut self.footprint;
+        attempts.sort();
+        attempts.dedup();
+        attempts.retain(|path| writes.binary_search_by(|write| write.path.cmp(path)).is_err());
+        self.footprint
+    }
+}

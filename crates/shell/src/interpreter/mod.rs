@@ -1,0 +1,347 @@
+//! Plays a command as bash would, over text that may have holes.
+
+mod arithmetic;
+mod builtins;
+mod conditions;
+mod control;
+mod expand;
+mod parameters;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use crate::files::{Files, MAX_TEXT_BYTES, Node};
+use crate::programs::{self, GitState};
+use crate::syntax::{self, Part, Redirect, Stage, SyntaxError, Word, assigned_name};
+use crate::{HOLE, Setting, is_known};
+
+const MAX_STEPS: usize = 50_000;
+const MAX_DEPTH: usize = 100;
+const PAST_LIMIT: &str = "it is too long or too deeply nested to follow";
+
+/// Whether a command succeeds, if that is known.
+pub(crate) type Status = Option<bool>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effort {
+    /// What programs print is left as a hole.
+    Quick,
+    Thorough,
+}
+
+/// What a subshell gets a copy of.
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    /// Absolute, as `$PWD` spells it.
+    pub(crate) folder: String,
+    /// Each is an array. `@` has the arguments.
+    variables: BTreeMap<String, Rc<Vec<String>>>,
+    functions: BTreeMap<String, Rc<Stage>>,
+    folder_stack: Vec<String>,
+    options: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Jump {
+    Continue,
+    Break,
+    Return,
+    Exit,
+}
+
+pub(crate) struct Shell {
+    pub(crate) files: Files,
+    pub(crate) scope: Scope,
+    /// What is left of standard input.
+    pub(crate) input: String,
+    output: String,
+    pub(crate) repository: Option<PathBuf>,
+    pub(crate) git: GitState,
+    /// Whether the command hides its errors, and so expects that a file may be missing.
+    pub(crate) expects_errors: bool,
+    /// Whether it is in a script file, whose branches are not all meant for this call.
+    pub(crate) is_in_file: bool,
+    status: Status,
+    jump: Option<Jump>,
+    steps: usize,
+    depth: usize,
+    effort: Effort,
+    has_skipped_work: bool,
+    /// Whether something was written on a condition that was not known.
+    has_guessed: bool,
+}
+
+impl Shell {
+    pub(crate) fn new(setting: &Setting, effort: Effort) -> Self {
+        let mut shell = Self {
+            files: Files::default(),
+            scope: Scope { folder: setting.folder.to_string_lossy().into_owned(), ..Scope::default() },
+            input: HOLE.to_owned(),
+            output: String::new(),
+            repository: setting.repository.clone(),
+            git: GitState::default(),
+            expects_errors: false,
+            is_in_file: false,
+            status: Some(true),
+            jump: None,
+            steps: 0,
+            depth: 0,
+            effort,
+            has_skipped_work: false,
+            has_guessed: false,
+        };
+        shell.set_array("@", Vec::new());
+        setting.variables.iter().for_each(|(name, value)| shell.set(name, value));
+        shell
+    }
+
+    pub(crate) fn would_learn_more(&self) -> bool {
+        self.has_skipped_work && (self.has_guessed || self.files.has_met_hole)
+    }
+
+    /// Whether to work out what a program prints.
+    pub(crate) fn is_thorough(&mut self) -> bool {
+        self.has_skipped_work |= self.effort == Effort::Quick;
+        self.effort == Effort::Thorough
+    }
+
+    pub(crate) fn path(&self, name: &str) -> String {
+        if name.starts_with(['/', '\0']) { name.to_owned() } else { format!("{}/{name}", self.scope.folder) }
+    }
+
+    /// Gives a file content that is not known.
+    pub(crate) fn write(&mut self, name: &str) {
+        self.files.write(&self.path(name), HOLE);
+    }
+
+    /// A file's text, or for `-` the input.
+    pub(crate) fn read(&mut self, name: &str) -> String {
+        match name {
+            "-" | "/dev/stdin" => std::mem::take(&mut self.input),
+            _ => self.files.text(&self.path(name)),
+        }
+    }
+
+    pub(crate) fn look(&self, name: &str, follows: bool) -> Option<Node> {
+        self.files.look(&self.path(name), follows).filter(|node| *node != Node::Absent || !self.files.is_unsure())
+    }
+
+    pub(crate) fn print(&mut self, text: &str) {
+        self.output += if self.output.len() + text.len() > MAX_TEXT_BYTES { HOLE } else { text };
+    }
+
+    /// For a program whose output and status are not known.
+    pub(crate) fn prints_something(&mut self) -> Status {
+        self.print(HOLE);
+        None
+    }
+
+    pub(crate) fn give_up(&mut self, cause: impl Into<String>) -> Status {
+        self.files.unknown(cause, None);
+        self.prints_something()
+    }
+
+    /// For a program or script that has a hole.
+    pub(crate) fn give_up_on_hole(&mut self) -> Status {
+        self.files.has_met_hole = true;
+        self.give_up("what it runs is known only when it runs")
+    }
+
+    pub(crate) fn run_text(&mut self, text: &str) -> Status {
+        if !is_known(text) {
+            self.give_up_on_hole();
+        }
+        let (list, error) = syntax::parse(text);
+        self.spend(text.len() / 1024);
+        let status = self.run_list(&list);
+        match error {
+            None => status,
+            Some(SyntaxError::Malformed) => self.give_up("it could not be parsed as bash"),
+            Some(SyntaxError::PastLimit) => self.give_up(PAST_LIMIT),
+        }
+    }
+
+    /// Whether there is still effort left.
+    fn spend(&mut self, steps: usize) -> bool {
+        self.steps += steps;
+        if self.steps > MAX_STEPS {
+            self.files.unknown(PAST_LIMIT, None);
+        }
+        self.steps <= MAX_STEPS
+    }
+
+    fn nested(&mut self, run: impl FnOnce(&mut Self) -> Status) -> Status {
+        if self.depth >= MAX_DEPTH || !self.spend(1) {
+            return self.give_up(PAST_LIMIT);
+        }
+        self.depth += 1;
+        let status = run(self);
+        self.depth -= 1;
+        status
+    }
+
+    pub(crate) fn in_subshell<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.spend(self.scope.variables.len() / 16);
+        let scope = self.scope.clone();
+        let status = run(self);
+        (self.scope, self.jump) = (scope, None);
+        status
+    }
+
+    pub(crate) fn in_folder<T>(&mut self, folder: &str, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.in_subshell(|shell| {
+            shell.scope.folder = folder.to_owned();
+            run(shell)
+        })
+    }
+
+    pub(crate) fn captured(&mut self, run: impl FnOnce(&mut Self) -> Status) -> (Status, String) {
+        let outer = std::mem::take(&mut self.output);
+        let status = run(self);
+        (status, std::mem::replace(&mut self.output, outer))
+    }
+
+    /// Runs what is not expected to run, but may. Its writes are unknown ones.
+    pub(crate) fn tentatively(&mut self, run: impl FnOnce(&mut Self) -> Status) -> Status {
+        let was_tentative = std::mem::replace(&mut self.files.is_tentative, true);
+        let status = self.perhaps(run);
+        self.files.is_tentative = was_tentative;
+        status
+    }
+
+    /// Runs what is expected to run, but may not. Its writes count, and it ends nothing.
+    fn perhaps(&mut self, run: impl FnOnce(&mut Self) -> Status) -> Status {
+        let (changes, printed) = (self.files.change_count, self.output.len());
+        let status = run(self);
+        self.has_guessed |= self.files.change_count != changes;
+        if self.output.len() > printed {
+            self.output.replace_range(printed.., HOLE);
+        }
+        self.jump = None;
+        status
+    }
+
+    fn run_stage(&mut self, stage: &Stage) -> Status {
+        self.nested(|shell| {
+            // Words are expanded before a redirect creates its file.
+            let prepared = shell.prepare(&stage.command);
+            let (mut outer_input, mut destination) = (None, None);
+            for redirect in &stage.redirects {
+                match shell.open(redirect) {
+                    Opened::Input(text) => drop(outer_input.get_or_insert(std::mem::replace(&mut shell.input, text))),
+                    Opened::Output(path) => destination = Some(path),
+                    Opened::Other => {}
+                }
+            }
+            let hides_errors =
+                stage.redirects.iter().any(|redirect| redirect.number == Some(2) || redirect.operator == "&>");
+            let expected_errors = shell.expects_errors;
+            shell.expects_errors |= hides_errors;
+            let (status, output) = shell.captured(|shell| shell.run_command(&stage.command, prepared));
+            shell.expects_errors = expected_errors;
+            match destination {
+                Some((path, earlier)) => shell.files.write(&path, &(earlier + &output)),
+                None => shell.print(&output),
+            }
+            shell.input = outer_input.unwrap_or_else(|| std::mem::take(&mut shell.input));
+            status
+        })
+    }
+
+    fn open(&mut self, redirect: &Redirect) -> Opened {
+        let Some(word) = redirect.target.get() else { return Opened::Other };
+        let targets = match redirect.operator {
+            "<<" | "<<-" => vec![self.joined(word)],
+            "<<<" => vec![self.joined(word) + "\n"],
+            _ => self.fields(std::slice::from_ref(word)),
+        };
+        let Ok([target]) = <[String; 1]>::try_from(targets) else { return Opened::Other };
+        let is_descriptor = target.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+        match (redirect.operator, redirect.number) {
+            ("<", None | Some(0)) => Opened::Input(if self.is_thorough() { self.read(&target) } else { HOLE.into() }),
+            ("<<" | "<<-" | "<<<", None | Some(0)) => Opened::Input(target),
+            ("<" | "<<" | "<<-" | "<<<" | "<&", _) => Opened::Other,
+            (">&", None | Some(1)) if target == "2" => Opened::Output(("/dev/null".to_owned(), String::new())),
+            (">&", _) if is_descriptor => Opened::Other,
+            (_, None | Some(1)) if redirect.operator != "<>" => {
+                let path = self.path(&target);
+                let earlier = match self.look(&target, true) {
+                    _ if !redirect.operator.ends_with(">>") => String::new(),
+                    Some(Node::Absent) => String::new(),
+                    _ if self.is_thorough() => self.files.text(&path),
+                    _ => HOLE.to_owned(),
+                };
+                self.files.write(&path, &earlier);
+                Opened::Output((path, earlier))
+            }
+            _ => {
+                self.write(&target);
+                Opened::Other
+            }
+        }
+    }
+
+    /// The arguments of a simple command.
+    fn prepare(&mut self, command: &syntax::Command) -> Vec<String> {
+        let syntax::Command::Simple(words) = command else { return Vec::new() };
+        let words = &words[assignment_count(words)..];
+        match words.first().map(|word| &word[..]) {
+            Some([Part::Bare(name)]) if builtins::DECLARING.contains(&name.as_str()) => {
+                words[1..].iter().for_each(|word| self.assign(word));
+                vec!["true".to_owned()]
+            }
+            _ => self.fields(words),
+        }
+    }
+
+    fn run_simple(&mut self, words: &[Word], arguments: &[String]) -> Status {
+        let assignments = &words[..assignment_count(words)];
+        if arguments.is_empty() {
+            self.status = Some(true);
+            assignments.iter().for_each(|word| self.assign(word));
+            return self.status;
+        }
+        let names = assignments.iter().filter_map(assignment_target);
+        let earlier: Vec<_> = names.map(|name| (name, self.scope.variables.get(name).cloned())).collect();
+        assignments.iter().for_each(|word| self.assign(word));
+        let status = match self.scope.functions.get(&arguments[0]).cloned() {
+            Some(body) => self.with_arguments(&arguments[1..], |shell| shell.run_stage(&body)),
+            None => self.run_program(arguments),
+        };
+        for (name, value) in earlier {
+            self.scope.variables.remove(name);
+            self.scope.variables.extend(value.map(|value| (name.to_owned(), value)));
+        }
+        status
+    }
+
+    pub(crate) fn with_arguments(&mut self, arguments: &[String], run: impl FnOnce(&mut Self) -> Status) -> Status {
+        let outer = self.scope.variables.insert("@".to_owned(), Rc::new(arguments.to_vec()));
+        let status = run(self);
+        self.scope.variables.insert("@".to_owned(), outer.unwrap_or_default());
+        self.jump = self.jump.filter(|jump| *jump != Jump::Return);
+        status
+    }
+
+    pub(crate) fn run_program(&mut self, arguments: &[String]) -> Status {
+        let Some((name, rest)) = arguments.split_first() else { return Some(true) };
+        self.spend(rest.len() / 64);
+        self.nested(|shell| builtins::run(shell, name, rest).unwrap_or_else(|| programs::run(shell, name, rest)))
+    }
+}
+
+enum Opened {
+    Input(String),
+    /// A path, and the text that it begins with.
+    Output((String, String)),
+    Other,
+}
+
+fn assignment_target(word: &Word) -> Option<&str> {
+    if let Part::Bare(text) = word.first()? { assigned_name(text) } else { None }
+}
+
+fn assignment_count(words: &[Word]) -> usize {
+    words.iter().map_while(assignment_target).count()
+}

@@ -1,0 +1,79 @@
+//! The files that a shell command would write, found without running it.
+//!
+//! The command is parsed as bash, and then played against a model of the file system. What cannot
+//! be known is said to be [`Unknown`], and is never left out.
+//!
+//! ```
+//! use firsthand_shell::Setting;
+//!
+//! let setting = Setting { folder: "/no/such/shop".into(), ..Setting::default() };
+//! let footprint = setting.command("grep total a.py > b.txt; ./build");
+//! assert_eq!(footprint.writes[0].path.to_str(), Some("/no/such/shop/b.txt"));
+//! assert_eq!(footprint.unknown[0].cause, "`build` may write anything");
+//! ```
+#![forbid(unsafe_code)]
+
+mod files;
+mod footprint;
+mod interpreter;
+mod programs;
+mod syntax;
+mod wildcard;
+
+use std::path::PathBuf;
+
+pub use footprint::{Footprint, OwnCall, Tree, Unknown, Write};
+
+use crate::interpreter::{Effort, Shell};
+
+/// Stands in text for a part that cannot be known. No argument or path can have this character.
+const HOLE: &str = "\0";
+
+pub fn is_known(text: &str) -> bool {
+    !text.contains(HOLE)
+}
+
+/// Where a call would run.
+#[derive(Debug, Default, Clone)]
+pub struct Setting {
+    /// Absolute.
+    pub folder: PathBuf,
+    /// The variables that are known, such as `HOME`.
+    pub variables: Vec<(String, String)>,
+    /// The root of the one repository that `git` may be asked about. Another's config could run code.
+    pub repository: Option<PathBuf>,
+}
+
+impl Setting {
+    pub fn command(&self, command: &str) -> Footprint {
+        let play = |effort| {
+            let mut shell = Shell::new(self, effort);
+            shell.run_text(command);
+            shell
+        };
+        // Searching the disk as `grep` or `find` would is slow, so it waits until a write depends on it.
+        let first = play(Effort::Quick);
+        if first.would_learn_more() { play(Effort::Thorough) } else { first }.files.finish()
+    }
+
+    /// A patch in the format of the `apply_patch` tool.
+    pub fn patch(&self, patch: &str) -> Footprint {
+        let mut shell = Shell::new(self, Effort::Quick);
+        programs::apply_envelope(&mut shell, patch);
+        shell.files.finish()
+    }
+
+    /// A tool that names the files that it writes, or removes.
+    pub fn named(&self, written: &[String], removed: &[String]) -> Footprint {
+        let mut shell = Shell::new(self, Effort::Quick);
+        let home = shell.variable("HOME");
+        let expanded = |name: &String| name.strip_prefix("~/").map_or(name.clone(), |rest| format!("{home}/{rest}"));
+        for name in removed {
+            shell.files.remove(&shell.path(&expanded(name)), false);
+        }
+        for name in written {
+            shell.write(&expanded(name));
+        }
+        shell.files.finish()
+    }
+}

@@ -1,0 +1,250 @@
+//! Git. A command over the whole tree is judged by the files that it would really change.
+
+mod query;
+
+use self::query::{Change, ask, ask_paths, between, changes, commit};
+pub(crate) use self::query::{GitState, listed};
+use super::effects::{DONE, unknown};
+use super::text::print_lines;
+use super::{Call, search};
+use crate::files::Node;
+use crate::interpreter::{Shell, Status};
+use crate::syntax::ZERO;
+
+/// The table has each subcommand as a program named `git-...`.
+pub(super) fn git(shell: &mut Shell, call: &Call) -> Status {
+    let Some((subcommand, arguments)) = call.options.operands.split_first() else { return shell.prints_something() };
+    let folder =
+        call.options.values("-C").fold(std::path::PathBuf::from(&shell.scope.folder), |folder, next| folder.join(next));
+    let folder = if call.options.has("--git-dir --work-tree") { crate::HOLE.into() } else { folder.to_string_lossy() };
+    shell.in_folder(&folder, |shell| super::run(shell, &format!("git-{subcommand}"), arguments))
+}
+
+/// Writes the files that were found. If none could be, the plain files among `named` still count.
+fn rewrite(shell: &mut Shell, call: &Call, found: Option<Vec<String>>, named: &[String]) -> Status {
+    let is_plain = |name: &&String| !name.contains(['*', '?', ':']);
+    match found.filter(|_| !shell.git.has_moved) {
+        Some(paths) => {
+            named.iter().filter(is_plain).for_each(|name| drop(shell.files.aim(&shell.path(name), false)));
+            paths.iter().for_each(|path| shell.write(path));
+            if shell.git.has_staged || shell.git.has_unstaged { unknown(shell, call) } else { DONE }
+        }
+        None => {
+            named.iter().filter(is_plain).for_each(|name| shell.write(name));
+            unknown(shell, call)
+        }
+    }
+}
+
+fn changed(
+    shell: &mut Shell,
+    paths: &[String],
+    with_untracked: bool,
+    is_wanted: fn(&Change) -> bool,
+) -> Option<Vec<String>> {
+    Some(changes(shell, paths, with_untracked)?.into_iter().filter(is_wanted).map(|change| change.path).collect())
+}
+
+/// The files that differ from a revision, or without one from the index.
+fn differing(shell: &mut Shell, revision: Option<&str>, paths: &[String]) -> Option<Vec<String>> {
+    let Some(revision) = revision else {
+        // What was staged a moment ago no longer differs, and git cannot tell us which that is.
+        return if shell.git.has_staged {
+            Some(Vec::new())
+        } else {
+            changed(shell, paths, false, |change| change.is_unstaged)
+        };
+    };
+    let target = if revision == "HEAD" { revision.to_owned() } else { commit(shell, revision)? };
+    Some([between(shell, "HEAD", &target, paths)?, changed(shell, paths, false, |_| true)?].concat())
+}
+
+pub(super) fn stages(shell: &mut Shell, _: &Call) -> Status {
+    shell.git.has_staged = true;
+    DONE
+}
+
+pub(super) fn commits(shell: &mut Shell, _: &Call) -> Status {
+    (shell.git.has_moved, shell.files.footprint.makes_commit) = (true, true);
+    shell.prints_something()
+}
+
+pub(super) fn removes(shell: &mut Shell, call: &Call) -> Status {
+    match listed(shell, &[], &call.options.operands).filter(|tracked| !tracked.is_empty()) {
+        Some(tracked) => tracked.iter().for_each(|name| shell.files.remove(&shell.path(name), true)),
+        None => call
+            .options
+            .operands
+            .iter()
+            .for_each(|name| shell.files.remove(&shell.path(name), call.options.has("--ignore-unmatch"))),
+    }
+    DONE
+}
+
+pub(super) fn cleans(shell: &mut Shell, call: &Call) -> Status {
+    let mut arguments = vec!["clean", "-n"];
+    arguments.extend(["-d", "-x", "-X"].into_iter().filter(|option| call.options.has(option)));
+    arguments.extend(call.options.values("-e --exclude").flat_map(|pattern| ["-e", pattern]));
+    let lines =
+        ask(shell, &arguments, &call.options.operands, '\n').filter(|_| !shell.git.has_staged && !shell.git.has_moved);
+    let Some(lines) = lines.filter(|lines| !lines.iter().any(|line| line.ends_with('"'))) else {
+        return unknown(shell, call);
+    };
+    for name in lines.iter().filter_map(|line| line.strip_prefix("Would remove ")) {
+        shell.files.remove(&shell.path(name), true);
+    }
+    DONE
+}
+
+pub(super) fn checks_out(shell: &mut Shell, call: &Call) -> Status {
+    let (options, operands) = (&call.options, &call.options.operands[..]);
+    let names_revision = match (options.after_dashes, operands.first()) {
+        (Some(paths), _) => operands.len() > paths,
+        (None, Some(first)) => {
+            call.name == "git-switch"
+                || shell.look(first, false).is_none_or(|node| node == Node::Absent) && commit(shell, first).is_some()
+        }
+        (None, None) => false,
+    };
+    let (revision, paths) = operands.split_at(usize::from(names_revision));
+    let revision = revision.first().map(String::as_str);
+    if !paths.is_empty() {
+        let mut found = differing(shell, revision, paths);
+        // A name that is neither a file nor a revision yet may be a branch that is fetched first.
+        if options.after_dashes.is_none()
+            && shell.look(&paths[0], false) == Some(Node::Absent)
+            && found == Some(Vec::new())
+        {
+            return unknown(shell, call);
+        }
+        found.take_if(|_| options.has("-p --patch"));
+        return rewrite(shell, call, found, paths);
+    }
+    let found = match revision {
+        _ if options.has("-f --force --discard-changes") => differing(shell, revision.or(Some("HEAD")), &[]),
+        Some(revision) => commit(shell, revision).and_then(|target| between(shell, "HEAD", &target, &[])),
+        None => return DONE,
+    };
+    move_head(shell, call, found)
+}
+
+fn move_head(shell: &mut Shell, call: &Call, found: Option<Vec<String>>) -> Status {
+    let status = rewrite(shell, call, found, &[]);
+    shell.git.has_moved = true;
+    status
+}
+
+pub(super) fn restores(shell: &mut Shell, call: &Call) -> Status {
+    let (options, is_staged) = (&call.options, call.options.has("-S --staged"));
+    if is_staged && !options.has("-W --worktree") {
+        shell.git.has_unstaged = true;
+        return DONE;
+    }
+    let found = differing(shell, options.value("-s --source").or(is_staged.then_some("HEAD")), &options.operands);
+    rewrite(shell, call, found, &options.operands)
+}
+
+pub(super) fn resets(shell: &mut Shell, call: &Call) -> Status {
+    let revision = call.options.operands.first().map_or("HEAD", |revision| revision);
+    if call.options.has("--hard") {
+        let found = differing(shell, Some(revision), &[]);
+        let status = rewrite(shell, call, found, &[]);
+        shell.git.has_moved |= revision != "HEAD";
+        return status;
+    } else if call.options.has("--merge --keep") {
+        return move_head(shell, call, None);
+    }
+    shell.git.has_unstaged = true;
+    shell.git.has_moved |= revision != "HEAD" && shell.look(revision, false) == Some(Node::Absent);
+    DONE
+}
+
+pub(super) fn stashes(shell: &mut Shell, call: &Call) -> Status {
+    let options = &call.options;
+    let has_message = call.arguments.first().is_some_and(|verb| verb == "save");
+    let paths = if has_message { &[] } else { &options.operands[..] };
+    let is_wanted = match options.has("-S --staged") {
+        true => |change: &Change| change.is_staged,
+        false => |change: &Change| change.is_staged || change.is_unstaged || change.is_untracked,
+    };
+    let is_followed = !options.has("-p --patch") && call.arguments.first().is_none_or(|verb| verb != "branch");
+    let found =
+        changed(shell, paths, options.has("-u --include-untracked -a --all"), is_wanted).filter(|_| is_followed);
+    if options.has("-a --all") {
+        let ignored = listed(shell, &["--others", "--ignored", "--exclude-standard", "--directory"], paths);
+        ignored.iter().flatten().for_each(|name| shell.files.remove(&shell.path(name), true));
+    }
+    move_head(shell, call, found)
+}
+
+pub(super) fn unstashes(shell: &mut Shell, call: &Call) -> Status {
+    let question = ["stash", "show", "-z", "--name-only", "--no-renames", "--no-ext-diff", "--include-untracked"];
+    let arguments: Vec<_> =
+        question.into_iter().chain(call.options.operands.iter().take(1).map(String::as_str)).collect();
+    let found = ask_paths(shell, &arguments, &[]).filter(|_| call.options.after_dashes.is_none());
+    move_head(shell, call, found)
+}
+
+/// What comes in from one other commit. A rebase also rewrites the branch's own files, to the same text.
+pub(super) fn merges(shell: &mut Shell, call: &Call) -> Status {
+    let incoming = |shell: &mut Shell| {
+        let ([revision], false) = (&call.options.operands[..], call.options.has("--onto -s --strategy")) else {
+            return None;
+        };
+        let theirs = commit(shell, revision)?;
+        let base = match call.name {
+            "git-merge" | "git-rebase" => ask(shell, &["merge-base", "HEAD", &theirs], &[], '\n')?.pop()?,
+            _ => format!("{theirs}^"),
+        };
+        between(shell, &base, &theirs, &[])
+    };
+    let found = incoming(shell);
+    if call.name == "git-rebase" {
+        unknown(shell, call);
+    }
+    move_head(shell, call, found)
+}
+
+fn may_ask(shell: &mut Shell, call: &Call, followed: &str) -> bool {
+    call.options.has_only(followed) && !shell.git.has_moved && !shell.git.has_staged && shell.is_thorough()
+}
+
+fn line_end(call: &Call) -> char {
+    if call.options.has("-z") { ZERO } else { '\n' }
+}
+
+pub(super) fn prints_files(shell: &mut Shell, call: &Call) -> Status {
+    const FOLLOWED: &str = "-z -m -o -c -d --modified --others --cached --deleted --exclude-standard";
+    let options: Vec<_> = FOLLOWED.split(' ').filter(|option| call.options.has(option)).collect();
+    let files = may_ask(shell, call, FOLLOWED).then(|| listed(shell, &options, &call.options.operands)).flatten();
+    print_lines(shell, files, line_end(call))
+}
+
+pub(super) fn prints_changes(shell: &mut Shell, call: &Call) -> Status {
+    let operands = call.options.operands.strip_prefix(&["HEAD".to_owned()]).unwrap_or(&call.options.operands);
+    let is_wanted = match (call.options.has("--cached --staged"), operands.len() < call.options.operands.len()) {
+        (true, _) => |change: &Change| change.is_staged,
+        (_, true) => |_: &Change| true,
+        _ => |change: &Change| change.is_unstaged,
+    };
+    let are_paths = call.options.after_dashes == Some(operands.len())
+        || operands.iter().all(|name| shell.look(name, false) != Some(Node::Absent));
+    let is_followed = call.options.has("--name-only --quiet")
+        && are_paths
+        && may_ask(shell, call, "--name-only --quiet -z --cached --staged");
+    let found = is_followed.then(|| changed(shell, operands, false, is_wanted)).flatten().zip(query::root(shell));
+    if call.options.has("--quiet") {
+        return found.map(|(paths, _)| paths.is_empty());
+    }
+    let from_root = found.map(|(paths, root)| paths.iter().map(|path| path[root.len() + 1..].to_owned()).collect());
+    print_lines(shell, from_root, line_end(call))
+}
+
+pub(super) fn prints_root(shell: &mut Shell, call: &Call) -> Status {
+    let root = query::root(shell).filter(|_| call.arguments == ["--show-toplevel"]);
+    print_lines(shell, root.map(|root| vec![root]), '\n')
+}
+
+pub(super) fn prints_matches(shell: &mut Shell, call: &Call) -> Status {
+    search::search(shell, call, |shell, paths| listed(shell, &[], paths).filter(|files| !files.is_empty()))
+}

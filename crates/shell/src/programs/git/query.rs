@@ -1,0 +1,123 @@
+//! Asking the real `git` what a command would change. Nothing here writes, or takes an agent's options.
+
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use crate::interpreter::Shell;
+use crate::is_known;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_QUESTIONS: usize = 32;
+const MAX_OUTPUT_BYTES: u64 = 16 << 20;
+
+/// How far the command so far has taken the repository from what `git` would tell us.
+#[derive(Default)]
+pub(crate) struct GitState {
+    pub(super) has_staged: bool,
+    pub(super) has_unstaged: bool,
+    pub(super) has_moved: bool,
+    questions: usize,
+}
+
+/// A file that differs from `HEAD`, by its absolute path.
+pub(super) struct Change {
+    pub(super) path: String,
+    pub(super) is_staged: bool,
+    pub(super) is_unstaged: bool,
+    pub(super) is_untracked: bool,
+}
+
+/// The repository's root, if the current folder is in the one that we may ask about.
+pub(super) fn root(shell: &Shell) -> Option<String> {
+    let folder = shell.files.resolve(&shell.scope.folder, true)?;
+    let root = folder.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())?;
+    (Some(root) == shell.repository.as_deref()).then(|| root.display().to_string())
+}
+
+/// What it prints, cut at each `separator`. None if it cannot be asked, or fails.
+pub(super) fn ask(shell: &mut Shell, arguments: &[&str], paths: &[String], separator: char) -> Option<Vec<String>> {
+    shell.git.questions += 1;
+    shell.files.has_met_hole |= !paths.iter().all(|path| is_known(path));
+    root(shell).filter(|_| shell.git.questions <= MAX_QUESTIONS)?;
+    let mut command = Command::new("git");
+    command.args([
+        "--no-optional-locks",
+        "-c",
+        "core.fsmonitor=false",
+        "-c",
+        "core.quotePath=false",
+        "-c",
+        "protocol.allow=never",
+    ]);
+    // A folder that looks like a bare repository would bring its own config.
+    let repository = shell.repository.as_ref()?;
+    command.env("GIT_DIR", repository.join(".git")).env("GIT_WORK_TREE", repository).env("LC_ALL", "C");
+    command.args(arguments).args(paths.first().map(|_| "--")).args(paths).current_dir(Path::new(&shell.scope.folder));
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let (mut pipe, (sender, output)) = (child.stdout.take()?.take(MAX_OUTPUT_BYTES), mpsc::channel());
+    let reader = thread::Builder::new().spawn(move || {
+        let mut bytes = Vec::new();
+        sender.send(pipe.read_to_end(&mut bytes).map(|_| bytes))
+    });
+    let bytes = reader.ok().and_then(|_| output.recv_timeout(PATIENCE).ok()?.ok());
+    if bytes.is_none() {
+        child.kill().ok()?;
+    }
+    let text =
+        String::from_utf8_lossy(&bytes.filter(|_| child.wait().is_ok_and(|status| status.success()))?).into_owned();
+    Some(text.split_terminator(separator).map(str::to_owned).collect())
+}
+
+/// Files as paths from the current folder.
+pub(crate) fn listed(shell: &mut Shell, options: &[&str], paths: &[String]) -> Option<Vec<String>> {
+    ask(shell, &[&["ls-files", "-z"], options].concat(), paths, '\0')
+}
+
+/// For a question whose answer is paths from the root.
+pub(super) fn ask_paths(shell: &mut Shell, arguments: &[&str], paths: &[String]) -> Option<Vec<String>> {
+    let root = root(shell)?;
+    Some(ask(shell, arguments, paths, '\0')?.iter().map(|path| format!("{root}/{path}")).collect())
+}
+
+pub(super) fn changes(shell: &mut Shell, paths: &[String], with_untracked: bool) -> Option<Vec<Change>> {
+    let (root, untracked) = (root(shell)?, if with_untracked { "-uall" } else { "-uno" });
+    let lines = ask(
+        shell,
+        &["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", untracked],
+        paths,
+        '\0',
+    )?;
+    let change = |line: &String| {
+        let [index, tree, ..] = *line.as_bytes() else { return None };
+        let differs = |code| !b" ?".contains(&code);
+        let path = format!("{root}/{}", line.get(3..)?);
+        Some(Change { path, is_staged: differs(index), is_unstaged: differs(tree), is_untracked: index == b'?' })
+    };
+    lines.iter().map(change).collect()
+}
+
+/// The commit that a revision names, as `checkout` would guess it.
+pub(super) fn commit(shell: &mut Shell, revision: &str) -> Option<String> {
+    let revision = if revision == "-" { "@{-1}" } else { revision };
+    let mut find = |name: &str| {
+        ask(shell, &["rev-parse", "--verify", "-q", "--end-of-options", &format!("{name}^{{commit}}")], &[], '\n')?
+            .pop()
+    };
+    find(revision).or_else(|| find(&format!("origin/{revision}")))
+}
+
+/// The files that differ between two commits.
+pub(super) fn between(shell: &mut Shell, from: &str, to: &str, paths: &[String]) -> Option<Vec<String>> {
+    if from == to {
+        return Some(Vec::new());
+    }
+    ask_paths(
+        shell,
+        &["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=all", from, to],
+        paths,
+    )
+}

@@ -1,0 +1,96 @@
+//! What programs do to files. [`table`] says which effect each has.
+
+mod copying;
+mod editors;
+mod effects;
+mod find;
+mod git;
+mod inline;
+mod options;
+mod patch;
+mod search;
+mod table;
+mod text;
+mod wrappers;
+
+pub(crate) use self::git::GitState;
+pub(crate) use self::options::Options;
+pub(crate) use self::patch::apply_envelope;
+use crate::interpreter::{Shell, Status};
+use crate::is_known;
+
+/// A program in one of these is the one that the table means by its name.
+const PROGRAM_FOLDERS: [&str; 5] = ["/bin", "/usr/bin", "/usr/local/bin", "/usr/sbin", "/opt/homebrew/bin"];
+const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", "venv/bin", ".cargo/bin"];
+const MAX_NAMED_CHARS: usize = 40;
+
+type Effect = fn(&mut Shell, &Call) -> Status;
+
+/// A row of the table. Each text is a list with spaces between, and `names` one with commas.
+struct Program {
+    /// Each may have subcommands after it.
+    names: &'static str,
+    effect: Effect,
+    /// The options that take a value. With `?`, only one that is attached.
+    values: &'static str,
+    /// The options whose value is a file that it writes.
+    outputs: &'static str,
+    /// The row applies only with one of these options.
+    when: &'static str,
+    /// What the effect needs to know of this program.
+    detail: &'static str,
+    /// Whether its options end at its first operand.
+    is_wrapper: bool,
+}
+
+pub(crate) struct Call<'a> {
+    name: &'a str,
+    arguments: &'a [String],
+    /// Without the subcommands.
+    options: Options,
+    detail: &'static str,
+}
+
+pub(crate) fn run(shell: &mut Shell, command: &str, arguments: &[String]) -> Status {
+    let (folder, name) = command.rsplit_once('/').unwrap_or(("/bin", command));
+    let is_installed = PROGRAM_FOLDERS.contains(&folder) || TOOL_FOLDERS.iter().any(|tools| folder.ends_with(tools));
+    if !is_known(name) {
+        return shell.give_up_on_hole();
+    } else if !is_installed && !["firsthand", "firsthand-hook"].contains(&name) {
+        return wrappers::executable(shell, command, arguments);
+    } else if matches!(arguments, [only] if only == "--version" || only == "--help") {
+        return shell.prints_something();
+    }
+    let name = if name.starts_with("python") { "python" } else { name };
+    for program in table::PROGRAMS {
+        if let Some(call) = program.call(name, arguments) {
+            for output in call.options.values(program.outputs).filter(|output| *output != "-") {
+                shell.write(output);
+            }
+            return (program.effect)(shell, &call);
+        }
+    }
+    shell.give_up(may_write(name))
+}
+
+fn may_write(program: &str) -> String {
+    let name = program.rsplit('/').next().unwrap_or_default().replace(crate::HOLE, "").replacen("git-", "git ", 1);
+    format!("`{}` may write anything", name.chars().take(MAX_NAMED_CHARS).collect::<String>())
+}
+
+impl Program {
+    fn call<'a>(&self, name: &'a str, arguments: &'a [String]) -> Option<Call<'a>> {
+        let spellings = self.names.split(',').filter_map(|spelling| spelling.trim_ascii_start().strip_prefix(name));
+        spellings.filter(|rest| rest.is_empty() || rest.starts_with(' ')).find_map(|subcommands| {
+            let subcommands: Vec<_> = subcommands.split_ascii_whitespace().collect();
+            let taking_values = format!("{} {}", self.values, self.outputs);
+            let mut options = Options::parse(arguments, &taking_values, self.is_wrapper.then_some(subcommands.len()));
+            let applies = options.operands.iter().take(subcommands.len()).eq(&subcommands)
+                && (self.when.is_empty() || options.has(self.when));
+            applies.then(|| {
+                options.operands.drain(..subcommands.len());
+                Call { name, arguments, options, detail: self.detail }
+            })
+        })
+    }
+}

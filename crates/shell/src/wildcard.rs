@@ -1,0 +1,79 @@
+//! The shell's patterns, and those of `grep` and `sed`.
+
+use regex_lite::{Regex, RegexBuilder};
+
+const CLASSES: [(&str, &str); 6] = [
+    ("[:alpha:]", "a-zA-Z"),
+    ("[:digit:]", "0-9"),
+    ("[:alnum:]", "a-zA-Z0-9"),
+    ("[:upper:]", "A-Z"),
+    ("[:lower:]", "a-z"),
+    ("[:space:]", " \t\n"),
+];
+
+/// A pattern of `*`, `?` and `[...]`, in which a backslash makes the next character plain.
+pub(crate) struct Wildcard(glob::Pattern);
+
+impl Wildcard {
+    pub(crate) fn new(pattern: &str) -> Self {
+        let pattern = CLASSES.iter().fold(pattern.to_owned(), |text, (name, members)| text.replace(name, members));
+        let (mut translated, mut rest) = (String::new(), pattern.chars().peekable());
+        while let Some(character) = rest.next() {
+            match character {
+                '\\' => translated += &glob::Pattern::escape(&String::from_iter(rest.next())),
+                '*' if translated.ends_with('*') => {}
+                '[' if rest.next_if_eq(&'^').is_some() => translated += "[!",
+                other => translated.push(other),
+            }
+        }
+        // The shell takes a pattern that it cannot read for plain text.
+        let plain = |_| glob::Pattern::new(&glob::Pattern::escape(&pattern));
+        Self(glob::Pattern::new(&translated).or_else(plain).unwrap_or_default())
+    }
+
+    pub(crate) fn matches(&self, text: &str) -> bool {
+        self.0.matches(text)
+    }
+}
+
+pub(crate) fn escape(text: &str) -> String {
+    text.chars().flat_map(|c| "*?[]\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+pub(crate) fn unescape(pattern: &str) -> String {
+    let mut rest = pattern.chars();
+    std::iter::from_fn(|| rest.next().and_then(|c| if c == '\\' { rest.next() } else { Some(c) })).collect()
+}
+
+pub(crate) fn is_pattern(pattern: &str) -> bool {
+    let mut rest = pattern.chars();
+    while let Some(character) = rest.next() {
+        match character {
+            '\\' => drop(rest.next()),
+            '*' | '?' => return true,
+            '[' if rest.as_str().contains(']') => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
+/// A basic expression in the extended syntax, where the backslash has the opposite meaning.
+pub(crate) fn extended(basic: &str) -> String {
+    let (mut translated, mut rest) = (String::new(), basic.chars());
+    let is_swapped = |character| "(){}|+?".contains(character);
+    while let Some(character) = rest.next() {
+        match (character, if character == '\\' { rest.next() } else { None }) {
+            (_, Some(next)) if is_swapped(next) => translated.push(next),
+            (_, Some(next)) => translated.extend(['\\', next]),
+            (plain, None) if is_swapped(plain) => translated.extend(['\\', plain]),
+            (other, None) => translated.push(other),
+        }
+    }
+    translated
+}
+
+pub(crate) fn regex(extended: &str, ignores_case: bool) -> Option<Regex> {
+    let built = RegexBuilder::new(extended).case_insensitive(ignores_case).size_limit(1 << 16).build();
+    built.ok().filter(|_| crate::is_known(extended))
+}
