@@ -44,6 +44,8 @@ pub(crate) enum Command {
         #[arg(long, global = true, value_name = "FILE", help_heading = "Output")]
         html: Option<PathBuf>,
     },
+    #[command(flatten)]
+    Gate(crate::gate::Command),
 }
 
 #[derive(Debug, Subcommand)]

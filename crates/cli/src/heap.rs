@@ -9,10 +9,10 @@ use firsthand_record::{Collector, Evidence, Failure, Mode};
 use firsthand_runtimes::{Options, Question, Target, examine};
 
 use crate::flags::{HeapQuestion, TargetFlags};
-use crate::output::{Answer, Output};
+use crate::output::{Answer, Journalling, Output};
 use crate::page::Page;
 use crate::progress::Bar;
-use crate::render::Render;
+use crate::render::Outline;
 
 pub(crate) fn run(question: HeapQuestion, output: Output) -> ExitCode {
     match question {
@@ -22,6 +22,8 @@ pub(crate) fn run(question: HeapQuestion, output: Output) -> ExitCode {
         HeapQuestion::Census { target, top, max } => ask(&target, output, CensusQuery { top, limits: max }),
         HeapQuestion::Suspects { target, top } => ask(&target, output, SuspectsQuery { top }),
         HeapQuestion::Dups { target, min_wasted_bytes, top, show_values } => {
+            let output =
+                output.journalling(if show_values { Journalling::WithoutFindings } else { Journalling::Whole });
             ask(&target, output, DupsQuery { min_wasted_bytes, top, shows_values: show_values })
         }
         HeapQuestion::Diff { before, after, top, library } => {
@@ -37,7 +39,7 @@ fn options(debugging_library: Option<std::path::PathBuf>) -> Options {
     Options { helper: firsthand_sys::own_executable(), debugging_library }
 }
 
-fn ask<Q: Query<Found: Evidence + Render + Page>>(flags: &TargetFlags, output: Output, query: Q) -> ExitCode {
+fn ask<Q: Query<Found: Evidence + Outline + Page>>(flags: &TargetFlags, output: Output, query: Q) -> ExitCode {
     let target = flags.target();
     let given = match &target {
         Target::Process(pid) => pid.to_string(),

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod flags;
+mod gate;
 mod heap;
 mod output;
 mod output_file;
@@ -18,7 +19,7 @@ use firsthand_record::heap::{Diff, Dups, Roots, Suspects};
 use firsthand_record::{Collector, Failure, NoCommand};
 
 use crate::flags::{Cli, Command};
-use crate::output::Output;
+use crate::output::{Journalling, Output};
 
 #[global_allocator]
 static ALLOCATOR: firsthand_sys::HugePageAllocator = firsthand_sys::HugePageAllocator;
@@ -28,9 +29,16 @@ fn main() -> ExitCode {
     if let Some(code) = firsthand_runtimes::run_as_helper(arguments.get(1..).unwrap_or_default()) {
         return code;
     }
+    // A hook that is started wrongly must not exit 2, which a host takes for a denial.
+    if arguments.get(1).is_some_and(|first| first == "hook")
+        && !arguments.iter().any(|word| word == "-h" || word == "--help")
+    {
+        return firsthand_gate::serve_hook(arguments.into_iter().skip(2)).into();
+    }
     match Cli::try_parse_from(&arguments) {
         Ok(Cli { output, command }) => match command {
             Command::Heap { question, html } => heap::run(question, Output::new(output, html, &arguments)),
+            Command::Gate(command) => gate::run(command, Output::new(output, None, &arguments)),
         },
         Err(error) if error.use_stderr() => refuse(&error, &arguments),
         Err(help) => ExitCode::from(if help.print().is_ok() { 0 } else { 2 }),
@@ -40,7 +48,7 @@ fn main() -> ExitCode {
 /// A refused command line still gets its record.
 fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     let salvaged = flags::salvage(arguments);
-    let output = Output::new(salvaged.output, salvaged.html, arguments);
+    let output = Output::new(salvaged.output, salvaged.html, arguments).journalling(Journalling::Nothing);
     let message = error.render().to_string();
     let failure = match message.strip_prefix("error: ") {
         Some(message) => {
@@ -56,6 +64,9 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
             Failure::usage("no command was given").with_hint("choose one of those above")
         }
     };
+    if let Some(refuse) = salvaged.words.first().and_then(|command| gate::refuser(command)) {
+        return refuse(failure, output);
+    }
     let collector = Collector::default();
     match salvaged.words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["heap", "suspects", ..] => output.deliver::<Suspects>(collector, || Err(failure)),

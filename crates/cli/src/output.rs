@@ -8,12 +8,13 @@ use std::process::ExitCode;
 
 use firsthand_heap::PictureBox;
 use firsthand_record::{Classification, Collector, Evidence, Failure, Record, Stage};
+use firsthand_workspace::Workspace;
 use serde::Serialize;
 
 use crate::flags::OutputFlags;
 use crate::output_file::{OutputFile, unwritable};
 use crate::page::{Page, page};
-use crate::render::{self, Render, Style};
+use crate::render::{self, Outline, Render, Style};
 
 pub(crate) struct Answer<T> {
     pub(crate) found: T,
@@ -54,8 +55,19 @@ impl<E: Evidence + Render> Delivery for Record<E> {
     }
 }
 
+/// How much of a record goes to the workspace's journal, where there is one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Journalling {
+    Whole,
+    /// Its findings have strings from a heap.
+    WithoutFindings,
+    /// It only reads the state, or was refused before it began.
+    Nothing,
+}
+
 pub(crate) struct Output {
     is_json: bool,
+    journalling: Journalling,
     record_file: Result<Option<OutputFile>, Failure>,
     page_file: Result<Option<OutputFile>, Failure>,
 }
@@ -70,9 +82,14 @@ impl Output {
         };
         Self {
             is_json: flags.json,
+            journalling: Journalling::Whole,
             record_file: flags.out.map(|path| OutputFile::claim(path, arguments)).transpose(),
             page_file,
         }
+    }
+
+    pub(crate) fn journalling(self, journalling: Journalling) -> Self {
+        Self { journalling, ..self }
     }
 
     pub(crate) fn has_page(&self) -> bool {
@@ -86,7 +103,7 @@ impl Output {
     }
 
     /// Reports what came of a question that has a page.
-    pub(crate) fn deliver<E: Evidence + Render + Page>(
+    pub(crate) fn deliver<E: Evidence + Outline + Page>(
         self,
         collector: Collector,
         evaluate: impl FnOnce() -> Result<Answer<E>, Failure>,
@@ -109,6 +126,13 @@ impl Output {
             && let Err(failure) = file.write(&record.json())
         {
             record.fail(failure);
+        }
+        if self.journalling != Journalling::Nothing
+            && let Ok(workspace) = Workspace::current()
+        {
+            // The journal is a courtesy here. The record itself goes to the caller.
+            let is_private = self.journalling == Journalling::WithoutFindings;
+            let _ = workspace.journal_record(|| serde_json::to_value(&record).ok(), is_private);
         }
         let text = if self.is_json { record.json() } else { record.text(Style::for_stream(&io::stdout())) };
         let complain = |text: String| drop(io::stderr().write_all(text.as_bytes()));

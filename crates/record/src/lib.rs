@@ -14,19 +14,24 @@
 #![forbid(unsafe_code)]
 
 mod failure;
+pub mod gate;
 pub mod heap;
 mod record;
+mod text;
 
 pub use failure::{Classification, Failure, Fault, Reason, ReasonCode, Stage};
 pub use record::{Collector, Evidence, Execution, Mode, NoCommand, Record, State};
+pub use text::inert;
 
 /// The JSON Schema of each kind of record, with the stem of its file name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
-    vec![
+    let mut schemas = vec![
         ("heap-roots", Record::<heap::Roots>::schema()),
         ("heap-census", Record::<heap::Census>::schema()),
         ("heap-suspects", Record::<heap::Suspects>::schema()),
         ("heap-dups", Record::<heap::Dups>::schema()),
         ("heap-diff", Record::<heap::Diff>::schema()),
-    ]
+    ];
+    schemas.extend(gate::schemas());
+    schemas
 }

@@ -10,11 +10,38 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod caller;
 pub mod config;
+mod conversation;
+mod journal;
+mod leases;
+mod liveness;
 mod pattern;
+mod protection;
 mod root;
+mod sealed;
+mod state;
 pub mod time;
+mod tokens;
 
+use std::hash::Hasher;
+
+pub use caller::{Caller, HOLDER_VARIABLE, holder_from_environment};
 pub use config::Config;
+pub use conversation::{CallUnderWay, Conversation, Evidence, Outcome, StoredConversation};
+pub use leases::{Lease, Leases};
+pub use liveness::{Probed, ProcessMark};
 pub use pattern::Pattern;
-pub use root::{CONFIG_FILE, STATE_FOLDER, Workspace};
+pub use protection::{Bar, EXECUTABLES, Protected};
+pub use root::{CONFIG_FILE, STATE_FOLDER, Workspace, relative_to};
+pub use state::{LeaseTable, State};
+
+/// The same in every process and version.
+pub fn digest(texts: &[&str]) -> u64 {
+    let mut hasher = siphasher::sip::SipHasher13::new();
+    for text in texts {
+        hasher.write(text.as_bytes());
+        hasher.write_u8(0xff);
+    }
+    hasher.finish()
+}

@@ -6,9 +6,11 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Workspace;
+
 const MAX_BYTES: usize = 1024;
 const MAX_ALTERNATIVES: usize = 64;
-pub(crate) const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
+const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 /// A path with all that is below it, or a glob. It starts at the workspace's root.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +74,17 @@ impl Pattern {
         }
     }
 
+    /// Whether every path below `folder` matches.
+    pub fn covers_folder(&self, folder: &str) -> bool {
+        // No pattern spells out these names, so only a wildcard can match them.
+        ["\u{1}", "\u{1}/\u{2}"].iter().all(|below| self.matches(format!("{folder}/{below}").trim_start_matches('/')))
+    }
+
+    /// Whether a path is a file or a folder may have changed since a lease was taken.
+    pub fn is_spelled_like(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+
     /// Whether some path matches both.
     pub fn overlaps(&self, other: &Self) -> bool {
         let are_related = is_within(self.base(), other.base()) || is_within(other.base(), self.base());
@@ -89,6 +102,35 @@ impl Pattern {
             Kind::Tree => vec![[literal(&self.text), vec![Step::AnyNumber]].concat()],
             Kind::Glob => compile(&self.text).unwrap_or_default(),
         }
+    }
+}
+
+impl Workspace {
+    /// A pattern as it is typed for a lease: from the root or absolute, and read in the light of the disk.
+    pub fn pattern(&self, typed: &str) -> Result<Pattern, String> {
+        // Names that are on disk are plain whatever characters they have, and their links are followed.
+        let whole = self.root().join(typed);
+        let existing =
+            whole.ancestors().find_map(|start| Some((start.canonicalize().ok()?, whole.strip_prefix(start).ok()?)));
+        let inside = existing
+            .as_ref()
+            .filter(|_| !typed.trim().is_empty())
+            .and_then(|(start, rest)| Some((self.relative(start)?, rest.to_str()?)));
+        let (start, rest) =
+            inside.ok_or_else(|| format!("the pattern `{typed}` is empty, or leads out of the workspace"))?;
+        let plain: String =
+            start.chars().flat_map(|c| SPECIAL.contains(&c).then_some('\\').into_iter().chain([c])).collect();
+        let is_folder = typed.ends_with('/');
+        let pattern: Pattern = format!("./{plain}/{rest}{}", if is_folder && !rest.is_empty() { "/" } else { "" })
+            .parse()
+            .map_err(|cause: String| cause.replacen("`./", "`", 1).replacen("`/", "`", 1))?;
+        let path = [&*start, rest].join("/").trim_matches('/').to_owned();
+        Ok(match whole.metadata() {
+            _ if rest.contains(SPECIAL) => pattern,
+            Ok(found) if !found.is_dir() => Pattern::file(path),
+            Err(_) if whole.extension().is_some() && !is_folder => Pattern::file(path),
+            _ => Pattern::tree(path),
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Where a workspace is, and its state folder.
 
+use std::borrow::Cow;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -24,6 +25,11 @@ impl Workspace {
         start.ancestors().find(is_root).map(|root| Self { root: root.to_owned() })
     }
 
+    /// The workspace whose root this is, if it has state.
+    pub fn with_state_at(root: &Path) -> Option<Self> {
+        Some(Self { root: root.to_owned() }).filter(Self::has_state)
+    }
+
     /// The workspace of the current directory.
     pub fn current() -> Result<Self, Failure> {
         let refuse = |detail| {
@@ -40,7 +46,7 @@ impl Workspace {
 
     /// A resolved path as patterns see it, if it is inside the workspace. The root itself is empty.
     pub fn relative(&self, path: &Path) -> Option<String> {
-        Some(path.strip_prefix(&self.root).ok()?.to_string_lossy().into_owned())
+        relative_to(&self.root, path).map(Cow::into_owned)
     }
 
     pub fn state_folder(&self) -> PathBuf {
@@ -55,14 +61,23 @@ impl Workspace {
     pub fn create_state(&self) -> io::Result<PathBuf> {
         let folder = self.state_folder();
         let ignore = folder.join(".gitignore");
-        match create_private_folder(&folder) {
+        match fs::symlink_metadata(&folder) {
+            Err(_) => create_private_folder(&folder)?,
             // A repository could ship a link here, and so choose where our files go.
-            Ok(()) if !fs::symlink_metadata(&folder)?.is_dir() => Err(io::Error::other("it is not a folder")),
-            Ok(()) if fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) => Ok(folder),
-            Ok(()) => private_file().create(true).open(ignore)?.write_all(b"*\n").map(|()| folder),
-            Err(error) => Err(error),
+            Ok(found) if !found.is_dir() => return Err(io::Error::other("it is not a folder")),
+            Ok(_) if fs::metadata(&ignore).is_ok_and(|file| file.len() == 2) => return Ok(folder),
+            Ok(_) => {}
         }
+        let mut file = private_file().create(true).open(ignore)?;
+        file.write_all(b"*\n").and_then(|()| file.set_len(2)).map(|()| folder)
     }
+}
+
+/// Both are absolute and resolved, so their bytes can be compared.
+pub fn relative_to<'a>(root: &Path, path: &'a Path) -> Option<Cow<'a, str>> {
+    let rest = path.as_os_str().as_encoded_bytes().strip_prefix(root.as_os_str().as_encoded_bytes())?;
+    let is_below = rest.is_empty() || root.as_os_str().as_encoded_bytes().ends_with(b"/");
+    rest.strip_prefix(b"/").or(is_below.then_some(rest)).map(String::from_utf8_lossy)
 }
 
 pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {

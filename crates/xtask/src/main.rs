@@ -101,7 +101,11 @@ fn build_release() -> Result<PathBuf> {
     let mut build = cargo("build --release --locked --package firsthand --message-format=json-render-diagnostics");
     let messages = run(build.stderr(std::process::Stdio::inherit()))?;
     let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
-    messages.lines().rev().find_map(executable).context("cargo built no executable")
+    messages
+        .lines()
+        .filter_map(executable)
+        .find(|path: &PathBuf| path.ends_with("firsthand"))
+        .context("cargo built no executable")
 }
 
 fn cargo(arguments: &str) -> Command {

@@ -6,7 +6,7 @@ use firsthand_heap::PictureBox;
 use firsthand_record::{Evidence, NoCommand, Record, State};
 use serde_json::json;
 
-use crate::render::{Render, Style, count, inert, size};
+use crate::render::{Outline, Style, count, inert, size};
 
 /// The page is for reading, and stays small. The record has the rest.
 const MAX_ITEMS: usize = 200;
@@ -25,7 +25,7 @@ impl Page for NoCommand {
     }
 }
 
-pub(crate) fn page(record: &Record<impl Evidence + Render + Page>, picture: &[PictureBox]) -> String {
+pub(crate) fn page(record: &Record<impl Evidence + Outline + Page>, picture: &[PictureBox]) -> String {
     let (state, label) = match record.state() {
         State::Clean => ("clean", "Looked"),
         State::Observed => ("observed", "Found"),

@@ -2,9 +2,9 @@
 
 use firsthand_record::heap::Census;
 
-use super::{Render, Style, count, inert, provenance, size, unlisted_note};
+use super::{Outline, Style, count, inert, provenance, size, unlisted_note};
 
-impl Render for Census {
+impl Outline for Census {
     fn headline(&self, style: Style) -> String {
         let scope = &self.scope;
         let mut text = String::new();

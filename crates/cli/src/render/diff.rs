@@ -3,9 +3,9 @@
 use firsthand_record::heap::Diff;
 
 use super::path::path;
-use super::{Render, Style, count, inert, signed, size, unlisted_note};
+use super::{Outline, Style, count, inert, signed, size, unlisted_note};
 
-impl Render for Diff {
+impl Outline for Diff {
     fn headline(&self, _: Style) -> String {
         let (before, after) = (&self.scope.before, &self.scope.after);
         let change = |old: u64, new: u64| new.wrapping_sub(old).cast_signed();

@@ -2,9 +2,9 @@
 
 use firsthand_record::heap::Dups;
 
-use super::{Render, Style, count, inert, provenance, size, unlisted_note};
+use super::{Outline, Style, count, inert, provenance, size, unlisted_note};
 
-impl Render for Dups {
+impl Outline for Dups {
     fn headline(&self, style: Style) -> String {
         let scope = &self.scope;
         let total =

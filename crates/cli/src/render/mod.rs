@@ -3,6 +3,7 @@
 mod census;
 mod diff;
 mod dups;
+mod gate;
 mod path;
 mod roots;
 mod suspects;
@@ -12,23 +13,31 @@ use std::fmt::Display;
 use std::io::IsTerminal;
 
 use firsthand_record::heap::Source;
+pub(crate) use firsthand_record::inert;
 use firsthand_record::{Failure, NoCommand};
 
 pub(crate) use self::path::advice;
 
 pub(crate) trait Render {
+    fn render(&self, style: Style) -> String;
+}
+
+/// Text in three parts, of which a page shares the first and the last.
+pub(crate) trait Outline {
     /// The conclusion, without a final line break.
     fn headline(&self, style: Style) -> String;
     fn details(&self, style: Style) -> String;
     /// What was read, and how exactly.
     fn footer(&self, style: Style) -> String;
+}
 
+impl<T: Outline> Render for T {
     fn render(&self, style: Style) -> String {
         format!("{}\n{}\n{}", self.headline(style), self.details(style), self.footer(style))
     }
 }
 
-impl Render for NoCommand {
+impl Outline for NoCommand {
     fn headline(&self, _: Style) -> String {
         match *self {}
     }
@@ -92,15 +101,6 @@ fn provenance(source: &Source, objects: u64, style: Style) -> String {
 fn unlisted_note(number: u64, noun: &str, flag: &str) -> String {
     let (plural, pronoun) = if number == 1 { ("", "it") } else { ("s", "them") };
     format!("{} more {noun}{plural}; raise {flag} to list {pronoun}", count(number))
-}
-
-/// Text from a target, with whatever could drive a terminal or reorder a line spelled out.
-pub(crate) fn inert(text: &str) -> String {
-    let is_active = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().map(|c| if is_active(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
 }
 
 pub(crate) fn count(number: u64) -> String {

@@ -3,11 +3,11 @@
 use firsthand_record::heap::{Retained, Roots, Verdict};
 
 use super::path::path;
-use super::{Render, Style, count, inert, provenance, size, unlisted_note};
+use super::{Outline, Style, count, inert, provenance, size, unlisted_note};
 
 const MAX_TYPES_NAMED: usize = 5;
 
-impl Render for Roots {
+impl Outline for Roots {
     fn headline(&self, style: Style) -> String {
         headline(self, style)
     }

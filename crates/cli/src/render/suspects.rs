@@ -3,9 +3,9 @@
 use firsthand_record::heap::Suspects;
 
 use super::path::{brief, path};
-use super::{Render, Style, count, inert, provenance, size, unlisted_note};
+use super::{Outline, Style, count, inert, provenance, size, unlisted_note};
 
-impl Render for Suspects {
+impl Outline for Suspects {
     fn headline(&self, _: Style) -> String {
         let scope = &self.scope;
         format!("{} is reachable, in {} objects", size(scope.bytes_reachable), count(scope.objects_reachable))

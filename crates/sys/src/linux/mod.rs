@@ -1,6 +1,7 @@
 //! The Linux side of every interface in this crate.
 
 mod allocator;
+mod identity;
 mod inspect;
 mod memory_limit;
 mod pause;
@@ -11,6 +12,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 pub use allocator::HugePageAllocator;
+pub use identity::{Listing, boot_id, host_name, listing, pid_namespace, process_exists, survive_file_size_limit};
 pub use inspect::Signal;
 pub use memory_limit::available_memory;
 pub use pause::{Registers, Thread};

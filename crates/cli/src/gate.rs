@@ -1,0 +1,228 @@
+//! The gate's commands.
+
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+use firsthand_gate::Host;
+use firsthand_gate::commands::{self, Acquisition, Answered};
+use firsthand_record::gate::{Alive, Explanation, Findings, Found, Installation, Leasing, Log, Override, Status};
+use firsthand_record::{Collector, Failure, Record};
+use firsthand_workspace::time::Span;
+
+use crate::output::{Journalling, Output};
+use crate::render::Render;
+
+const MAX_HOLDER_BYTES: usize = 200;
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Set the gate's hooks in this workspace's agent hosts
+    #[command(after_help = "Example:\n  firsthand init --host claude --host codex")]
+    Init {
+        /// claude, codex, gemini, cursor or copilot. May be repeated [default: claude, and with --remove all]
+        #[arg(long = "host", value_name = "NAME", value_delimiter = ',')]
+        hosts: Vec<Host>,
+        /// Take the hooks out again
+        #[arg(long)]
+        remove: bool,
+    },
+    /// Answer one event of an agent host, read from standard input
+    #[command(after_help = "\
+Example:
+  firsthand hook pre --host gemini < event.json
+
+It answers in the host's protocol, prints nothing to let a call pass, and exits 0.")]
+    Hook {
+        #[arg(value_parser = ["pre", "post", "prompt", "stop", "end"])]
+        phase: String,
+        /// claude, codex, gemini, cursor or copilot
+        #[arg(long, value_name = "NAME", default_value = "claude")]
+        host: Host,
+    },
+    /// Show what a shell command would write, and what the gate would say. It is not run
+    #[command(after_help = "\
+Example:
+  firsthand explain 'cd src && sed -i s/a/b/ *.py'
+
+Exit codes:
+  0  The gate would let it run
+  1  The gate would deny it
+  2  It could not be judged")]
+    Explain {
+        /// The command, as one argument
+        command: String,
+        #[command(flatten)]
+        holder: HolderFlag,
+    },
+    /// Keep other agents from writing some paths
+    #[command(subcommand)]
+    Lease(LeaseVerb),
+    /// Let agents change protected files for a while. For a person only
+    #[command(after_help = "Example:\n  firsthand override --for 10m")]
+    Override {
+        /// How long, such as 10m. 0s ends an override
+        #[arg(long = "for", value_name = "TIME")]
+        span: Span,
+    },
+    /// Say whether a process is alive
+    #[command(after_help = "\
+Example:
+  firsthand alive --pid 4213
+
+Exit codes:
+  0  ALIVE
+  1  GONE
+  2  It cannot be told from here")]
+    Alive {
+        #[arg(long, value_name = "N", allow_negative_numbers = true)]
+        pid: i64,
+        /// The host that the process is on
+        #[arg(long, value_name = "NAME")]
+        on_host: Option<String>,
+    },
+    /// Show whether each holder is ADVANCING, SPINNING or STALLED
+    #[command(after_help = "Example:\n  firsthand status")]
+    Status,
+    /// Show what the gate decided and why, and the commands that were run here
+    #[command(after_help = "Example:\n  firsthand log --last 200 --holder alice")]
+    Log {
+        /// Show the last N entries
+        #[arg(long, short = 'n', value_name = "N", default_value_t = 50)]
+        last: usize,
+        /// Show only this holder's
+        #[arg(long, value_name = "NAME")]
+        holder: Option<String>,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum LeaseVerb {
+    /// Take all of the patterns, or none
+    #[command(after_help = "\
+Example:
+  firsthand lease acquire src/api '**/*.sql' --ttl 2h
+
+Exit codes:
+  0  They are yours
+  1  Another holder has a path that one of them matches
+  2  Nothing was asked for, or could be stored")]
+    Acquire {
+        /// A file, a folder or a glob, from the workspace's root
+        #[arg(required = true, value_name = "PATTERN")]
+        patterns: Vec<String>,
+        #[command(flatten)]
+        holder: HolderFlag,
+        /// How long it lasts after the holder's last call
+        #[arg(long, value_name = "TIME", default_value = "50m")]
+        ttl: Span,
+        /// End it as soon as this process is gone
+        #[arg(long, value_name = "N", allow_negative_numbers = true)]
+        pid: Option<i64>,
+        /// Let others take a shared lease of the same paths
+        #[arg(long)]
+        shared: bool,
+    },
+    /// Start the time of your leases anew. It exits 1 if they have ended
+    #[command(after_help = "Example:\n  firsthand lease renew --holder alice")]
+    Renew {
+        #[command(flatten)]
+        choice: Choice,
+        /// A new length of time
+        #[arg(long, value_name = "TIME")]
+        ttl: Option<Span>,
+    },
+    /// End your leases. It exits 1 if a pattern is not yours
+    #[command(after_help = "Example:\n  firsthand lease release src/api")]
+    Release(Choice),
+    /// Show the live leases and claims
+    #[command(after_help = "Example:\n  firsthand lease list --json")]
+    List,
+    /// End everyone's leases, even if they cannot be read. For a person only
+    #[command(after_help = "Example:\n  firsthand lease reset")]
+    Reset,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Choice {
+    /// As they were acquired [default: all of yours]
+    #[arg(value_name = "PATTERN")]
+    patterns: Vec<String>,
+    #[command(flatten)]
+    holder: HolderFlag,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct HolderFlag {
+    /// Who you are [default: FIRSTHAND_HOLDER, else the agent that runs this, else your login]
+    #[arg(long = "holder", value_name = "NAME", value_parser = holder)]
+    name: Option<String>,
+}
+
+fn holder(name: &str) -> Result<String, &'static str> {
+    let is_valid = !name.trim().is_empty() && name.len() <= MAX_HOLDER_BYTES;
+    is_valid.then(|| name.to_owned()).ok_or("a holder's name has 1 to 200 bytes")
+}
+
+fn answer<F: Findings>(output: Output, evaluate: impl FnOnce() -> Answered<F>) -> ExitCode
+where
+    Found<F>: Render,
+{
+    let outcome = output.attempt(evaluate);
+    output.emit(Record::new(Collector::default(), outcome))
+}
+
+pub(crate) fn run(command: Command, output: Output) -> ExitCode {
+    match command {
+        Command::Init { hosts, remove: false } => {
+            answer(output, || commands::init(if hosts.is_empty() { &[Host::Claude] } else { &hosts }))
+        }
+        Command::Init { hosts, .. } => {
+            answer(output, || commands::uninstall(if hosts.is_empty() { &Host::ALL } else { &hosts }))
+        }
+        Command::Hook { phase, host } => {
+            firsthand_gate::serve_hook([&phase, "--host", host.name()].map(Into::into).into_iter()).into()
+        }
+        Command::Explain { command, holder } => {
+            answer(output.journalling(Journalling::Nothing), || commands::explain(&command, holder.name))
+        }
+        Command::Lease(LeaseVerb::List) => answer(output.journalling(Journalling::Nothing), commands::list),
+        Command::Lease(LeaseVerb::Reset) => answer(output, commands::reset),
+        Command::Lease(LeaseVerb::Acquire { patterns, holder, ttl, pid, shared }) => {
+            answer(output, || commands::acquire(&patterns, holder.name, &Acquisition { ttl, pid, is_shared: shared }))
+        }
+        Command::Lease(LeaseVerb::Renew { choice, ttl }) => {
+            answer(output, || commands::renew(&choice.patterns, choice.holder.name, ttl))
+        }
+        Command::Lease(LeaseVerb::Release(choice)) => {
+            answer(output, || commands::release(&choice.patterns, choice.holder.name))
+        }
+        Command::Override { span } => answer(output, || commands::lift_protection(span)),
+        Command::Alive { pid, on_host } => {
+            answer(output.journalling(Journalling::Nothing), || commands::alive(pid, on_host.as_deref()))
+        }
+        Command::Status => answer(output.journalling(Journalling::Nothing), commands::status),
+        Command::Log { last, holder } => {
+            answer(output.journalling(Journalling::Nothing), || commands::log(last, holder.as_deref()))
+        }
+    }
+}
+
+/// For a refused command line. None, unless the command is one of the gate's.
+pub(crate) fn refuser(command: &str) -> Option<fn(Failure, Output) -> ExitCode> {
+    fn refuse<F: Findings>(failure: Failure, output: Output) -> ExitCode
+    where
+        Found<F>: Render,
+    {
+        answer::<F>(output, || Err(failure))
+    }
+    Some(match command {
+        "init" => refuse::<Installation>,
+        "explain" => refuse::<Explanation>,
+        "lease" => refuse::<Leasing>,
+        "override" => refuse::<Override>,
+        "alive" => refuse::<Alive>,
+        "status" => refuse::<Status>,
+        "log" => refuse::<Log>,
+        _ => return None,
+    })
+}

@@ -1,0 +1,246 @@
+//! Whether a call may go ahead. In doubt about a known write, it refuses.
+
+use std::path::{Path, PathBuf};
+
+use firsthand_record::Failure;
+use firsthand_record::gate::{Decision, LeaseKind, Rule, Ruling};
+use firsthand_shell::{Footprint, OwnCall, Tree, Unknown, is_known};
+use firsthand_workspace::time::Moment;
+use firsthand_workspace::{Config, Lease, Leases, Pattern, Protected, Workspace, relative_to};
+use walkdir::WalkDir;
+
+use crate::ruling;
+
+const MAX_NAMED: usize = 3;
+const ASK_FOR_OVERRIDE: &str = "Ask the user to do it, or to run `firsthand override --for 10m` in their own terminal.";
+
+/// A call, and what one workspace has to hold it against.
+pub(crate) struct Case<'a> {
+    pub(crate) holder: &'a str,
+    pub(crate) footprint: &'a Footprint,
+    pub(crate) workspace: &'a Workspace,
+    pub(crate) config: Result<&'a Config, &'a Failure>,
+    pub(crate) leases: Result<&'a Leases, &'a Failure>,
+    pub(crate) now: Moment,
+}
+
+pub(crate) fn is_denied(rulings: &[Ruling]) -> bool {
+    rulings.iter().any(|ruling| ruling.decision == Decision::Deny)
+}
+
+/// Every path that a footprint names, written or not.
+pub(crate) fn named_paths(footprint: &Footprint) -> impl Iterator<Item = &Path> {
+    let (writes, trees) =
+        (footprint.writes.iter().map(|write| &write.path), footprint.trees.iter().map(|tree| &tree.path));
+    let folders = footprint.unknown.iter().filter_map(|unknown| unknown.within.as_ref());
+    writes.chain(&footprint.attempts).chain(trees).chain(folders).map(PathBuf::as_path)
+}
+
+/// A file that writing `tree` would write, and that `pattern` below `root` matches.
+fn written_in(tree: &Tree, root: &Path, pattern: &Pattern) -> Option<PathBuf> {
+    let base = root.join(pattern.base());
+    let start = base.strip_prefix(&tree.path).ok().or(tree.path.starts_with(&base).then_some("".as_ref()))?;
+    let files = WalkDir::new(tree.listing.join(start).components().collect::<PathBuf>()).into_iter().flatten();
+    let written = files
+        .filter(|file| !file.file_type().is_dir())
+        .filter_map(|file| Some(tree.path.join(file.path().strip_prefix(&tree.listing).ok()?)));
+    written.into_iter().find(|path| relative_to(root, path).is_some_and(|inside| pattern.matches(&inside)))
+}
+
+pub(crate) fn protection(protected: &[Protected], footprint: &Footprint, shown_from: &Path) -> Option<Ruling> {
+    let named: Vec<_> = named_paths(footprint).collect();
+    let in_trees = || {
+        let reached =
+            |file: &Protected| footprint.trees.iter().find_map(|tree| written_in(tree, &file.root, &file.pattern));
+        protected.iter().find_map(|file| Some((file, reached(file)?)))
+    };
+    let (file, path) =
+        Protected::find(protected, &named).map(|(file, path)| (file, path.to_owned())).or_else(in_trees)?;
+    let path = path.strip_prefix(shown_from).unwrap_or(&path).display();
+    Some(ruling(
+        Decision::Deny,
+        Rule::Protected,
+        format!("This would change {path}, which is protected: it is {}. {ASK_FOR_OVERRIDE}", file.what),
+    ))
+}
+
+impl Case<'_> {
+    /// `warned` has the leases that the caller has been warned of, in order, and gets any new ones.
+    pub(crate) fn admit(&self, warned: &mut Vec<u64>) -> Vec<Ruling> {
+        let Footprint { unknown, own_calls, .. } = self.footprint;
+        let is_overridden = self.leases.is_ok_and(|leases| leases.is_overridden(self.now));
+        let mut rulings: Vec<_> =
+            own_calls.iter().find_map(|call| self.own_call(call, is_overridden)).into_iter().collect();
+        if !is_overridden && named_paths(self.footprint).next().is_some() {
+            let protected =
+                [self.workspace.protected(self.config.unwrap_or(&Config::default())), Protected::of_user()].concat();
+            rulings.extend(protection(&protected, self.footprint, self.workspace.root()));
+            if let Err(failure) = self.config
+                && self.writes_inside()
+            {
+                let message = format!(
+                    "What is protected could not be checked ({failure}), so no write goes ahead. Ask the user to correct that file."
+                );
+                rulings.push(ruling(Decision::Deny, Rule::BrokenPredicate, message));
+            }
+        }
+        match self.leases {
+            Ok(leases) => {
+                rulings.extend(self.collisions(leases));
+                rulings.extend((!is_denied(&rulings)).then(|| self.doubt(leases, warned)).flatten());
+            }
+            Err(failure) if self.writes_inside() || !unknown.is_empty() => rulings.push(unchecked(failure)),
+            Err(_) => {}
+        }
+        rulings
+    }
+
+    fn writes_inside(&self) -> bool {
+        let Footprint { writes, trees, .. } = self.footprint;
+        writes
+            .iter()
+            .map(|write| &write.path)
+            .chain(trees.iter().map(|tree| &tree.path))
+            .any(|path| path.starts_with(self.workspace.root()))
+    }
+
+    fn collisions(&self, leases: &Leases) -> Option<Ruling> {
+        let (root, Footprint { writes, trees, unknown, .. }) = (self.workspace.root(), self.footprint);
+        let files: Vec<_> = writes.iter().filter_map(|write| relative_to(root, &write.path)).collect();
+        let certain = unknown.iter().filter(|unknown| !unknown.is_tentative);
+        let folders: Vec<_> = certain.filter_map(|unknown| relative_to(root, unknown.within.as_ref()?)).collect();
+        let collision = |lease: &Lease| {
+            let in_trees =
+                trees.iter().filter_map(|tree| self.workspace.relative(&written_in(tree, root, &lease.pattern)?));
+            // Whatever is written in a folder that the lease has whole is written in the lease.
+            let whole =
+                folders.iter().filter(|folder| lease.pattern.covers_folder(folder)).map(|folder| format!("{folder}/"));
+            let mut paths = files
+                .iter()
+                .filter(|file| lease.pattern.matches(file))
+                .map(|file| file.to_string())
+                .chain(whole)
+                .chain(in_trees);
+            let path = paths.find(|path| leases.bars(lease, self.holder, path, self.now))?;
+            Some(format!("{path} is {}", self.described(lease)))
+        };
+        let others = leases.all.iter().filter(|lease| !lease.is_held_by(self.holder) && self.now < lease.expires);
+        let found: Vec<_> = others.filter_map(collision).take(MAX_NAMED).collect();
+        let advice = "Work on other files, or wait for that to end; `firsthand lease list` shows what is held. If you need it now, ask the user.";
+        (!found.is_empty())
+            .then(|| ruling(Decision::Deny, Rule::LeaseConflict, format!("{}. {advice}", found.join("; "))))
+    }
+
+    fn described(&self, lease: &Lease) -> String {
+        let until = format!("{} (in {})", lease.expires, lease.expires.since(self.now));
+        match lease.kind {
+            LeaseKind::Claim => {
+                format!("being edited by another agent, {}, until its turn ends or it is idle at {until}", lease.holder)
+            }
+            _ => format!("in the lease `{}` of {}, which expires at {until}", lease.pattern, lease.holder),
+        }
+    }
+
+    /// The leases of others that the unknown part of the call could reach. Some may have ended.
+    pub(crate) fn exposed<'a>(&'a self, leases: &'a Leases) -> impl Iterator<Item = (&'a Lease, &'a Unknown)> {
+        let root = self.workspace.root();
+        let reach = move |unknown: &'a Unknown| match &unknown.within {
+            Some(folder) if !root.starts_with(folder) => {
+                Some((unknown, Some(Pattern::tree(relative_to(root, folder)?))))
+            }
+            _ => Some((unknown, None)),
+        };
+        let reaches: Vec<_> = self.footprint.unknown.iter().filter_map(reach).collect();
+        let others = leases.all.iter().filter(|lease| !lease.is_held_by(self.holder) && self.now < lease.expires);
+        others.filter_map(move |lease| {
+            Some((
+                lease,
+                reaches.iter().find(|(_, reach)| reach.as_ref().is_none_or(|reach| reach.overlaps(&lease.pattern)))?.0,
+            ))
+        })
+    }
+
+    fn doubt(&self, leases: &Leases, warned: &mut Vec<u64>) -> Option<Ruling> {
+        let new: Vec<_> = self
+            .exposed(leases)
+            .filter(|(lease, _)| warned.binary_search(&lease.id).is_err() && lease.is_live(self.now))
+            .collect();
+        let (_, unknown) = new.first()?;
+        // Leases are in the order of their ids.
+        warned.retain(|id| leases.all.binary_search_by_key(id, |lease| lease.id).is_ok());
+        warned.extend(new.iter().map(|(lease, _)| lease.id));
+        warned.sort_unstable();
+        let mut held: Vec<_> = new
+            .iter()
+            .take(MAX_NAMED)
+            .map(|(lease, _)| format!("`{}` is held by {}", lease.pattern, lease.holder))
+            .collect();
+        held.extend(
+            (new.len() > MAX_NAMED).then(|| format!("`firsthand lease list` has {} more", new.len() - MAX_NAMED)),
+        );
+        let message = format!(
+            "What this call writes is unknown ({}), so it was not checked. See that it stays out of others' leases: {}.",
+            unknown.cause,
+            held.join("; ")
+        );
+        Some(ruling(Decision::Warn, Rule::UnknownFootprint, message))
+    }
+
+    fn own_call(&self, call: &OwnCall, is_overridden: bool) -> Option<Ruling> {
+        let (mut words, mut holder, mut rest) =
+            (Vec::new(), call.holder.as_deref(), call.arguments.iter().map(String::as_str));
+        while let Some(argument) = rest.next() {
+            match argument {
+                "-h" | "--help" => return None,
+                "--holder" => holder = rest.next(),
+                "--out" | "--host" => _ = rest.next(),
+                "--remove" => words.insert(words.len().min(1), argument),
+                _ if argument.starts_with('-') => holder = argument.strip_prefix("--holder=").or(holder),
+                _ => words.push(argument),
+            }
+        }
+        let deed = match words[..] {
+            // An agent that could extend an override would never be bound again.
+            ["override", ..] => {
+                return Some(ruling(
+                    Decision::Deny,
+                    Rule::Protected,
+                    "Only a person may run `firsthand override`. Ask the user to run it in their own terminal.",
+                ));
+            }
+            _ if is_overridden => return None,
+            ["init", "--remove", ..] => "remove the gate's hooks",
+            ["hook", ..] => "send the gate an event of its own making",
+            ["lease", "reset", ..] => "end every holder's leases",
+            ["lease", "release", ref patterns @ ..] if self.releases_anothers(holder, patterns) => {
+                "release another holder's lease"
+            }
+            [verb, ..] if !is_known(verb) => "run firsthand with arguments that cannot be checked",
+            _ => return None,
+        };
+        Some(ruling(Decision::Deny, Rule::Protected, format!("This would {deed}. {ASK_FOR_OVERRIDE}")))
+    }
+
+    fn releases_anothers(&self, holder: Option<&str>, patterns: &[&str]) -> bool {
+        let all = self.leases.map_or(&[][..], |leases| &leases.all);
+        let is_own_name = |name| {
+            let mut named = all.iter().filter(|lease| lease.is_held_by(name) && self.now < lease.expires).peekable();
+            name == self.holder || (named.peek().is_some() && named.all(|lease| lease.is_held_by(self.holder)))
+        };
+        let is_anothers = |pattern: Pattern| {
+            let named: Vec<_> =
+                all.iter().filter(|lease| lease.pattern.is_spelled_like(&pattern) && lease.is_live(self.now)).collect();
+            !named.is_empty() && !named.iter().any(|lease| lease.is_held_by(self.holder))
+        };
+        holder.is_some_and(|name| !is_own_name(name))
+            || patterns.iter().flat_map(|typed| self.workspace.pattern(typed)).any(is_anothers)
+    }
+}
+
+pub(crate) fn unchecked(failure: &Failure) -> Ruling {
+    let message = format!(
+        "Collisions with other agents were not checked: {failure}. To mend it, {}.",
+        failure.hint().unwrap_or_default()
+    );
+    ruling(Decision::Warn, Rule::UncheckedCollisions, message)
+}

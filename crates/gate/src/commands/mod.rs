@@ -1,0 +1,116 @@
+//! What a person, or an agent's shell, asks of the gate.
+
+mod install;
+mod lease;
+mod status;
+
+use std::time::Duration;
+
+use firsthand_record::gate::{Alive, Entry, Event, Explanation, Found, Log, Override, Scope};
+use firsthand_record::{Failure, ReasonCode, Stage};
+use firsthand_workspace::time::{Moment, Span};
+use firsthand_workspace::{ProcessMark, Workspace};
+
+pub use self::install::{init, uninstall};
+pub use self::lease::{Acquisition, acquire, list, release, renew, reset};
+pub use self::status::status;
+use crate::admission::Case;
+use crate::hook;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub type Answered<F> = Result<Found<F>, Failure>;
+
+fn found<F>(verb: &str, workspace: &Workspace, findings: F) -> Answered<F> {
+    let scope =
+        Scope { verb: verb.to_owned(), place: workspace.root().display().to_string(), time: Moment::now().to_string() };
+    Ok(Found { scope, findings })
+}
+
+fn checked_pid(pid: i64) -> Result<u32, Failure> {
+    let valid = i32::try_from(pid).ok().filter(|pid| *pid > 0).map(i32::unsigned_abs);
+    valid.ok_or_else(|| {
+        Failure::usage(format!("{pid} is not the id of a process"))
+            .with_hint("pass the id of one process, which is 1 or more")
+    })
+}
+
+pub fn alive(pid: i64, on_host: Option<&str>) -> Answered<Alive> {
+    let (pid, here) = (checked_pid(pid)?, firsthand_sys::host_name().unwrap_or_default());
+    let probed = match on_host.filter(|host| !host.eq_ignore_ascii_case(&here) && *host != "localhost") {
+        Some(host) => Err(format!("it is on {host}, and this is {here}")),
+        None => ProcessMark::of(pid).probe(),
+    };
+    let (verdict, because) = probed.map_err(|cause| {
+        Failure::unreadable(Stage::OpenTarget, format!("cannot tell whether process {pid} is alive: {cause}"))
+            .with_hint("ask where the process runs")
+    })?;
+    let scope = Scope { verb: "alive".to_owned(), place: here, time: Moment::now().to_string() };
+    Ok(Found { scope, findings: Alive { verdict, pid, because: because.to_owned() } })
+}
+
+/// Runs nothing, and claims nothing.
+pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
+    let (folder, workspace) = (std::env::current_dir().unwrap_or_default(), Workspace::current().ok());
+    let footprint = hook::setting(&folder, workspace.as_ref()).command(command);
+    let state = workspace.as_ref().map(|workspace| (workspace, workspace.read_state()));
+    let holder = state.as_ref().map(|(_, state)| state.caller(holder).identity().to_owned()).unwrap_or_default();
+    let (mut rulings, _) = hook::rulings_elsewhere(&holder, &footprint, workspace.as_ref());
+    if let Some((workspace, state)) = state {
+        let (config, table) = (workspace.config()?, state.lease_table());
+        let leases = table.as_ref().map(|table| &table.leases);
+        let case =
+            Case { holder: &holder, footprint: &footprint, workspace, config: Ok(&config), leases, now: Moment::now() };
+        rulings.extend(case.admit(&mut Vec::new()));
+    }
+    let root = workspace.as_ref().map_or(&*folder, Workspace::root);
+    let shown = |path: &std::path::Path| {
+        Some(path.strip_prefix(root).unwrap_or(path).display().to_string())
+            .filter(|path| !path.is_empty())
+            .unwrap_or(".".to_owned())
+    };
+    let described = |unknown: &firsthand_shell::Unknown| match &unknown.within {
+        Some(folder) => format!("{}, in {}", unknown.cause, shown(folder)),
+        None => unknown.cause.clone(),
+    };
+    let findings = Explanation {
+        writes: footprint.writes.iter().map(|write| shown(&write.path)).collect(),
+        trees: footprint.trees.iter().map(|tree| shown(&tree.path)).collect(),
+        unknown: footprint.unknown.iter().map(described).collect(),
+        rulings,
+    };
+    Ok(Found {
+        scope: Scope { verb: "explain".to_owned(), place: root.display().to_string(), time: Moment::now().to_string() },
+        findings,
+    })
+}
+
+/// Lifts protection, and not leases. A span of nothing ends it.
+pub fn lift_protection(span: Span) -> Answered<Override> {
+    let workspace = Workspace::current()?;
+    let state = workspace.lock_state(PATIENCE);
+    let (mut table, until) = (state.lease_table()?, Moment::now().plus(span));
+    table.leases.override_until = until;
+    state.save(&mut table, true)?;
+    found("override", &workspace, Override { until: (span.0 > 0).then(|| until.to_string()) })
+}
+
+pub fn log(limit: usize, holder: Option<&str>) -> Answered<Log> {
+    let workspace = Workspace::current()?;
+    let unreadable = |detail: String, hint| {
+        Failure::not_evaluated(ReasonCode::UnreadableState, Some(Stage::Prepare), detail).with_hint(hint)
+    };
+    if !workspace.has_state() {
+        return Err(unreadable("this workspace keeps no journal".to_owned(), "run `firsthand init` to start one"));
+    }
+    let is_wanted = |entry: &Entry| match &entry.event {
+        Event::Ruled { holder: ruled, .. } => holder.is_none_or(|holder| holder == ruled),
+        Event::Ran { record } => holder.is_none_or(|holder| record["holder"] == holder),
+    };
+    let log = workspace.read_state().log(limit, is_wanted);
+    found(
+        "log",
+        &workspace,
+        log.map_err(|error| unreadable(format!("cannot read the journal: {error}"), "check that .firsthand is yours"))?,
+    )
+}

@@ -1,0 +1,106 @@
+//! After a call, and between turns.
+
+use firsthand_record::gate::{Decision, Rule, Ruling};
+use firsthand_workspace::{CallUnderWay, Lease, Outcome, Workspace, digest};
+
+use super::{Occasion, Visit};
+use crate::admission::unchecked;
+use crate::hosts::{Action, Answer, Phase};
+use crate::{changes, provenance, repetition, ruling};
+
+/// How many names of others' leases are looked at after a call.
+const SURVEY_BUDGET: usize = 20_000;
+const MAX_NAMED: usize = 3;
+
+pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer> {
+    let Occasion { host, event, .. } = occasion;
+    let has_failed = event.has_failed();
+    let (observed, result) = (provenance::observe(event, has_failed), repetition::result_digest(event.content));
+    let mut visit = Visit::begin(occasion, workspace);
+    visit.note_call();
+
+    let (now, conversation) = (visit.now, &mut visit.stored.conversation);
+    let (id, call) = (event.call_id.as_deref().map(|id| digest(&[id])), conversation.keyed(event.digest()));
+    let by_id = || conversation.calls.iter().position(|begun| id.is_some() && begun.id == id);
+    let begun = conversation
+        .calls
+        .iter()
+        .rposition(|begun| begun.digest == call)
+        .or_else(by_id)
+        .map(|at| conversation.calls.remove(at));
+    let is_writer = matches!(event.tool.action(), Action::Write | Action::Remove);
+    if !has_failed && begun.as_ref().map_or(is_writer, |begun| begun.is_change) {
+        conversation.last_change = Some(now);
+    }
+    provenance::remember(observed, &visit.state, conversation);
+
+    // Where the gate is set for two dialects, a host may tell it of one call in both.
+    let outcome = Outcome { call, result: conversation.keyed(result), has_failed, dialect: *host as u8 };
+    let mut rulings = Vec::new();
+    if conversation.outcomes.last().is_none_or(|last| last.dialect == outcome.dialect) {
+        repetition::track_errors(conversation, &event.tool, has_failed);
+        rulings.extend(repetition::note(conversation, outcome, &event.tool.name));
+    }
+    match (&visit.table, begun) {
+        // The warning that should have waited for this moment could not be stored either.
+        (Err(failure), None)
+            if !host.can_warn(Phase::Pre, false) && (is_writer || event.tool.action() == Action::Shell) =>
+        {
+            rulings.push(unchecked(failure));
+        }
+        (_, Some(begun)) if begun.is_unknown => rulings.extend(visit.changes_in_leases(&occasion.holder, &begun)),
+        _ => {}
+    }
+    visit.end(occasion, rulings)
+}
+
+/// A prompt also ends a turn, since hosts do not report one that was interrupted.
+pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Answer> {
+    let phase = occasion.event.phase;
+    let observed = (phase == Phase::Prompt).then(|| provenance::observe(&occasion.event, false));
+    let mut visit = Visit::begin(occasion, workspace);
+    let key = visit.conversation().key();
+    visit.has_changed_table = visit.table.as_mut().is_ok_and(|table| table.leases.end_claims(key));
+    let conversation = visit.conversation();
+    let unresolved = repetition::unresolved(conversation).filter(|_| phase == Phase::Stop);
+    (conversation.calls, conversation.outcomes, conversation.is_in_turn) = (Vec::new(), Vec::new(), false);
+    if let Some(observed) = observed {
+        visit.note_call();
+        provenance::remember(observed, &visit.state, &mut visit.stored.conversation);
+    }
+    visit.end(occasion, Vec::from_iter(unresolved))
+}
+
+impl Visit<'_> {
+    fn changes_in_leases(&self, holder: &str, call: &CallUnderWay) -> Option<Ruling> {
+        let mut budget = SURVEY_BUDGET;
+        let has_changed = |lease: &&Lease| {
+            let survey = changes::survey(self.workspace.root(), &lease.pattern, &mut budget);
+            match call.watched.iter().find(|(id, _)| *id == lease.id).filter(|_| survey.is_complete) {
+                Some((_, fingerprint)) => survey.fingerprint != *fingerprint,
+                None => survey.newest.is_some_and(|time| time > call.started),
+            }
+        };
+        let busy = std::cell::LazyCell::new(|| {
+            let conversations = self.state.conversations().map(|stored| stored.conversation);
+            conversations
+                .filter(|other| !other.calls.is_empty() || other.last_call > call.started)
+                .map(|other| other.holder)
+                .collect::<Vec<_>>()
+        });
+        let was_idle = |lease: &&Lease| !busy.iter().any(|other| lease.is_held_by(other)) && lease.is_live(self.now);
+        let leases = self.table.as_ref().ok()?.leases.all.iter();
+        let others = leases
+            .filter(|lease| !lease.is_held_by(holder) && lease.acquired <= call.started && self.now < lease.expires);
+        let changed = others.filter(has_changed).filter(was_idle).take(MAX_NAMED);
+        let said: Vec<_> = changed
+            .map(|lease| {
+                format!(
+                    "Files in `{}` changed during this call, while its holder, {}, had no call under way.",
+                    lease.pattern, lease.holder
+                )
+            })
+            .collect();
+        (!said.is_empty()).then(|| ruling(Decision::Warn, Rule::ChangedInLease, said.join(" ")))
+    }
+}

@@ -1,0 +1,175 @@
+//! One event in, one answer out. Whatever goes wrong, it exits 0: some hosts take any other code for a denial.
+
+mod after;
+mod before;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use firsthand_record::Failure;
+use firsthand_record::gate::{self, Decision, Ruling};
+use firsthand_workspace::time::{Moment, Span};
+use firsthand_workspace::{Conversation, LeaseTable, State, StoredConversation, Workspace, holder_from_environment};
+
+pub(crate) use self::before::{rulings_elsewhere, setting};
+use crate::admission::is_denied;
+use crate::hosts::{Answer, Event, Host, Phase};
+
+const HOOK_USAGE: &str = "firsthand hook pre|post|prompt|stop|end [--host claude|codex|gemini|cursor|copilot]";
+const MAX_EVENT_BYTES: u64 = 256 << 20;
+const MAX_UNDELIVERED: usize = 8;
+/// After this, the call is judged by what can be read without the lock.
+const PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const LONG_SILENCE: Span = Span::minutes(15);
+
+/// Answers the event on standard input. `arguments` follow the word `hook`. Returns the exit code.
+pub fn serve_hook(arguments: impl Iterator<Item = OsString>) -> u8 {
+    let Some((host, phase)) = parse_arguments(arguments) else {
+        let _ = writeln!(io::stderr(), "error: the hook was started wrongly\nhint: it takes {HOOK_USAGE}");
+        // With 2, a host would block the call.
+        return 1;
+    };
+    firsthand_sys::survive_file_size_limit();
+    let mut bytes = Vec::with_capacity(8192);
+    let _ = io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut bytes);
+    if bytes.len() as u64 == MAX_EVENT_BYTES {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    }
+    if let Some(answer) = guarded(|| respond(host, phase, &String::from_utf8_lossy(&bytes))).flatten() {
+        let _ = io::stdout().write_all(format!("{answer}\n").as_bytes());
+    }
+    0
+}
+
+fn parse_arguments(arguments: impl Iterator<Item = OsString>) -> Option<(Host, Phase)> {
+    let (mut host, mut phase, mut arguments) = (Host::Claude, None, arguments.map(OsString::into_string));
+    while let Some(argument) = arguments.next() {
+        match argument.ok()?.as_str() {
+            "--host" => host = arguments.next()?.ok()?.parse().ok()?,
+            attached if attached.starts_with("--host=") => host = attached["--host=".len()..].parse().ok()?,
+            name => phase = Some(Phase::ALL.into_iter().find(|phase| phase.name() == name)?),
+        }
+    }
+    Some((host, phase?))
+}
+
+/// None if it panics.
+fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).ok()
+}
+
+/// An event, with who sent it and from where.
+struct Occasion<'a> {
+    host: Host,
+    event: Event<'a>,
+    /// Empty if the event does not say.
+    holder: String,
+    folder: PathBuf,
+}
+
+/// The state of one workspace, for the length of one event.
+struct Visit<'a> {
+    workspace: &'a Workspace,
+    state: State,
+    table: Result<LeaseTable, Failure>,
+    has_changed_table: bool,
+    stored: StoredConversation,
+    now: Moment,
+}
+
+fn respond(host: Host, phase: Phase, text: &str) -> Option<serde_json::Value> {
+    let event = Event::parse(text, phase)?;
+    let given = std::path::absolute(Path::new(event.folder.as_deref().unwrap_or("."))).ok()?;
+    let holder = holder_from_environment().or(event.conversation.as_deref().map(str::to_owned)).unwrap_or_default();
+    let occasion = Occasion { host, holder, folder: given.canonicalize().unwrap_or(given), event };
+    let workspace = Workspace::find(&occasion.folder);
+    let answer = match occasion.event.phase {
+        Phase::Pre => before::call(&occasion, workspace.as_ref()),
+        Phase::Post => after::call(&occasion, &workspace?),
+        _ => after::turn(&occasion, &workspace?),
+    };
+    host.shape(occasion.event.phase, occasion.event.is_failure_event, answer?)
+}
+
+fn spoken<'a>(messages: impl Iterator<Item = &'a String>) -> Option<String> {
+    Some(messages.map(|message| format!("firsthand: {message}")).collect::<Vec<_>>().join("\n"))
+        .filter(|text| !text.is_empty())
+}
+
+fn denial(rulings: &[Ruling]) -> Option<Answer> {
+    spoken(rulings.iter().filter(|ruling| ruling.decision == Decision::Deny).map(|ruling| &ruling.message))
+        .map(Answer::Deny)
+}
+
+impl<'a> Visit<'a> {
+    fn begin(occasion: &Occasion, workspace: &'a Workspace) -> Self {
+        let state = workspace.lock_state(PATIENCE);
+        let stored = state.conversation(occasion.event.conversation.as_deref().unwrap_or_default(), &occasion.holder);
+        Self { workspace, table: state.lease_table(), has_changed_table: false, stored, now: Moment::now(), state }
+    }
+
+    fn conversation(&mut self) -> &mut Conversation {
+        &mut self.stored.conversation
+    }
+
+    /// A sign of life, which renews the holder's leases.
+    fn note_call(&mut self) {
+        let (conversation, now) = (&mut self.stored.conversation, self.now);
+        conversation.find_host();
+        if !conversation.is_in_turn || now.since(conversation.last_call) > LONG_SILENCE {
+            conversation.busy_since = now;
+        }
+        (conversation.last_call, conversation.is_in_turn) = (now, true);
+        if let Ok(LeaseTable { leases, .. }) = &mut self.table {
+            self.has_changed_table |=
+                leases.renew_on_call(&conversation.holder, conversation.key(), conversation.process, now);
+        }
+    }
+
+    /// Stores the leases, if they have changed.
+    fn save_table(&mut self) -> Result<(), Failure> {
+        match &mut self.table {
+            Ok(table) if std::mem::take(&mut self.has_changed_table) => self.state.save(table, false),
+            _ => Ok(()),
+        }
+    }
+
+    /// Journals the rulings, stores what changed, and says as much as the host can take now.
+    fn end(mut self, occasion: &Occasion, mut rulings: Vec<Ruling>) -> Option<Answer> {
+        let Occasion { host, event, holder, .. } = occasion;
+        if is_denied(&rulings) {
+            rulings.retain(|ruling| ruling.decision != Decision::Warn);
+        }
+        let _ = self.save_table();
+        for ruling in rulings.iter().cloned() {
+            let (holder, host, tool) =
+                (holder.clone(), host.name().to_owned(), event.tool.name.chars().take(200).collect());
+            let _ = self.state.journal(gate::Event::Ruled { holder, host, tool, ruling }, self.now);
+        }
+        let warnings = rulings.iter().filter(|ruling| ruling.decision == Decision::Warn).map(|ruling| &ruling.message);
+        let waiting = &mut self.stored.conversation.undelivered;
+        let answer = denial(&rulings).or_else(|| {
+            if event.phase == Phase::Stop {
+                return spoken(warnings).map(Answer::Remark);
+            }
+            waiting.extend(warnings.filter(|warning| !waiting.contains(warning)).cloned().collect::<Vec<_>>());
+            waiting.drain(..waiting.len().saturating_sub(MAX_UNDELIVERED));
+            host.can_warn(event.phase, event.is_failure_event)
+                .then(|| spoken(std::mem::take(waiting).iter()))
+                .flatten()
+                .map(Answer::Warn)
+        });
+        let _ = self.state.keep(&mut self.stored);
+        answer
+    }
+}
+
+/// The variables that a command's footprint may rest on. Others could put a secret into a message.
+fn known_variables() -> Vec<(String, String)> {
+    let names = ["HOME", "TMPDIR", "PATH", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];
+    names.into_iter().filter_map(|name| Some((name.to_owned(), env::var(name).ok()?))).collect()
+}

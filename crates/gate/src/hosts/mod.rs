@@ -1,0 +1,124 @@
+//! What differs between agent hosts: where their hooks are set, and the shape of an answer.
+
+mod event;
+mod tools;
+
+use std::str::FromStr;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::event::{Event, Phase};
+pub(crate) use self::tools::{Action, Tool, words};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Host {
+    Claude,
+    Codex,
+    Gemini,
+    Cursor,
+    Copilot,
+}
+
+/// What the gate says to a host.
+pub(crate) enum Answer {
+    Deny(String),
+    /// For the model, with the call going ahead.
+    Warn(String),
+    /// For the user, at the end of a turn.
+    Remark(String),
+}
+
+impl Host {
+    pub const ALL: [Self; 5] = [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::Copilot];
+
+    pub fn name(self) -> &'static str {
+        ["claude", "codex", "gemini", "cursor", "copilot"][self as usize]
+    }
+
+    /// From the workspace's root.
+    pub(crate) fn settings_file(self) -> &'static str {
+        match self {
+            Self::Claude => ".claude/settings.json",
+            Self::Codex => ".codex/hooks.json",
+            Self::Gemini => ".gemini/settings.json",
+            Self::Cursor => ".cursor/hooks.json",
+            Self::Copilot => ".github/hooks/firsthand.json",
+        }
+    }
+
+    /// Its names for the events of each phase.
+    pub(crate) fn events(self, phase: Phase) -> &'static [&'static str] {
+        use Host::{Claude, Codex, Copilot, Cursor, Gemini};
+        match (phase, self) {
+            (Phase::Pre, Claude | Codex) => &["PreToolUse"],
+            (Phase::Pre, Gemini) => &["BeforeTool"],
+            (Phase::Pre, Cursor | Copilot) => &["preToolUse"],
+            (Phase::Post, Claude) => &["PostToolUse", "PostToolUseFailure"],
+            (Phase::Post, Codex) => &["PostToolUse"],
+            (Phase::Post, Gemini) => &["AfterTool"],
+            (Phase::Post, Cursor | Copilot) => &["postToolUse", "postToolUseFailure"],
+            (Phase::Prompt, Claude | Codex) => &["UserPromptSubmit"],
+            (Phase::Prompt, Gemini) => &["BeforeAgent"],
+            (Phase::Prompt, Cursor) => &["beforeSubmitPrompt"],
+            (Phase::Prompt, Copilot) => &["userPromptSubmitted"],
+            (Phase::Stop, Claude | Codex) => &["Stop"],
+            (Phase::Stop, Gemini) => &["AfterAgent"],
+            (Phase::Stop, Cursor) => &["stop"],
+            (Phase::Stop, Copilot) => &["agentStop"],
+            (Phase::End, Claude | Gemini) => &["SessionEnd"],
+            (Phase::End, Codex) => &["SessionEnd", "Interrupt"],
+            (Phase::End, Cursor | Copilot) => &["sessionEnd"],
+        }
+    }
+
+    pub(crate) fn next_step(self) -> Option<&'static str> {
+        match self {
+            Self::Codex => Some("Codex skips new hooks until you trust them with /hooks"),
+            Self::Gemini | Self::Copilot => Some("it loads a project's hooks only in a folder that you trust"),
+            Self::Claude | Self::Cursor => None,
+        }
+    }
+
+    /// Whether a warning that is given now reaches the model.
+    pub(crate) fn can_warn(self, phase: Phase, is_failure_event: bool) -> bool {
+        match phase {
+            Phase::Pre => matches!(self, Self::Claude | Self::Codex),
+            Phase::Post => !(is_failure_event && self == Self::Cursor),
+            _ => false,
+        }
+    }
+
+    /// None where the host has no way to say it. Codex ignores an answer that has a key too many.
+    pub(crate) fn shape(self, phase: Phase, is_failure_event: bool, answer: Answer) -> Option<Value> {
+        let events = self.events(phase);
+        let event = if is_failure_event { events.last() } else { events.first() };
+        Some(match (answer, self) {
+            (Answer::Deny(reason), Self::Claude | Self::Codex) => json!({
+                "hookSpecificOutput": { "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason }
+            }),
+            (Answer::Deny(reason), Self::Gemini) => json!({ "decision": "deny", "reason": reason }),
+            (Answer::Deny(reason), Self::Cursor) => {
+                json!({ "permission": "deny", "user_message": reason, "agent_message": reason })
+            }
+            (Answer::Deny(reason), Self::Copilot) => {
+                json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })
+            }
+            (Answer::Warn(text), Self::Cursor) => json!({ "additional_context": text }),
+            (Answer::Warn(text), Self::Copilot) => json!({ "additionalContext": text }),
+            (Answer::Warn(text), _) => {
+                json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+            }
+            (Answer::Remark(_), Self::Cursor | Self::Copilot) => return None,
+            (Answer::Remark(text), _) => json!({ "systemMessage": text }),
+        })
+    }
+}
+
+impl FromStr for Host {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.into_iter().find(|host| host.name().eq_ignore_ascii_case(name));
+        known.ok_or_else(|| format!("the hosts are {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}

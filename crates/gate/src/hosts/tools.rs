@@ -1,0 +1,144 @@
+//! What the hosts' tools do, by their names and arguments.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use firsthand_shell::{Footprint, Setting};
+use firsthand_workspace::digest;
+
+use crate::json::{self, Object};
+
+const SHELLS: &str = "bash shell run_shell_command exec_command shell_command local_shell monitor";
+const WRITERS: &str = "write edit multiedit notebookedit write_file replace create str_replace_editor str_replace_based_edit_tool \
+    strreplace editnotebook edit_file search_replace apply_patch applypatch";
+const REMOVERS: &str = "delete delete_file";
+/// What these are given is run by something that is not parsed.
+const UNPARSED: &str = "powershell write_stdin write_bash write_powershell";
+/// They keep the agent's own notes, or run another agent.
+const INWARD: &str = "task agent spawn_agent wait_agent invoke_agent send_input sendmessage taskcreate taskupdate taskoutput taskstop \
+    todowrite write_todos update_todo update_plan save_memory report_intent exitplanmode";
+const LOCAL_READERS: &str =
+    "read view read_file read_many_files grep grep_search search_file_content rg glob ls list_directory";
+const READING_VERBS: &str =
+    "get list search find read fetch query lookup describe show view check count browse download retrieve";
+const MUTATING_VERBS: &str = "add append apply approve archive assign book cancel charge close comment complete create delete deploy \
+    disable dismiss drop edit enable escalate grant insert invite issue link mark merge modify move pay patch post publish put refund \
+    reject remove rename reopen replace reply reset resolve restart revoke save schedule send set submit terminate transfer transition \
+    unassign update upload upsert write";
+const PATH_KEYS: [&str; 7] =
+    ["file_path", "path", "notebook_path", "filePath", "target_file", "target_notebook", "absolute_path"];
+
+pub(crate) struct Tool<'a> {
+    pub(crate) name: Cow<'a, str>,
+    /// JSON.
+    pub(crate) input: Cow<'a, str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Action {
+    Shell,
+    Write,
+    Remove,
+    Unparsed,
+    Inward,
+    ReadHere,
+    /// It asks something else, such as an MCP server.
+    Lookup,
+    Mutate,
+}
+
+fn lists(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+/// `ticketId`, `ticket_id` and `ticket-id` have the same words.
+pub(crate) fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut was_lower) = (String::new(), false);
+    for character in name.chars() {
+        spaced.extend((was_lower && character.is_uppercase()).then_some(' '));
+        spaced.push(if character.is_alphanumeric() { character.to_ascii_lowercase() } else { ' ' });
+        was_lower = character.is_lowercase();
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+impl Tool<'_> {
+    pub(crate) fn arguments(&self) -> Object<'_> {
+        Object::parse(&self.input).unwrap_or_default()
+    }
+
+    pub(crate) fn action(&self) -> Action {
+        let kinds = [
+            (SHELLS, Action::Shell),
+            (WRITERS, Action::Write),
+            (LOCAL_READERS, Action::ReadHere),
+            (REMOVERS, Action::Remove),
+            (UNPARSED, Action::Unparsed),
+            (INWARD, Action::Inward),
+        ];
+        let known = kinds.into_iter().find(|(names, _)| lists(names, &self.name)).map(|(_, action)| action);
+        known.unwrap_or_else(|| {
+            // `issue` is a verb only where no other is.
+            let mut words = words(self.name.rsplit("__").next().unwrap_or_default());
+            words.sort_by_key(|word| word == "issue");
+            let verb = words.iter().find(|word| lists(READING_VERBS, word) || lists(MUTATING_VERBS, word));
+            if verb.is_some_and(|verb| lists(MUTATING_VERBS, verb)) { Action::Mutate } else { Action::Lookup }
+        })
+    }
+
+    /// Equal for calls that do the same, however they are described.
+    pub(crate) fn digest(&self, subagent: &str) -> u64 {
+        let mut arguments = self.arguments().0;
+        arguments.retain(|(key, _)| key != "description" || self.action() != Action::Shell);
+        arguments.sort();
+        let whole = arguments.is_empty().then_some(&*self.input);
+        let parts =
+            arguments.iter().flat_map(|(key, value)| [&**key, value]).chain(whole).chain([&*self.name, subagent]);
+        digest(&parts.collect::<Vec<_>>())
+    }
+
+    pub(crate) fn command(&self) -> Option<String> {
+        let command = self.arguments().raw(&["command", "cmd"])?;
+        let quoted = |word: &&str| Some(format!("'{}' ", json::text(word)?.replace('\'', "'\\''")));
+        json::text(command).map(Cow::into_owned).or_else(|| json::elements(command)?.iter().map(quoted).collect())
+    }
+
+    pub(crate) fn path(&self) -> Option<String> {
+        self.arguments().text(&PATH_KEYS).map(Cow::into_owned)
+    }
+
+    pub(crate) fn footprint(&self, setting: &Setting) -> Footprint {
+        let arguments = self.arguments();
+        match (self.action(), self.path()) {
+            (Action::Shell, _) => {
+                let folder = arguments.text(&["dir_path", "working_directory", "workdir", "directory", "cwd"]);
+                let setting = Setting { folder: setting.folder.join(&*folder.unwrap_or_default()), ..setting.clone() };
+                setting.command(&self.command().unwrap_or_default())
+            }
+            (Action::Write, _) if arguments.raw(&["command"]) == Some("\"view\"") => Footprint::default(),
+            (Action::Write, Some(path)) => setting.named(&[path], &[]),
+            (Action::Write, None) => {
+                let patch =
+                    arguments.text(&["command", "input", "patch", "patchText"]).or_else(|| json::text(&self.input));
+                setting.patch(&patch.unwrap_or_default())
+            }
+            (Action::Remove, Some(path)) => setting.named(&[], &[path]),
+            (Action::Unparsed, _) if arguments.text(&["command", "chars", "input"]).is_some() => {
+                Footprint::of_unknown(format!("what `{}` is given is not parsed", self.name))
+            }
+            (Action::Mutate, _)
+                if words(&self.name).iter().any(|word| word == "file")
+                    && arguments.raw(&["repo", "owner"]).is_none() =>
+            {
+                // A server's relative path need not start here.
+                let paths = PATH_KEYS.iter().chain(&["source", "destination"]).filter_map(|key| arguments.text(&[key]));
+                let (absolute, relative): (Vec<_>, Vec<_>) =
+                    paths.map(Cow::into_owned).partition(|path| Path::new(path).is_absolute());
+                let unknown =
+                    (!relative.is_empty()).then(|| Footprint::of_unknown(format!("`{}` may write here", self.name)));
+                unknown.unwrap_or_else(|| setting.named(&absolute, &[]))
+            }
+            _ => Footprint::default(),
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! What counts as an id in a call's arguments, and the tokens by which one is recognised in any text.
+
+use firsthand_workspace::digest;
+
+use crate::hosts::words;
+use crate::json::{self, Object};
+
+const MAX_DEPTH: usize = 8;
+const MAX_IDS: usize = 64;
+const MAX_ID_BYTES: usize = 200;
+/// Git and others accept the start of a long hash for the whole.
+const SHORT_HASH: usize = 7;
+const ID_WORDS: &str =
+    "id ids uuid guid number numbers num no key keys ref sha ticket issue pr order account invoice incident";
+/// What has one of these in its name is free text, a place, or meant to be new.
+const PLAIN_WORDS: &str = "body content contents text title description message comment summary note notes query command script code \
+    path file filename url uri branch name label labels tag version model color colour password token secret idempotency nonce date time";
+
+/// An argument that names something.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Id {
+    pub(crate) argument: String,
+    /// It is known if each of these is.
+    pub(crate) parts: Vec<u64>,
+}
+
+fn is_uuid(text: &str) -> bool {
+    text.len() == 36
+        && text
+            .bytes()
+            .enumerate()
+            .all(|(at, byte)| if [8, 13, 18, 23].contains(&at) { byte == b'-' } else { byte.is_ascii_hexdigit() })
+}
+
+fn is_hex(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn is_email(text: &str) -> bool {
+    let is_domain = |domain: &str| {
+        domain
+            .rsplit_once('.')
+            .is_some_and(|(_, top)| top.len() > 1 && top.bytes().all(|byte| byte.is_ascii_alphabetic()))
+    };
+    text.split_once('@').is_some_and(|(user, domain)| !user.is_empty() && is_domain(domain))
+}
+
+fn is_joining(character: char) -> bool {
+    "-_.@+".contains(character)
+}
+
+/// The parts of a word that identify: a whole address or UUID, and each run that has a digit.
+fn parts<'a>(word: &'a str, visit: &mut impl FnMut(&'a str)) {
+    let mut rest = word.trim_matches(is_joining);
+    if is_email(rest) {
+        return visit(rest);
+    }
+    while !rest.is_empty() {
+        let run = rest
+            .get(..36)
+            .filter(|start| is_uuid(start))
+            .unwrap_or_else(|| rest.split(is_joining).next().unwrap_or_default());
+        if run.bytes().any(|byte| byte.is_ascii_digit()) || (run.len() >= 16 && is_hex(run)) {
+            visit(run);
+        }
+        rest = rest[run.len()..].trim_start_matches(is_joining);
+    }
+}
+
+fn hash(part: &str) -> u64 {
+    let part = part.trim_start_matches('0');
+    if part.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        digest(&[&part.to_ascii_lowercase()])
+    } else {
+        digest(&[part])
+    }
+}
+
+fn each_word<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
+    // The text may be JSON, whose escapes would stick to the word after them.
+    for (index, piece) in text.split('\\').enumerate() {
+        let escape = match piece.as_bytes().first().filter(|_| index > 0) {
+            Some(b'n' | b'r' | b't') => 1,
+            Some(b'u') => 5,
+            _ => 0,
+        };
+        let words = piece.get(escape..).unwrap_or(piece).split(|c: char| !c.is_ascii_alphanumeric() && !is_joining(c));
+        words.filter(|word| word.len() <= 4 * MAX_ID_BYTES).for_each(&mut visit);
+    }
+}
+
+/// The hashes of whatever could be an id in `text`, sorted. None if there are more than `limit`.
+pub(crate) fn tokens(text: &str, limit: usize) -> Option<Vec<u64>> {
+    let (mut found, mut is_full) = (Vec::new(), false);
+    let settle = |found: &mut Vec<u64>| {
+        found.sort_unstable();
+        found.dedup();
+        found.len() > limit
+    };
+    each_word(text, |word| {
+        if is_full {
+            return;
+        }
+        parts(word, &mut |part| {
+            found.push(hash(part));
+            if is_uuid(part) {
+                found.push(hash(&part.replace('-', "")));
+            } else if part.len() > SHORT_HASH && is_hex(part) {
+                found.extend([SHORT_HASH, 8, 12].iter().filter_map(|&length| part.get(..length)).map(hash));
+            } else if let Some(number) =
+                Some(part.trim_start_matches(char::is_alphabetic)).filter(|rest| rest.len() < part.len())
+            {
+                found.push(hash(number));
+            }
+        });
+        is_full = found.len() > 2 * limit && settle(&mut found);
+    });
+    (!is_full && !settle(&mut found)).then_some(found)
+}
+
+/// A date, a time, a version or an amount.
+fn is_measure(value: &str) -> bool {
+    let is_date =
+        matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-' | b'/', b'0' | b'1' | b'Q' | b'W', b'0'..=b'9', ..]);
+    let number = value.trim_start_matches(['v', 'V', '^', '~', '$', '=', '<', '>']);
+    let (digits, rest) = number.split_at(number.find(|c: char| !c.is_ascii_digit()).unwrap_or(number.len()));
+    let is_unit = (1..=3).contains(&rest.len()) && rest.chars().all(|c| c.is_alphabetic() || c == '%');
+    let has_dotted_number = value
+        .as_bytes()
+        .windows(3)
+        .any(|three| three[0].is_ascii_digit() && three[1] == b'.' && three[2].is_ascii_digit());
+    is_date
+        || has_dotted_number
+        || (!digits.is_empty()
+            && (is_unit || (digits.len() <= 2 && rest.starts_with(':')) || (rest.is_empty() && number != value)))
+}
+
+fn is_id(key: &str, value: &str) -> bool {
+    let words = words(key);
+    let is_among = |list: &str, word: &String| list.split_ascii_whitespace().any(|listed| listed == word);
+    let is_named_so = words.last().is_some_and(|word| is_among(ID_WORDS, word));
+    let is_plain = words.last().is_some_and(|word| is_among(PLAIN_WORDS, word))
+        || words.iter().any(|word| ["idempotency", "new"].contains(&word.as_str()));
+    let digits = value.bytes().filter(u8::is_ascii_digit).count();
+    match value {
+        _ if is_plain || value.len() > MAX_ID_BYTES || value.contains(char::is_whitespace) || value.contains("://") => {
+            false
+        }
+        _ if is_uuid(value) || is_email(value) || (value.len() >= 16 && is_hex(value) && digits < value.len()) => true,
+        _ if is_measure(value) || value.starts_with(['-', '/', '.']) => false,
+        _ if is_named_so => digits > 0 && value != "0",
+        // `sha256` and `us-east-1` are words.
+        _ => {
+            digits >= 4 && value.contains(char::is_alphabetic) && !value.contains(['/', '.']) && !value.starts_with('#')
+        }
+    }
+}
+
+pub(crate) fn in_arguments(arguments: &str) -> Vec<Id> {
+    let (mut ids, mut unvisited) = (Vec::new(), vec![(String::new(), String::new(), arguments, 0)]);
+    while let Some((path, key, value, depth)) = unvisited.pop().filter(|_| ids.len() < MAX_IDS) {
+        if let Some(object) = Object::parse(value).filter(|_| depth < MAX_DEPTH) {
+            // A key may itself be an id, which a message must not repeat.
+            let shown = |key: &str| {
+                if key.len() > 40 || key.contains(|c: char| c.is_ascii_digit() || c == '@') {
+                    "*".to_owned()
+                } else {
+                    key.to_owned()
+                }
+            };
+            let path = |key: &str| if path.is_empty() { shown(key) } else { format!("{path}.{}", shown(key)) };
+            unvisited.extend(
+                object.0.into_iter().rev().map(|(key, value)| (path(&key), key.into_owned(), value, depth + 1)),
+            );
+        } else if let Some(elements) = json::elements(value).filter(|_| depth < MAX_DEPTH) {
+            unvisited.extend(elements.into_iter().map(|value| (path.clone(), key.clone(), value, depth + 1)));
+        } else if let Some(value) = json::text(value)
+            .or(value.starts_with(char::is_numeric).then(|| value.into()))
+            .filter(|value| is_id(&key, value))
+        {
+            let mut found = Vec::new();
+            each_word(&value, |word| parts(word, &mut |part| found.push(hash(part))));
+            ids.extend((!found.is_empty()).then_some(Id { argument: path, parts: found }));
+        }
+    }
+    ids
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn are_ids(pairs: &str) -> Vec<bool> {
+        pairs.split_whitespace().filter_map(|pair| pair.split_once('=')).map(|(key, value)| is_id(key, value)).collect()
+    }
+
+    #[test]
+    fn ids_are_told_from_dates_versions_and_quantities() {
+        let ids = "x=0b9c1f0e-5d0a-4a57-9f43-6f1f1e7d2a10 x=9fceb02d0ae598e95dc9 to=ana@example.com x=INC0012345 ticket_id=PROJ-7 \
+            issueNumber=42 id=cus_9s6XKzkNRiz8i3 user_ids=17";
+        let others = "x=2027-01-02 due_id=2027-01-02T10:00:00Z x=v1.2.3 x=1.20.3-rc1 x=1500ms x=12:30 count=4521 x=sha256 x=us-east-1 \
+            body=INC0012345 path=src/a1234.py idempotency_key=a81b7c9d x=#ff0033 x=react@18.2.0 status=closed id=main";
+        assert_eq!((are_ids(ids), are_ids(others)), (vec![true; 8], vec![false; 16]));
+    }
+
+    #[test]
+    fn an_id_is_found_however_the_text_sets_it() {
+        for (text, value) in [
+            (r#""see\nINC0012345.""#, "inc0012345"),
+            (r#""{\"a\":\"x\\nINC0012345\"}""#, "12345"),
+            ("https://x.test/issues/4521?a", "4521"),
+            ("<Ana@Example.com>,", "ana@example.com"),
+            ("commit 9fceb02d0ae598e95dc970b74767f19372d61af8", "9fceb02"),
+            ("job-0b9c1f0e-5d0a-4a57-9f43-6f1f1e7d2a10.log", "0B9C1F0E-5D0A-4A57-9F43-6F1F1E7D2A10"),
+        ] {
+            let [id] = &in_arguments(&format!(r#"{{"a":[{{"id":"{value}"}}]}}"#))[..] else { panic!("{value}") };
+            assert!(
+                id.argument == "a.id" && id.parts.iter().all(|part| tokens(text, 99).unwrap().contains(part)),
+                "{value}"
+            );
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Who holds which paths, and until when.
+
+use firsthand_record::gate::{self, LeaseKind};
+use serde::{Deserialize, Serialize};
+
+use crate::time::{Moment, Span};
+use crate::{Pattern, ProcessMark};
+
+/// Past this, a conversation's oldest claims make way.
+const MAX_CLAIMS: usize = 2000;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lease {
+    /// Given when it is granted.
+    pub id: u64,
+    pub holder: String,
+    /// The agent that took it through its own shell, under whatever name.
+    pub agent: Option<String>,
+    pub pattern: Pattern,
+    pub kind: LeaseKind,
+    /// The conversation whose turn a claim ends with.
+    pub conversation: u64,
+    pub ttl: Span,
+    pub acquired: Moment,
+    pub expires: Moment,
+    pub process: Option<ProcessMark>,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Leases {
+    /// In the order of their ids. Some may have ended. [`Lease::is_live`] says which.
+    pub all: Vec<Lease>,
+    /// Until when protection is lifted.
+    pub override_until: Moment,
+    last_id: u64,
+}
+
+impl Lease {
+    pub fn new(holder: &str, pattern: Pattern, kind: LeaseKind, ttl: Span, now: Moment) -> Self {
+        let (holder, expires) = (holder.to_owned(), now.plus(ttl));
+        Self { id: 0, holder, agent: None, pattern, kind, conversation: 0, ttl, acquired: now, expires, process: None }
+    }
+
+    pub fn is_held_by(&self, holder: &str) -> bool {
+        self.holder == holder || self.agent.as_deref() == Some(holder)
+    }
+
+    /// The one rule for when a lease has ended. It may probe a process, so ask it last.
+    pub fn is_live(&self, now: Moment) -> bool {
+        now < self.expires && !self.process.is_some_and(|process| process.is_provably_gone())
+    }
+
+    pub fn excludes(&self, other: &Self) -> bool {
+        [self.kind, other.kind] != [LeaseKind::Shared; 2] && self.pattern.overlaps(&other.pattern)
+    }
+
+    pub fn record(&self, now: Moment) -> gate::Lease {
+        gate::Lease {
+            holder: self.holder.clone(),
+            pattern: self.pattern.to_string(),
+            kind: self.kind,
+            expires_at: self.expires.to_string(),
+            expires_in_ms: self.expires.since(now).0,
+            pid: self.process.map(|process| process.pid),
+        }
+    }
+}
+
+impl Leases {
+    pub fn is_overridden(&self, now: Moment) -> bool {
+        now < self.override_until
+    }
+
+    /// Whether `lease`, which covers `path`, keeps `holder` from writing it.
+    pub fn bars(&self, lease: &Lease, holder: &str, path: &str, now: Moment) -> bool {
+        let is_sharing = |own: &Lease| {
+            own.kind == LeaseKind::Shared && own.is_held_by(holder) && own.pattern.matches(path) && own.is_live(now)
+        };
+        let has_a_share =
+            lease.is_held_by(holder) || (lease.kind == LeaseKind::Shared && self.all.iter().any(is_sharing));
+        !has_a_share && lease.is_live(now)
+    }
+
+    /// The caller has seen that no live lease of another excludes them.
+    pub fn grant(&mut self, granted: Vec<Lease>, now: Moment) {
+        // One that we saw end with its process would look live from another pid namespace.
+        let is_displaced =
+            |old: &Lease| old.process.is_some() && granted.iter().any(|new| old.excludes(new)) && !old.is_live(now);
+        self.all.retain(|old| now < old.expires && !is_displaced(old));
+        for lease in granted {
+            // Starting from the time keeps ids apart across a reset.
+            self.last_id = now.0.max(self.last_id + 1);
+            self.all.push(Lease { id: self.last_id, ..lease });
+        }
+    }
+
+    /// Claims files that no other holder has, but for those that the holder's own leases cover.
+    pub fn claim(&mut self, mut claims: Vec<Lease>, now: Moment) {
+        claims.retain(|claim| {
+            let covers = |own: &Lease| {
+                let is_lasting = own.kind == LeaseKind::Exclusive || own.conversation == claim.conversation;
+                is_lasting
+                    && own.pattern.matches(claim.pattern.base())
+                    && own.is_held_by(&claim.holder)
+                    && now < own.expires
+                    && (own.process == claim.process || own.is_live(now))
+            };
+            !self.all.iter().any(covers)
+        });
+        let Some(conversation) = claims.first().map(|claim| claim.conversation) else { return };
+        self.grant(claims, now);
+        let mut count = self.all.iter().filter(|lease| lease.conversation == conversation).count();
+        self.all.retain(|lease| {
+            let goes = count > MAX_CLAIMS && lease.conversation == conversation;
+            count -= usize::from(goes);
+            !goes
+        });
+    }
+
+    /// A call from `holder` renews what has not expired. Says whether there was any.
+    pub fn renew_on_call(&mut self, holder: &str, conversation: u64, host: Option<ProcessMark>, now: Moment) -> bool {
+        let mut has_renewed = false;
+        for lease in self.all.iter_mut().filter(|lease| lease.is_held_by(holder) && now < lease.expires) {
+            if lease.conversation == conversation {
+                lease.process = host;
+            } else if lease.kind == LeaseKind::Claim {
+                continue;
+            }
+            (lease.expires, has_renewed) = (now.plus(lease.ttl), true);
+        }
+        has_renewed
+    }
+
+    /// Says whether there were any.
+    pub fn end_claims(&mut self, conversation: u64) -> bool {
+        self.all.extract_if(.., |lease| lease.conversation == conversation).count() > 0
+    }
+}

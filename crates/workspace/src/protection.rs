@@ -1,0 +1,120 @@
+//! The files that bind an agent, which it may therefore not write.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use firsthand_record::Failure;
+
+use crate::time::Moment;
+use crate::{CONFIG_FILE, Config, Pattern, STATE_FOLDER, Workspace};
+
+pub const EXECUTABLES: [&str; 2] = ["firsthand", "firsthand-hook"];
+const ALLOWLIST_VARIABLE: &str = "CONTEXT_KIT_RUNTIME_EVIDENCE_CONFIG";
+/// Where a host's hooks can be set or switched off, in a workspace or in the user's home.
+const HOST_FILES: [&str; 11] = [
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/hooks.json",
+    ".codex/config.toml",
+    ".gemini/settings.json",
+    ".cursor/hooks.json",
+    ".github/hooks/firsthand.json",
+    ".github/copilot/settings.json",
+    ".github/copilot/settings.local.json",
+    ".copilot/settings.json",
+    ".copilot/config.json",
+];
+const HOST_FOLDERS: [&str; 2] = [".github/hooks/*.json", ".copilot/hooks"];
+const HOST_SETTINGS: &str = "a host's hook settings";
+
+/// The paths below `root` that match `pattern`.
+#[derive(Debug, Clone)]
+pub struct Protected {
+    pub root: PathBuf,
+    pub pattern: Pattern,
+    /// What they are, to finish "It is ...".
+    pub what: &'static str,
+}
+
+/// Why a file may not be written now.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Bar {
+    Protected,
+    Leased { holder: String, expires: Moment },
+}
+
+impl Protected {
+    fn file(path: &Path, what: &'static str) -> Option<Self> {
+        Some(Self { root: path.parent()?.to_owned(), pattern: Pattern::file(path.file_name()?.to_str()?), what })
+    }
+
+    fn host_settings(root: &Path) -> impl Iterator<Item = Self> {
+        let patterns = HOST_FILES.into_iter().map(Pattern::file).chain(HOST_FOLDERS.into_iter().flat_map(str::parse));
+        patterns.map(|pattern| Self { root: root.to_owned(), pattern, what: HOST_SETTINGS })
+    }
+
+    /// Those that belong to no workspace.
+    pub fn of_user() -> Vec<Self> {
+        let own = env::current_exe().ok();
+        let executables =
+            own.iter().flat_map(|own| EXECUTABLES.map(|name| own.with_file_name(name))).chain(own.clone());
+        let mut all: Vec<_> = executables.filter_map(|path| Self::file(&path, "the gate's executable")).collect();
+        all.extend(env::var_os(ALLOWLIST_VARIABLE).and_then(|path| Self::file(path.as_ref(), "the allowlist")));
+        if let Some(home) = env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute()) {
+            all.extend(Self::host_settings(&home));
+        }
+        all
+    }
+
+    /// `path` is absolute and resolved.
+    pub fn covers(&self, path: &Path) -> bool {
+        crate::root::relative_to(&self.root, path).is_some_and(|inside| self.pattern.matches(&inside))
+    }
+
+    /// The first of `all` that covers one of `paths`, by that name or by a link to the same file.
+    pub fn find<'a, 'b>(all: &'a [Self], paths: &[&'b Path]) -> Option<(&'a Self, &'b Path)> {
+        paths.iter().find_map(|path| Some((all.iter().find(|protected| protected.covers(path))?, *path))).or_else(
+            || {
+                let existing: Vec<_> =
+                    paths.iter().filter_map(|path| Some((*path, fs::symlink_metadata(path).ok()?))).collect();
+                all.iter().take_while(|_| !existing.is_empty()).find_map(|protected| {
+                    let file = fs::metadata(protected.root.join(protected.pattern.as_file()?)).ok()?;
+                    Some((protected, existing.iter().find(|(_, other)| firsthand_sys::is_same_file(&file, other))?.0))
+                })
+            },
+        )
+    }
+}
+
+impl Workspace {
+    pub fn protected(&self, config: &Config) -> Vec<Protected> {
+        let within = |pattern, what| Protected { root: self.root().to_owned(), pattern, what };
+        let mut all = vec![
+            within(Pattern::file(CONFIG_FILE), "the gate's config"),
+            within(Pattern::tree(STATE_FOLDER), "the gate's state"),
+        ];
+        all.extend(Protected::host_settings(self.root()));
+        all.extend(
+            config.run.allowlist.as_ref().and_then(|path| Protected::file(&self.root().join(path), "the allowlist")),
+        );
+        all.extend(config.gate.protect.iter().map(|pattern| within(pattern.clone(), "listed in [gate] protect")));
+        all
+    }
+
+    /// What keeps this process's caller from writing a file, given by its path from the root.
+    pub fn bar_to_writing(&self, path: &str) -> Result<Option<Bar>, Failure> {
+        let (state, now) = (self.read_state(), Moment::now());
+        let leases = state.lease_table()?.leases;
+        let protected = [self.protected(&self.config()?), Protected::of_user()].concat();
+        if !leases.is_overridden(now) && Protected::find(&protected, &[&self.root().join(path)]).is_some() {
+            return Ok(Some(Bar::Protected));
+        }
+        let caller = std::cell::LazyCell::new(|| state.caller(None));
+        let barring = leases
+            .all
+            .iter()
+            .find(|lease| lease.pattern.matches(path) && leases.bars(lease, caller.identity(), path, now));
+        Ok(barring.map(|lease| Bar::Leased { holder: lease.holder.clone(), expires: lease.expires }))
+    }
+}

@@ -1,0 +1,123 @@
+//! The state folder, held under its lock.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use firsthand_record::{Classification, Failure, ReasonCode, Stage};
+
+use crate::sealed::{Condition, SealedFile, seal};
+use crate::{Leases, STATE_FOLDER, Workspace};
+
+/// Each has the whole table. One is written after the other, so a crash or damage leaves one whole.
+const LEASE_FILES: [&str; 2] = ["leases", "leases.copy"];
+
+/// Without the lock it can still be read.
+pub struct State {
+    pub(crate) folder: PathBuf,
+    lock: Result<File, String>,
+}
+
+/// The leases, and the files that they came from.
+pub struct LeaseTable {
+    pub leases: Leases,
+    /// In the order of writing: the one that was read comes last.
+    files: [SealedFile; 2],
+    sequence: u64,
+}
+
+impl Workspace {
+    /// Creates the state if there is none, and waits up to `patience` for other processes.
+    pub fn lock_state(&self, patience: Duration) -> State {
+        let lock = || {
+            let (folder, started) = (File::open(self.create_state()?)?, Instant::now());
+            loop {
+                match folder.try_lock() {
+                    Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
+                        thread::sleep(
+                            (started.elapsed() / 4).clamp(Duration::from_micros(100), Duration::from_millis(5)),
+                        );
+                    }
+                    Err(TryLockError::WouldBlock) => return Err(io::Error::other("another process keeps it locked")),
+                    locked => return locked.map(|()| folder).map_err(io::Error::from),
+                }
+            }
+        };
+        State { folder: self.state_folder(), lock: lock().map_err(|error| error.to_string()) }
+    }
+
+    /// Creates nothing, and waits for no one.
+    pub fn read_state(&self) -> State {
+        State { folder: self.state_folder(), lock: Err("it was opened only to be read".to_owned()) }
+    }
+}
+
+impl State {
+    pub(crate) fn writable(&self) -> io::Result<()> {
+        self.lock.as_ref().map(drop).map_err(|cause| io::Error::other(cause.clone()))
+    }
+
+    pub fn lease_table(&self) -> Result<LeaseTable, Failure> {
+        // A reader without the lock can meet a writer in each file in turn.
+        let attempts = if self.lock.is_ok() { 1 } else { 3 };
+        (1..attempts).fold(self.read_leases(), |table, _| table.or_else(|_| self.read_leases()))
+    }
+
+    fn read_leases(&self) -> Result<LeaseTable, Failure> {
+        let unreadable = |cause, hint| {
+            let detail = format!("the leases in {STATE_FOLDER} {cause}");
+            Err(Failure::not_evaluated(ReasonCode::UnreadableState, Some(Stage::Prepare), detail).with_hint(hint))
+        };
+        let mut files = LEASE_FILES.map(|name| SealedFile::open(&self.folder.join(name)));
+        let sequence =
+            |file: &SealedFile| if let Condition::Whole { sequence } = file.condition { sequence } else { 0 };
+        if sequence(&files[0]) > sequence(&files[1]) {
+            files.swap(0, 1);
+        }
+        let leases = match files.each_ref().map(|file| file.condition) {
+            conditions if conditions.contains(&Condition::Newer) => {
+                return unreadable("were written by a newer firsthand", "upgrade firsthand");
+            }
+            // The copy is made once the first file is whole, so none has ever been granted.
+            [_, Condition::Missing] if !self.folder.is_file() => Some(Leases::default()),
+            _ => files[1].value(),
+        };
+        match leases {
+            Some(leases) => Ok(LeaseTable { leases, sequence: sequence(&files[1]), files }),
+            None => unreadable(
+                "are damaged or unreadable",
+                "have a person run `firsthand lease reset`, then take them again",
+            ),
+        }
+    }
+
+    /// With `is_durable`, it also survives a loss of power.
+    pub fn save(&self, table: &mut LeaseTable, is_durable: bool) -> Result<(), Failure> {
+        let LeaseTable { leases, files: [first, second], sequence } = table;
+        *sequence += 1;
+        let sealed = seal(leases, *sequence);
+        self.writable().and_then(|()| first.write(&sealed, is_durable)).map_err(|error| unwritable(&error))?;
+        // The change has been made by now, and the next one mends this file first.
+        let _ = second.write(&sealed, is_durable);
+        if is_durable && first.condition == Condition::Missing {
+            let _ = self.lock.as_ref().map(File::sync_all);
+        }
+        Ok(())
+    }
+
+    /// Forgets every lease, readable or not.
+    pub fn reset_leases(&self) -> Result<(), Failure> {
+        let remove = |name: &&str| match self.folder.join(name) {
+            path if path.symlink_metadata().is_err() => Ok(()),
+            path => fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)),
+        };
+        self.writable().and_then(|()| LEASE_FILES.iter().try_for_each(remove)).map_err(|error| unwritable(&error))
+    }
+}
+
+fn unwritable(error: &io::Error) -> Failure {
+    Failure::error(Classification::OutputFailed, Stage::Perform, format!("cannot write to {STATE_FOLDER}: {error}"))
+        .with_hint(format!("check that {STATE_FOLDER} is a folder of yours, and that its disk has room"))
+}
