@@ -101,6 +101,10 @@ impl Files {
         self.resolve(path, follows).map(|resolved| self.node(&resolved))
     }
 
+    pub(crate) fn is_changed(&self, path: &str) -> bool {
+        self.resolve(path, true).is_some_and(|resolved| self.changed.contains_key(&resolved))
+    }
+
     pub(crate) fn is_folder(&self, path: &str) -> bool {
         self.look(path, true) == Some(Node::Folder)
     }

@@ -1,5 +1,6 @@
 //! From words to arguments: braces, the tilde, substitutions, splitting and globs.
 
+use super::parameters::keys_of;
 use super::{Shell, assignment_target};
 use crate::files::MAX_TEXT_BYTES;
 use crate::syntax::{Part, Source, Word};
@@ -75,6 +76,18 @@ impl Shell {
             text.replace_range(..=target.len(), "");
         }
         match (word.last(), name.split_once('[')) {
+            (Some(Part::Array(elements)), _)
+                if elements.iter().any(|element| matches!(&element[0], Part::Bare(text) if text.starts_with('['))) =>
+            {
+                let pair =
+                    |text: String| text[1..].split_once("]=").map(|(key, value)| (key.to_owned(), value.to_owned()));
+                let pairs = elements
+                    .iter()
+                    .map(|element| Some(self.joined(element)).filter(|text| text.starts_with('[')).and_then(pair));
+                let keys;
+                (keys, values) = pairs.map(|pair| pair.unwrap_or((HOLE.to_owned(), HOLE.to_owned()))).unzip();
+                self.set_array(&keys_of(name), keys);
+            }
             (Some(Part::Array(elements)), _) => values.extend(self.fields(elements)),
             (_, Some((array, _))) => return self.set(array, HOLE),
             _ => values = vec![values.concat() + &unescape(&self.expand(&value, false).join(" "))],

@@ -10,6 +10,11 @@ use crate::{HOLE, is_known};
 /// Matching every part of a longer value against a pattern would take too long.
 const MAX_MATCHED_BYTES: usize = 512;
 
+/// The hidden variable that has the keys of an associative array.
+pub(super) fn keys_of(name: &str) -> String {
+    format!("{name} keys")
+}
+
 impl Shell {
     pub(crate) fn set(&mut self, name: &str, value: &str) {
         self.set_array(name, vec![value.to_owned()]);
@@ -54,10 +59,14 @@ impl Shell {
         let index = parameter.index.as_ref().map(|index| self.joined(index));
         let selector = index.as_deref().unwrap_or(name);
         let is_whole = ["@", "*"].contains(&selector);
+        let keys = self.array(&keys_of(name));
         let found = self.array(name).map(|mut values| match index.as_ref().filter(|_| !is_whole) {
             _ if is_whole => values,
             _ if values == [HOLE] => values,
-            Some(index) => match self.calculate(index).and_then(|index| usize::try_from(index).ok()) {
+            Some(index) => match keys
+                .as_ref()
+                .map_or_else(|| self.calculate(index)?.try_into().ok(), |keys| keys.iter().position(|key| key == index))
+            {
                 Some(index) => Vec::from_iter(values.into_iter().nth(index)),
                 None => vec![HOLE.to_owned()],
             },
@@ -73,7 +82,9 @@ impl Shell {
         let known = values.iter().all(|value| is_known(value));
         let values = match (*prefix, operator.strip_prefix(':').filter(|rest| !rest.is_empty()).unwrap_or(operator)) {
             ("#", _) if known => vec![if is_whole { values.len() } else { values[0].chars().count() }.to_string()],
-            ("!", _) if known && is_whole => (0..values.len()).map(|index| index.to_string()).collect(),
+            ("!", _) if known && is_whole => {
+                keys.unwrap_or_else(|| (0..values.len()).map(|index| index.to_string()).collect())
+            }
             ("!", "") if known => vec![self.variable(&values[0])],
             ("#" | "!", _) => vec![HOLE.to_owned()],
             (_, "+") if is_missing => Vec::new(),

@@ -1,6 +1,6 @@
 //! The plain effects, which many programs share.
 
-use super::{Call, Options, may_write};
+use super::{Call, may_write};
 use crate::files::{Content, Node};
 use crate::interpreter::{Shell, Status};
 use crate::{HOLE, OwnCall, is_known};
@@ -232,28 +232,29 @@ pub(super) fn packs(shell: &mut Shell, call: &Call) -> Status {
     shell.prints_something().or(DONE)
 }
 
-pub(super) fn archives(shell: &mut Shell, call: &Call) -> Status {
-    let mut arguments = call.arguments.to_vec();
-    // Its first argument is options even without a dash.
-    arguments.iter_mut().take(1).filter(|first| !first.starts_with('-')).for_each(|first| first.insert(0, '-'));
-    let options = Options::parse(&arguments, "-f --file -C --directory -T -X --exclude --strip-components", None);
-    if options.has("-x --extract --get") && !options.has("-O --to-stdout") {
-        return fill(shell, call, options.value("-C --directory").unwrap_or("."));
-    } else if options.has("--remove-files --to-command") {
-        unknown(shell, call);
+pub(super) fn splits(shell: &mut Shell, call: &Call) -> Status {
+    let (options, operand) = (&call.options, |at: usize| call.options.operands.get(at).map(String::as_str));
+    let (text, prefix) = (shell.read(operand(0).unwrap_or("-")), operand(1).unwrap_or("x"));
+    let size = options.value("-l --lines -b --bytes").unwrap_or("1000").parse::<usize>().ok().filter(|size| *size > 0);
+    let length = if options.has("-b --bytes") { text.len() } else { text.lines().count() };
+    let is_followed = is_known(&text) && options.has_only("-l --lines -b --bytes -d --additional-suffix");
+    let Some(count) = size.map(|size| length.div_ceil(size)).filter(|count| is_followed && *count <= 90) else {
+        return fill(shell, call, &format!("{}{HOLE}", shell.path(prefix)));
+    };
+    for part in 0..count as u8 {
+        let letters = || String::from_iter([part / 26, part % 26].map(|place| char::from(b'a' + place)));
+        let number = if options.has("-d") { format!("{part:02}") } else { letters() };
+        shell.write(&format!("{prefix}{number}{}", options.value("--additional-suffix").unwrap_or_default()));
     }
-    if options.has("-c --create -r --append -u --update --delete") {
-        options.value("-f --file").filter(|archive| *archive != "-").inspect(|archive| shell.write(archive));
-    }
-    shell.prints_something()
+    DONE
 }
 
-pub(super) fn splits(shell: &mut Shell, call: &Call) -> Status {
-    fill(
-        shell,
-        call,
-        &format!("./{}{HOLE}", call.options.operands.get(1).map_or("", |prefix| prefix)).replacen(".//", "/", 1),
-    )
+/// It starts a project here, by creating the detail.
+pub(super) fn starts_project(shell: &mut Shell, call: &Call) -> Status {
+    if call.options.operands.is_empty() || call.name == "go" {
+        shell.write(call.detail);
+    }
+    unknown(shell, call)
 }
 
 pub(super) fn calls_us(shell: &mut Shell, call: &Call) -> Status {

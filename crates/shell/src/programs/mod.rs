@@ -1,5 +1,6 @@
 //! What programs do to files. [`table`] says which effect each has.
 
+mod archives;
 mod copying;
 mod editors;
 mod effects;

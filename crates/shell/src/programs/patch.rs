@@ -46,7 +46,7 @@ pub(super) fn patch(shell: &mut Shell, call: &Call) -> Status {
     if options.has("-o --output") {
         return DONE;
     } else if let Some(name) = options.operands.first().filter(|_| !is_git) {
-        shell.write(name);
+        write(shell, call, name);
         return DONE;
     }
     let mut sources: Vec<_> =
@@ -54,7 +54,7 @@ pub(super) fn patch(shell: &mut Shell, call: &Call) -> Status {
     sources.extend(sources.is_empty().then_some("-"));
     let text: String = sources.into_iter().map(|source| shell.read(source)).collect();
     let changes = changes(&text);
-    if !is_known(&text) || changes.is_empty() || options.has("--exclude --include") {
+    if changes.is_empty() || options.has("--exclude --include") {
         return unread(shell);
     }
     let strip = options.value("-p --strip").and_then(|count| count.parse().ok()).or(is_git.then_some(1));
@@ -71,11 +71,20 @@ pub(super) fn patch(shell: &mut Shell, call: &Call) -> Status {
         let is_there = |shell: &Shell, name: &str| shell.look(name, true) != Some(Node::Absent);
         match (old, new) {
             (Some(old), None) => shell.files.remove(&shell.path(&old), false),
-            (Some(old), Some(new)) if !is_there(shell, &new) && is_there(shell, &old) && !is_git => shell.write(&old),
-            (_, new) => new.iter().for_each(|new| shell.write(new)),
+            (Some(old), Some(new)) if !is_there(shell, &new) && is_there(shell, &old) && !is_git => {
+                write(shell, call, &old)
+            }
+            (_, new) => new.iter().for_each(|new| write(shell, call, new)),
         }
     }
-    DONE
+    if is_known(&text) { DONE } else { unread(shell) }
+}
+
+fn write(shell: &mut Shell, call: &Call, name: &str) {
+    shell.write(name);
+    if call.options.has("-b --backup") {
+        shell.write(&format!("{name}{}", call.options.value("-z").unwrap_or(".orig")));
+    }
 }
 
 /// The old and new name of each file in a unified diff. A rename is a removal and an addition.

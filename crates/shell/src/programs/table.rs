@@ -1,7 +1,7 @@
 //! What each program writes. The first row that fits applies, and a program in none is unknown.
 
 use super::effects::{self, formats, reads, unknown, writes_all, writes_listed};
-use super::{Effect, Program, copying, editors, find, git, inline, patch, search, text, wrappers};
+use super::{Effect, Program, archives, copying, editors, find, git, inline, patch, search, text, wrappers};
 
 const fn row(names: &'static str, effect: Effect) -> Program {
     Program { names, effect, values: "", outputs: "", when: "", detail: "", is_wrapper: false }
@@ -76,11 +76,11 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("gzip, gunzip", effects::packs).detail(".gz"),
     row("bzip2, bunzip2", effects::packs).detail(".bz2"),
     row("xz, unxz", effects::packs).values("-T").detail(".xz"),
-    row("tar", effects::archives),
-    row("zip", effects::writes_nth).values("-x -i").detail("0"),
+    row("tar", archives::tar),
+    row("zip", archives::zip).values("-x -i"),
     row("xxd", effects::writes_nth).values("-c -g -l -s -o").detail("1"),
     row("unzip", reads).when("-l -p -t -v -Z"),
-    row("unzip", effects::fills_folder).values("-d -x").detail("-d"),
+    row("unzip", archives::unzip).values("-d -x"),
     row("split", effects::splits).values("-l -b -n -a -C --lines --bytes --additional-suffix"),
     row("curl", effects::fills_folder).values("--output-dir").when("-O --remote-name").detail("--output-dir"),
     row("curl", reads).values("-X -H -d -u -F -w -A -b -e -m -T --data --header").outputs("-o --output -D --dump-header -c --cookie-jar"),
@@ -129,18 +129,19 @@ pub(super) const PROGRAMS: &[Program] = &[
         git-diff-index, git-diff-files, git-merge-tree, git-stash list, git-stash show, git-stash drop, git-stash clear, \
         git-stash create, git-worktree list, git-worktree prune, git-submodule status, git-bisect log", reads),
     row("git-log, git-show", reads).outputs("--output"),
-    row("git-archive", reads).outputs("-o --output"),
+    row("git-archive", git::prints_archive).values("-o --output --format --prefix"),
     row("git-diff", git::prints_changes).outputs("--output"),
     row("git-ls-files", git::prints_files),
     row("git-rev-parse", git::prints_root),
     row("git-grep", git::prints_matches).values(GREP_VALUES),
-    row("git-rm, git-mv, git-clean", reads).values("-e").when("-n --dry-run"),
+    row("git-add, git-rm, git-mv, git-clean", reads).values("-e").when("-n --dry-run"),
     row("git-apply", patch::patch).values("-p --directory").when("--apply"),
     row("git-apply", reads).values("-p").when("--check --stat --numstat --summary --cached"),
     row("git-apply, git-am", patch::patch).values("-p --directory --exclude --include"),
-    row("git-add, git-stage, git-update-index", git::stages),
-    row("git-commit", git::commits),
-    row("git-rm", reads).when("--cached"),
+    row("git-update-index", reads),
+    row("git-add, git-stage", git::stages),
+    row("git-commit", git::commits).values("-m --message -F --file -C -c --author --date --trailer --fixup"),
+    row("git-rm", git::untracks).when("--cached"),
     row("git-rm", git::removes),
     row("git-mv", copying::rename),
     row("git-clean", git::cleans).values("-e --exclude"),
@@ -159,6 +160,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("black, isort, rustfmt, cargo fmt, ruff format, ruff check, deno fmt, terraform fmt, tofu fmt, dotnet format, mix format, \
         taplo fmt, taplo format, stylua, mdformat, zig fmt, dprint fmt", reads)
         .when("--check --check-only --diff --verify-no-changes --check-formatted -check"),
+    row("isort", reads).when("-c"),
     row("prettier, biome", formats).values(FORMATTER_VALUES).when("-w --write --fix --apply"),
     row("eslint, stylelint, markdownlint, oxlint, standard", formats).values(FORMATTER_VALUES).when("--fix"),
     row("ruff check, ruff", formats).values(FORMATTER_VALUES).when("--fix --fix-only"),
@@ -171,7 +173,7 @@ pub(super) const PROGRAMS: &[Program] = &[
         go fmt, swiftformat, dprint fmt", formats).values(FORMATTER_VALUES),
     row("prettier, eslint, stylelint, markdownlint, oxlint, ruff, gofmt, goimports, gofumpt, shfmt, clang-format, autopep8, yapf, \
         flake8, pylint, pyflakes, pycodestyle, mypy, pyright, shellcheck, yamllint, hadolint, actionlint, go vet", reads)
-        .outputs("--output-file"),
+        .outputs("-o --output-file"),
     row("tsc", reads).when("--noEmit"),
 
     // Package managers. They also run packages' own scripts.
@@ -185,6 +187,11 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("cargo add, cargo remove, cargo rm", writes_listed).values("-p --package -F --features --manifest-path").detail("Cargo.toml Cargo.lock"),
     row("uv add, uv remove", writes_listed).values("--package --group --directory").detail("pyproject.toml uv.lock"),
     row("poetry add, poetry remove", writes_listed).values("-C -G --group").detail("pyproject.toml poetry.lock"),
+    row("npm init, yarn init, pnpm init", effects::starts_project).values("--scope").detail("package.json"),
+    row("uv init, poetry init", effects::starts_project).values("--name --python").detail("pyproject.toml"),
+    row("cargo init", effects::starts_project).values("--name --vcs --edition").detail("Cargo.toml"),
+    row("go mod init", effects::starts_project).detail("go.mod"),
+    row("uv pip compile, uv export", reads).outputs("-o --output-file"),
     row("go get", writes_listed).detail("go.mod go.sum"),
     row("bundle add, bundle remove", writes_listed).detail("Gemfile Gemfile.lock"),
     row("make, gmake, just", reads).values("-C -f").when("-n --dry-run --just-print -q --list"),

@@ -184,8 +184,12 @@ pub(super) fn path_part(shell: &mut Shell, call: &Call) -> Status {
 }
 
 pub(super) fn compare(shell: &mut Shell, call: &Call) -> Status {
+    let [left, right] = &call.options.operands[..] else { return shell.prints_something() };
+    let are_files = [left, right].iter().all(|name| !shell.files.is_folder(&shell.path(name)));
+    if call.options.has("-u") && call.options.has_only("-u") && are_files {
+        shell.print(&format!("--- {left}\n+++ {right}\n@@"));
+    }
     shell.prints_something();
-    let [left, right] = &call.options.operands[..] else { return None };
     if all_exist(shell, &call.options.operands) == Some(false) {
         return Some(false);
     }

@@ -40,7 +40,17 @@ fn no_write_is_invented_or_passes_silently_and_nearly_all_that_can_be_known_are(
             let is_inside = |folder: &std::path::PathBuf| shop.root.join(path).starts_with(folder);
             footprint.unknown.iter().any(|unknown| unknown.within.as_ref().is_none_or(is_inside))
         };
-        let invented: Vec<_> = predicted.difference(&row.writes).collect();
+        let folders = footprint
+            .unknown
+            .iter()
+            .filter(|unknown| !unknown.is_tentative)
+            .filter_map(|unknown| unknown.within.as_ref());
+        let folders = folders.filter_map(|folder| folder.strip_prefix(&shop.root).ok()?.to_str().map(str::to_owned));
+        let idle_folders =
+            folders.filter(|folder| !folder.is_empty() && !row.writes.iter().any(|path| path.starts_with(folder)));
+        // A formatter that is aimed at a file counts as writing it, although it may find nothing to change.
+        let invented = predicted.difference(&row.writes).cloned().chain(idle_folders);
+        let invented: Vec<_> = invented.filter(|_| row.is_static || !row.has_needs).collect();
         let silent: Vec<_> = row.writes.difference(&predicted).filter(|path| !is_suspected(path)).collect();
         if !invented.is_empty() || !silent.is_empty() {
             faults.push(format!("{} {:?}: invented {invented:?}, silent about {silent:?}", row.id, row.command));

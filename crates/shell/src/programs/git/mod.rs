@@ -2,11 +2,11 @@
 
 mod query;
 
-use self::query::{Change, ask, ask_paths, between, changes, commit};
+use self::query::{Change, Step, ask, ask_paths, between, changes, commit};
 pub(crate) use self::query::{GitState, listed};
 use super::effects::{DONE, unknown};
 use super::text::print_lines;
-use super::{Call, search};
+use super::{Call, archives, search};
 use crate::files::Node;
 use crate::interpreter::{Shell, Status};
 use crate::syntax::ZERO;
@@ -27,7 +27,7 @@ fn rewrite(shell: &mut Shell, call: &Call, found: Option<Vec<String>>, named: &[
         Some(paths) => {
             named.iter().filter(is_plain).for_each(|name| drop(shell.files.aim(&shell.path(name), false)));
             paths.iter().for_each(|path| shell.write(path));
-            if shell.git.has_staged || shell.git.has_unstaged { unknown(shell, call) } else { DONE }
+            DONE
         }
         None => {
             named.iter().filter(is_plain).for_each(|name| shell.write(name));
@@ -45,27 +45,50 @@ fn changed(
     Some(changes(shell, paths, with_untracked)?.into_iter().filter(is_wanted).map(|change| change.path).collect())
 }
 
-/// The files that differ from a revision, or without one from the index.
-fn differing(shell: &mut Shell, revision: Option<&str>, paths: &[String]) -> Option<Vec<String>> {
-    let Some(revision) = revision else {
-        // What was staged a moment ago no longer differs, and git cannot tell us which that is.
-        return if shell.git.has_staged {
-            Some(Vec::new())
-        } else {
-            changed(shell, paths, false, |change| change.is_unstaged)
-        };
-    };
-    let target = if revision == "HEAD" { revision.to_owned() } else { commit(shell, revision)? };
-    Some([between(shell, "HEAD", &target, paths)?, changed(shell, paths, false, |_| true)?].concat())
+/// The files that differ between the current commit and a revision.
+fn committed_apart(shell: &mut Shell, revision: &str, paths: &[String]) -> Option<Vec<String>> {
+    let is_relative = revision.starts_with(['H', '@']);
+    match (revision, shell.git.commit_count()) {
+        ("HEAD", _) => Some(Vec::new()),
+        (_, 0) => commit(shell, revision).and_then(|target| between(shell, "HEAD", &target, paths)),
+        ("HEAD~1" | "HEAD~" | "HEAD^", 1) => changed(shell, paths, false, |change| change.is_committed),
+        _ if is_relative => None,
+        _ => {
+            let target = commit(shell, revision)?;
+            Some(
+                [between(shell, "HEAD", &target, paths)?, changed(shell, paths, false, |change| change.is_committed)?]
+                    .concat(),
+            )
+        }
+    }
 }
 
-pub(super) fn stages(shell: &mut Shell, _: &Call) -> Status {
-    shell.git.has_staged = true;
+/// The files that differ from a revision, or without one from the index.
+fn differing(shell: &mut Shell, revision: Option<&str>, paths: &[String]) -> Option<Vec<String>> {
+    let Some(revision) = revision else { return changed(shell, paths, false, |change| change.is_unstaged) };
+    Some([committed_apart(shell, revision, paths)?, changed(shell, paths, false, Change::is_dirty)?].concat())
+}
+
+fn note(shell: &mut Shell, step: Step, paths: &[String]) -> Status {
+    shell.git.steps.push((step, shell.scope.folder.clone(), paths.to_vec()));
     DONE
 }
 
-pub(super) fn commits(shell: &mut Shell, _: &Call) -> Status {
-    (shell.git.has_moved, shell.files.footprint.makes_commit) = (true, true);
+pub(super) fn stages(shell: &mut Shell, call: &Call) -> Status {
+    shell.git.has_moved |= call.options.has("-p --patch -N --intent-to-add");
+    note(shell, Step::Stage { with_untracked: !call.options.has("-u --update") }, &call.options.operands)
+}
+
+pub(super) fn untracks(shell: &mut Shell, _: &Call) -> Status {
+    shell.git.has_moved = true;
+    DONE
+}
+
+pub(super) fn commits(shell: &mut Shell, call: &Call) -> Status {
+    let paths = &call.options.operands;
+    note(shell, Step::Commit { with_unstaged: call.options.has("-a --all") || !paths.is_empty() }, paths);
+    shell.git.has_moved |= call.options.has("--amend");
+    shell.files.footprint.makes_commit = true;
     shell.prints_something()
 }
 
@@ -85,13 +108,19 @@ pub(super) fn cleans(shell: &mut Shell, call: &Call) -> Status {
     let mut arguments = vec!["clean", "-n"];
     arguments.extend(["-d", "-x", "-X"].into_iter().filter(|option| call.options.has(option)));
     arguments.extend(call.options.values("-e --exclude").flat_map(|pattern| ["-e", pattern]));
-    let lines =
-        ask(shell, &arguments, &call.options.operands, '\n').filter(|_| !shell.git.has_staged && !shell.git.has_moved);
-    let Some(lines) = lines.filter(|lines| !lines.iter().any(|line| line.ends_with('"'))) else {
+    let lines = ask(shell, &arguments, &call.options.operands, '\n').filter(|_| !shell.git.has_moved);
+    let is_added = |change: &Change| change.is_new && !change.is_untracked;
+    let added = if shell.git.steps.is_empty() { Some(Vec::new()) } else { changed(shell, &[], false, is_added) };
+    let Some((lines, added)) = lines.filter(|lines| !lines.iter().any(|line| line.ends_with('"'))).zip(added) else {
         return unknown(shell, call);
     };
     for name in lines.iter().filter_map(|line| line.strip_prefix("Would remove ")) {
-        shell.files.remove(&shell.path(name), true);
+        let path = shell.files.resolve(&shell.path(name), false).unwrap_or_default();
+        match added.iter().find(|added| std::path::Path::new(added).starts_with(&path)) {
+            Some(_) if name.ends_with('/') => _ = unknown(shell, call),
+            Some(_) => {}
+            None => shell.files.remove(&shell.path(name), true),
+        }
     }
     DONE
 }
@@ -122,8 +151,13 @@ pub(super) fn checks_out(shell: &mut Shell, call: &Call) -> Status {
     }
     let found = match revision {
         _ if options.has("-f --force --discard-changes") => differing(shell, revision.or(Some("HEAD")), &[]),
-        Some(revision) => commit(shell, revision).and_then(|target| between(shell, "HEAD", &target, &[])),
-        None => return DONE,
+        // Going back to where the command was before is a move that git does not know of yet.
+        Some("-") if shell.git.has_branched => changed(shell, &[], false, |change| change.is_committed),
+        Some(revision) => committed_apart(shell, revision, &[]),
+        None => {
+            shell.git.has_branched = true;
+            return DONE;
+        }
     };
     move_head(shell, call, found)
 }
@@ -137,8 +171,7 @@ fn move_head(shell: &mut Shell, call: &Call, found: Option<Vec<String>>) -> Stat
 pub(super) fn restores(shell: &mut Shell, call: &Call) -> Status {
     let (options, is_staged) = (&call.options, call.options.has("-S --staged"));
     if is_staged && !options.has("-W --worktree") {
-        shell.git.has_unstaged = true;
-        return DONE;
+        return note(shell, Step::Unstage, &options.operands);
     }
     let found = differing(shell, options.value("-s --source").or(is_staged.then_some("HEAD")), &options.operands);
     rewrite(shell, call, found, &options.operands)
@@ -154,9 +187,9 @@ pub(super) fn resets(shell: &mut Shell, call: &Call) -> Status {
     } else if call.options.has("--merge --keep") {
         return move_head(shell, call, None);
     }
-    shell.git.has_unstaged = true;
+    let paths = call.options.operands.strip_prefix(&["HEAD".to_owned()]).unwrap_or(&call.options.operands);
     shell.git.has_moved |= revision != "HEAD" && shell.look(revision, false) == Some(Node::Absent);
-    DONE
+    if call.options.has("--soft") { DONE } else { note(shell, Step::Unstage, paths) }
 }
 
 pub(super) fn stashes(shell: &mut Shell, call: &Call) -> Status {
@@ -165,7 +198,7 @@ pub(super) fn stashes(shell: &mut Shell, call: &Call) -> Status {
     let paths = if has_message { &[] } else { &options.operands[..] };
     let is_wanted = match options.has("-S --staged") {
         true => |change: &Change| change.is_staged,
-        false => |change: &Change| change.is_staged || change.is_unstaged || change.is_untracked,
+        false => |change: &Change| change.is_dirty() || change.is_untracked,
     };
     let is_followed = !options.has("-p --patch") && call.arguments.first().is_none_or(|verb| verb != "branch");
     let found =
@@ -191,7 +224,11 @@ pub(super) fn merges(shell: &mut Shell, call: &Call) -> Status {
         let ([revision], false) = (&call.options.operands[..], call.options.has("--onto -s --strategy")) else {
             return None;
         };
-        let theirs = commit(shell, revision)?;
+        if revision == "HEAD" && call.name == "git-revert" {
+            return committed_apart(shell, "HEAD^", &[]);
+        }
+        let theirs =
+            commit(shell, revision).filter(|_| shell.git.commit_count() == 0 || !revision.starts_with(['H', '@']))?;
         let base = match call.name {
             "git-merge" | "git-rebase" => ask(shell, &["merge-base", "HEAD", &theirs], &[], '\n')?.pop()?,
             _ => format!("{theirs}^"),
@@ -206,7 +243,7 @@ pub(super) fn merges(shell: &mut Shell, call: &Call) -> Status {
 }
 
 fn may_ask(shell: &mut Shell, call: &Call, followed: &str) -> bool {
-    call.options.has_only(followed) && !shell.git.has_moved && !shell.git.has_staged && shell.is_thorough()
+    call.options.has_only(followed) && !shell.git.has_moved && shell.git.steps.is_empty() && shell.is_thorough()
 }
 
 fn line_end(call: &Call) -> char {
@@ -224,20 +261,38 @@ pub(super) fn prints_changes(shell: &mut Shell, call: &Call) -> Status {
     let operands = call.options.operands.strip_prefix(&["HEAD".to_owned()]).unwrap_or(&call.options.operands);
     let is_wanted = match (call.options.has("--cached --staged"), operands.len() < call.options.operands.len()) {
         (true, _) => |change: &Change| change.is_staged,
-        (_, true) => |_: &Change| true,
+        (_, true) => Change::is_dirty,
         _ => |change: &Change| change.is_unstaged,
     };
     let are_paths = call.options.after_dashes == Some(operands.len())
         || operands.iter().all(|name| shell.look(name, false) != Some(Node::Absent));
-    let is_followed = call.options.has("--name-only --quiet")
-        && are_paths
-        && may_ask(shell, call, "--name-only --quiet -z --cached --staged");
+    let is_followed =
+        are_paths && may_ask(shell, call, "--name-only --quiet -z --cached --staged -R --binary --no-color");
     let found = is_followed.then(|| changed(shell, operands, false, is_wanted)).flatten().zip(query::root(shell));
     if call.options.has("--quiet") {
         return found.map(|(paths, _)| paths.is_empty());
     }
-    let from_root = found.map(|(paths, root)| paths.iter().map(|path| path[root.len() + 1..].to_owned()).collect());
-    print_lines(shell, from_root, line_end(call))
+    let from_root: Option<Vec<String>> =
+        found.map(|(paths, root)| paths.iter().map(|path| path[root.len() + 1..].to_owned()).collect());
+    if call.options.has("--name-only") {
+        return print_lines(shell, from_root, line_end(call));
+    }
+    // Of a patch, only the headers are known.
+    from_root.iter().flatten().for_each(|path| shell.print(&format!("diff --git a/{path} b/{path}\n")));
+    shell.prints_something().or(DONE)
+}
+
+pub(super) fn prints_archive(shell: &mut Shell, call: &Call) -> Status {
+    let (revision, paths) = call.options.operands.split_first()?;
+    let target = may_ask(shell, call, "-o --output --format --prefix").then(|| commit(shell, revision)).flatten();
+    let files = target.and_then(|target| ask(shell, &["ls-tree", "-r", "-z", "--name-only", &target], paths, '\0'));
+    let prefix = call.options.value("--prefix").unwrap_or_default();
+    let text = archives::listing(files.map(|files| files.iter().map(|file| format!("{prefix}{file}")).collect()));
+    match call.options.value("-o --output") {
+        Some(archive) => shell.files.write(&shell.path(archive), &text),
+        None => shell.print(&text),
+    }
+    DONE
 }
 
 pub(super) fn prints_root(shell: &mut Shell, call: &Call) -> Status {

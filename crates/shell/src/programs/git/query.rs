@@ -1,5 +1,6 @@
 //! Asking the real `git` what a command would change. Nothing here writes, or takes an agent's options.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -14,21 +15,61 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_QUESTIONS: usize = 32;
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
-/// How far the command so far has taken the repository from what `git` would tell us.
+/// What the command has done so far that `git` cannot tell us of.
 #[derive(Default)]
 pub(crate) struct GitState {
-    pub(super) has_staged: bool,
-    pub(super) has_unstaged: bool,
+    /// Each has the folder that it ran in, and its paths.
+    pub(super) steps: Vec<(Step, String, Vec<String>)>,
+    /// Whether `HEAD` or the tree has moved in a way that is not followed.
     pub(super) has_moved: bool,
+    /// Whether it has started a branch at the commit that it was on.
+    pub(super) has_branched: bool,
     questions: usize,
 }
 
-/// A file that differs from `HEAD`, by its absolute path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Step {
+    Stage { with_untracked: bool },
+    Unstage,
+    Commit { with_unstaged: bool },
+}
+
+/// A file that differs from the real `HEAD`, by its absolute path.
 pub(super) struct Change {
     pub(super) path: String,
     pub(super) is_staged: bool,
     pub(super) is_unstaged: bool,
     pub(super) is_untracked: bool,
+    /// By the command itself.
+    pub(super) is_committed: bool,
+    pub(super) is_new: bool,
+}
+
+impl GitState {
+    pub(super) fn commit_count(&self) -> usize {
+        self.steps.iter().filter(|(step, ..)| matches!(step, Step::Commit { .. })).count()
+    }
+}
+
+impl Change {
+    pub(super) fn is_dirty(&self) -> bool {
+        self.is_staged || self.is_unstaged
+    }
+
+    fn take(&mut self, step: Step) {
+        let flags = (self.is_staged, self.is_unstaged, self.is_untracked);
+        (self.is_staged, self.is_unstaged, self.is_untracked) = match step {
+            Step::Stage { with_untracked } if self.is_dirty() || (self.is_untracked && with_untracked) => {
+                (true, false, false)
+            }
+            Step::Unstage if self.is_staged => (false, !self.is_new, self.is_new),
+            Step::Commit { with_unstaged } if self.is_staged || (self.is_unstaged && with_unstaged) => {
+                self.is_committed = true;
+                (false, self.is_unstaged && !with_unstaged, false)
+            }
+            _ => flags,
+        };
+    }
 }
 
 /// The repository's root, if the current folder is in the one that we may ask about.
@@ -83,7 +124,24 @@ pub(super) fn ask_paths(shell: &mut Shell, arguments: &[&str], paths: &[String])
     Some(ask(shell, arguments, paths, '\0')?.iter().map(|path| format!("{root}/{path}")).collect())
 }
 
+/// As they would be after the command's steps so far.
 pub(super) fn changes(shell: &mut Shell, paths: &[String], with_untracked: bool) -> Option<Vec<Change>> {
+    let steps = shell.git.steps.clone();
+    let mut changes = status(shell, paths, with_untracked || !steps.is_empty())?;
+    for (step, folder, paths) in steps {
+        let named =
+            if paths.is_empty() { None } else { Some(shell.in_folder(&folder, |shell| status(shell, &paths, true))?) };
+        let named: Option<BTreeSet<_>> = named.map(|named| named.into_iter().map(|change| change.path).collect());
+        changes
+            .iter_mut()
+            .filter(|change| named.as_ref().is_none_or(|named| named.contains(&change.path)))
+            .for_each(|change| change.take(step));
+    }
+    changes.retain(|change| with_untracked || !change.is_untracked);
+    Some(changes)
+}
+
+fn status(shell: &mut Shell, paths: &[String], with_untracked: bool) -> Option<Vec<Change>> {
     let (root, untracked) = (root(shell)?, if with_untracked { "-uall" } else { "-uno" });
     let lines = ask(
         shell,
@@ -95,7 +153,14 @@ pub(super) fn changes(shell: &mut Shell, paths: &[String], with_untracked: bool)
         let [index, tree, ..] = *line.as_bytes() else { return None };
         let differs = |code| !b" ?".contains(&code);
         let path = format!("{root}/{}", line.get(3..)?);
-        Some(Change { path, is_staged: differs(index), is_unstaged: differs(tree), is_untracked: index == b'?' })
+        Some(Change {
+            path,
+            is_staged: differs(index),
+            is_unstaged: differs(tree),
+            is_untracked: index == b'?',
+            is_committed: false,
+            is_new: b"?A".contains(&index),
+        })
     };
     lines.iter().map(change).collect()
 }
