@@ -71,7 +71,7 @@ pub(super) fn tar(shell: &mut Shell, call: &Call) -> Status {
     let is_plain = !options
         .has("-T -X --exclude --transform -k --keep-old-files --skip-old-files -r --append -u --update --delete");
     let names = Some(&options.operands[..]).filter(|_| is_plain && options.values("-C --directory").count() < 2);
-    if options.has("--remove-files --to-command") {
+    if options.has("--to-command") || (options.has("--remove-files") && names.is_none()) {
         unknown(shell, call);
     }
     if options.has("-x --extract --get") && !options.has("-O --to-stdout") {
@@ -81,6 +81,9 @@ pub(super) fn tar(shell: &mut Shell, call: &Call) -> Status {
         return shell.prints_something();
     }
     let text = listing(names.and_then(|names| gather(shell, folder, names)));
+    for name in names.filter(|_| options.has("--remove-files")).unwrap_or_default() {
+        shell.in_folder(&shell.path(folder), |shell| shell.files.remove(&shell.path(name), true));
+    }
     if archive == "-" {
         shell.print(&text)
     } else {

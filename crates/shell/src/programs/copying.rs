@@ -59,7 +59,11 @@ fn place(files: &mut Files, call: &Call, source: &str, destination: &str, node: 
         {
             return false;
         } else if options.has("-b --backup") {
-            files.put(&format!("{destination}{}", options.value("-S --suffix").unwrap_or("~")), existing, false);
+            let is_free = |name: &String| files.look(name, false) == Some(Node::Absent);
+            let numbered = (1..100).map(|number| format!("{destination}.~{number}~")).find(is_free);
+            let numbered = numbered.filter(|_| matches!(options.value("--backup"), Some("numbered" | "t")));
+            let plain = format!("{destination}{}", options.value("-S --suffix").unwrap_or("~"));
+            files.put(&numbered.unwrap_or(plain), existing, false);
         }
     }
     let node = if node == Node::Absent { Node::File(Content::Text(HOLE.to_owned())) } else { node };

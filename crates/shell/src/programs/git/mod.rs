@@ -76,6 +76,9 @@ fn note(shell: &mut Shell, step: Step, paths: &[String]) -> Status {
 
 pub(super) fn stages(shell: &mut Shell, call: &Call) -> Status {
     shell.git.has_moved |= call.options.has("-p --patch -N --intent-to-add");
+    if call.options.operands.is_empty() && !call.options.has("-A --all -u --update") {
+        return DONE;
+    }
     note(shell, Step::Stage { with_untracked: !call.options.has("-u --update") }, &call.options.operands)
 }
 
@@ -93,6 +96,8 @@ pub(super) fn commits(shell: &mut Shell, call: &Call) -> Status {
 }
 
 pub(super) fn removes(shell: &mut Shell, call: &Call) -> Status {
+    // With no path it does nothing, where our question would list everything.
+    call.options.operands.first()?;
     match listed(shell, &[], &call.options.operands).filter(|tracked| !tracked.is_empty()) {
         Some(tracked) => tracked.iter().for_each(|name| shell.files.remove(&shell.path(name), true)),
         None => call
@@ -170,6 +175,9 @@ fn move_head(shell: &mut Shell, call: &Call, found: Option<Vec<String>>) -> Stat
 
 pub(super) fn restores(shell: &mut Shell, call: &Call) -> Status {
     let (options, is_staged) = (&call.options, call.options.has("-S --staged"));
+    if options.operands.is_empty() {
+        return if options.has_only("-S --staged") { Some(false) } else { unknown(shell, call) };
+    }
     if is_staged && !options.has("-W --worktree") {
         return note(shell, Step::Unstage, &options.operands);
     }
