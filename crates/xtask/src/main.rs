@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod hosts;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,6 +29,8 @@ enum Task {
     Lint,
     /// Time the release build against `cksum` and the peers that are installed
     Bench(bench::Options),
+    /// Install the real agent hosts from npm, and check the gate in each against a scripted model
+    Hosts(hosts::Options),
     /// Write the JSON Schemas of the records to `schemas`
     Schemas,
 }
@@ -38,6 +41,7 @@ fn main() -> Result<()> {
         Task::Test { arguments } => test(&arguments),
         Task::Lint => lint(),
         Task::Bench(options) => bench::run(&options, &build_release()?),
+        Task::Hosts(options) => hosts::check(&options),
         Task::Schemas => schemas(),
     }
 }

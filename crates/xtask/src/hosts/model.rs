@@ -1,0 +1,125 @@
+//! A model on loopback that makes a fixed list of tool calls, in each host's own protocol.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+pub(super) type ToolCall = (&'static str, Value);
+
+pub(super) struct Model {
+    pub(super) address: SocketAddr,
+    /// The requests that offered the tools, and so are the conversation's own.
+    pub(super) requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl Model {
+    pub(super) fn start(calls: Vec<ToolCall>) -> Result<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let model = Self { address: listener.local_addr()?, requests: Arc::default() };
+        let (requests, calls) = (Arc::clone(&model.requests), Arc::new(calls));
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (requests, calls) = (Arc::clone(&requests), Arc::clone(&calls));
+                thread::spawn(move || serve(&stream, &calls, &requests));
+            }
+        });
+        Ok(model)
+    }
+}
+
+fn serve(mut stream: &TcpStream, calls: &[ToolCall], requests: &Mutex<Vec<String>>) -> Result<()> {
+    let mut reader = BufReader::new(stream);
+    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let mut body = String::new();
+    reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
+
+    let mut requests = requests.lock().expect("no server thread panics");
+    let is_own = body.contains(&format!("\"name\":\"{}\"", calls[0].0));
+    let (number, call) = (requests.len(), calls.get(requests.len()).filter(|_| is_own));
+    requests.extend(is_own.then_some(body));
+    let id = format!("call_{number}");
+    let events = match head.first().map_or("", String::as_str) {
+        line if line.contains("/responses") => responses(&id, call),
+        line if line.contains("/messages") => messages(&id, call),
+        line if line.contains("/chat/completions") => completions(&id, call),
+        line if line.contains("streamGenerateContent") => generated(call),
+        _ => return Ok(stream.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")?),
+    };
+    let frame = |event: &Value| {
+        format!(
+            "{}data: {event}\n\n",
+            event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default()
+        )
+    };
+    let body: String = events.iter().map(frame).collect();
+    let head = format!(
+        "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: {}\r\nConnection: close",
+        body.len()
+    );
+    Ok(write!(stream, "{head}\r\n\r\n{body}")?)
+}
+
+fn responses(id: &str, call: Option<&ToolCall>) -> Vec<Value> {
+    let item = match call {
+        Some((name, Value::String(input))) => {
+            json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": input })
+        }
+        Some((name, input)) => {
+            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() })
+        }
+        None => {
+            json!({ "type": "message", "role": "assistant", "id": id, "content": [{ "type": "output_text", "text": "done" }] })
+        }
+    };
+    vec![
+        json!({ "type": "response.created", "response": { "id": id } }),
+        json!({ "type": "response.output_item.done", "item": item }),
+        json!({ "type": "response.completed", "response": { "id": id } }),
+    ]
+}
+
+fn messages(id: &str, call: Option<&ToolCall>) -> Vec<Value> {
+    let (block, delta, reason) = match call {
+        Some((name, input)) => (
+            json!({ "type": "tool_use", "id": id, "name": name, "input": {} }),
+            json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
+            "tool_use",
+        ),
+        None => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "done" }), "end_turn"),
+    };
+    let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
+    let message =
+        json!({ "id": id, "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage });
+    vec![
+        json!({ "type": "message_start", "message": message }),
+        json!({ "type": "content_block_start", "index": 0, "content_block": block }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
+        json!({ "type": "content_block_stop", "index": 0 }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": reason }, "usage": usage }),
+        json!({ "type": "message_stop" }),
+    ]
+}
+
+fn completions(id: &str, call: Option<&ToolCall>) -> Vec<Value> {
+    let (delta, reason) = match call {
+        Some((name, input)) => {
+            let call = json!({ "index": 0, "id": id, "type": "function", "function": { "name": name, "arguments": input.to_string() } });
+            (json!({ "role": "assistant", "tool_calls": [call] }), "tool_calls")
+        }
+        None => (json!({ "role": "assistant", "content": "done" }), "stop"),
+    };
+    vec![
+        json!({ "id": id, "object": "chat.completion.chunk", "choices": [{ "index": 0, "delta": delta, "finish_reason": reason }] }),
+    ]
+}
+
+fn generated(call: Option<&ToolCall>) -> Vec<Value> {
+    let part = call
+        .map_or(json!({ "text": "done" }), |(name, input)| json!({ "functionCall": { "name": name, "args": input } }));
+    vec![json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] })]
+}
