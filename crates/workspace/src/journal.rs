@@ -20,6 +20,9 @@ const ENVELOPE: [&str; 4] = ["schema", "execution", "collector", "verdict"];
 
 impl State {
     pub fn journal(&self, event: Event, now: Moment) -> io::Result<()> {
+        if self.folder.is_symlink() {
+            return Err(ErrorKind::NotADirectory.into());
+        }
         let [older, current] = FILES.map(|name| self.folder.join(name));
         let mut file = private_file().append(true).create(true).open(&current)?;
         let length = file.metadata()?.len();

@@ -3,6 +3,7 @@
 mod attach;
 mod census;
 mod dumps;
+mod gate;
 mod growth;
 mod jvm;
 mod libraries;

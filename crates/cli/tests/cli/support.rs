@@ -8,9 +8,10 @@ use std::process::{Command, Output};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use firsthand_record::gate::{self, Found};
 use firsthand_record::heap::{Census, Diff, Dups, Roots, Suspects};
 use firsthand_record::{Evidence, Record, State};
-use firsthand_testbed::{App, DumpKind, Program, Sdk, example_source, source, workspace};
+use firsthand_testbed::{App, DumpKind, Program, Sdk, example_source, source};
 use jsonschema::Validator;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -84,10 +85,10 @@ pub(crate) fn references(path: &Value) -> String {
     hops.collect::<Vec<_>>().join(" ")
 }
 
-/// With none of the environment that could lead it to a .NET installation.
+/// Outside any workspace, and with none of the environment that could lead it to a .NET installation.
 pub(crate) fn firsthand(arguments: &[&str]) -> Command {
     let mut command = Command::new(EXECUTABLE);
-    command.args(arguments).env_clear().env("HOME", "/nonexistent");
+    command.args(arguments).env_clear().env("HOME", "/nonexistent").current_dir("/");
     command
 }
 
@@ -132,11 +133,11 @@ impl From<Output> for Answer {
     /// Every record fits its schema and reads back, and its state decides the exit code.
     fn from(output: Output) -> Self {
         static SCHEMAS: LazyLock<HashMap<&str, Validator>> = LazyLock::new(|| {
-            let validator = |verb| {
-                let text = fs::read(workspace().join(format!("schemas/heap-{verb}.schema.json"))).unwrap();
-                (verb, jsonschema::validator_for(&serde_json::from_slice(&text).unwrap()).unwrap())
+            let validator = |(name, schema): (&'static str, _)| {
+                let schema = serde_json::to_value(schema).unwrap();
+                (name.trim_start_matches("heap-"), jsonschema::validator_for(&schema).unwrap())
             };
-            ["roots", "census", "suspects", "dups", "diff"].map(validator).into()
+            firsthand_record::schemas().into_iter().map(validator).collect()
         });
         fn state_of<E: Evidence>(record: &Value) -> State {
             serde_json::from_value::<Record<E>>(record.clone()).unwrap().state()
@@ -152,7 +153,14 @@ impl From<Output> for Answer {
             "census" => state_of::<Census>(&record),
             "suspects" => state_of::<Suspects>(&record),
             "dups" => state_of::<Dups>(&record),
-            _ => state_of::<Diff>(&record),
+            "diff" => state_of::<Diff>(&record),
+            "alive" => state_of::<Found<gate::Alive>>(&record),
+            "explain" => state_of::<Found<gate::Explanation>>(&record),
+            "init" => state_of::<Found<gate::Installation>>(&record),
+            "lease" => state_of::<Found<gate::Leasing>>(&record),
+            "log" => state_of::<Found<gate::Log>>(&record),
+            "override" => state_of::<Found<gate::Override>>(&record),
+            _ => state_of::<Found<gate::Status>>(&record),
         };
         assert_eq!(output.status.code(), Some(state.exit_code().into()), "{record}");
         if state.exit_code() == 2 {

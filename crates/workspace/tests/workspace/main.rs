@@ -1,0 +1,4 @@
+//! Patterns and the stored state.
+
+mod patterns;
+mod state;

@@ -1,0 +1,96 @@
+//! Matching and overlap, against another library's matcher and every short path.
+
+use std::sync::LazyLock;
+
+use firsthand_workspace::{Pattern, Workspace};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+fn words(letters: &[&str], joint: &str, longest: usize) -> Vec<String> {
+    let longer = |words: &Vec<String>| {
+        Some(words.iter().flat_map(|word| letters.iter().map(move |letter| format!("{word}{joint}{letter}"))).collect())
+    };
+    std::iter::successors(Some(letters.iter().map(|letter| (*letter).to_owned()).collect()), longer)
+        .take(longest)
+        .flatten()
+        .collect()
+}
+
+/// Long and deep enough to have a path of any two patterns below that share one.
+static PATHS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let names = words(&["a", "b", "c"], "", 2);
+    words(&names.iter().map(String::as_str).collect::<Vec<_>>(), "/", 4)
+});
+
+fn pattern() -> impl Strategy<Value = String> {
+    let name = prop::sample::select(vec![
+        "a", "b", "ab", "*", "?", "a*", "*b", "??", "[ab]", "[!a]", "[b-c]*", "{a,ba}", "**", "**",
+    ]);
+    prop::collection::vec(name, 1..=3).prop_map(|names| names.join("/")).prop_filter(
+        "a tree has one name at most after it",
+        |text| {
+            text.split('/').filter(|name| *name != "**").count() + usize::from(text.ends_with("**")) <= 2
+                || !text.contains("**")
+        },
+    )
+}
+
+fn matched_by_another_library(text: &str) -> Vec<bool> {
+    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    let mut spellings = vec![text.to_owned()];
+    while spellings[0].contains('{') {
+        spellings =
+            spellings.iter().flat_map(|text| ["a", "ba"].map(|choice| text.replacen("{a,ba}", choice, 1))).collect();
+    }
+    spellings.extend((!text.contains(['*', '?', '[', '{'])).then(|| format!("{text}/**")));
+    let globs: Vec<_> = spellings.iter().map(|text| glob::Pattern::new(text).unwrap()).collect();
+    PATHS.iter().map(|path| globs.iter().any(|glob| glob.matches_with(path, options))).collect()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn patterns_overlap_exactly_when_a_path_matches_both(a in pattern(), b in pattern()) {
+        let (first, second): (Pattern, Pattern) = (a.parse().unwrap(), b.parse().unwrap());
+        let (in_first, in_second) = (matched_by_another_library(&a), matched_by_another_library(&b));
+        for (path, is_in) in PATHS.iter().zip(&in_first).step_by(23) {
+            prop_assert_eq!(first.matches(path), *is_in, "{}", path);
+        }
+        prop_assert_eq!(first.overlaps(&second), in_first.iter().zip(&in_second).any(|(a, b)| *a && *b));
+    }
+}
+
+#[test]
+fn a_typed_pattern_is_read_in_the_light_of_the_disk() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    std::fs::create_dir_all(root.join("app/[id]")).unwrap();
+    std::os::unix::fs::symlink("app", root.join("link")).unwrap();
+    ["firsthand.toml", "Makefile"].iter().for_each(|name| std::fs::write(root.join(name), "").unwrap());
+    let workspace = Workspace::find(&root).unwrap();
+    let overlap = |a: &str, b: &str| workspace.pattern(a).unwrap().overlaps(&workspace.pattern(b).unwrap());
+    let absolute = root.join("app").display().to_string();
+    for (a, b) in [
+        ("./app/", "**/*.md"),
+        ("app/[id]/*.ts", "app/[id]/a.ts"),
+        ("link/x", "app"),
+        (&absolute, "app/x"),
+        (".", "a"),
+        ("a/*/", "a/b/c"),
+    ] {
+        assert!(overlap(a, b), "{a} {b}");
+    }
+    for (a, b) in [
+        ("src/api", "src/api2"),
+        ("**/*.md", "**/*.py"),
+        ("Makefile", "**/*.md"),
+        ("new.py", "**/*.md"),
+        ("app/[id]", "app/i"),
+    ] {
+        assert!(!overlap(a, b), "{a} {b}");
+    }
+    for refused in ["", "../x", "/etc", "a/[b", "a{b", "src\\api", "[z-a]", &"{a,b}".repeat(30)] {
+        assert!(workspace.pattern(refused).is_err(), "{refused}");
+    }
+}
