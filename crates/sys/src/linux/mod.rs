@@ -5,6 +5,7 @@ mod inspect;
 mod memory_limit;
 mod pause;
 mod process;
+pub mod supervise;
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;

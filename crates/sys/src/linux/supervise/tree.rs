@@ -1,0 +1,103 @@
+//! A started command and its descendants, as the process that launched them sees them.
+
+use std::io;
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+
+use super::message::Message;
+use super::{children, interrupts};
+
+/// What came first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Exited {
+        code: u8,
+    },
+    /// The command died of a signal that was not ours.
+    Signalled {
+        signal: u8,
+    },
+    TimedOut,
+    /// [`Tree::stop`] was called.
+    Stopped,
+    /// This process was signalled, or the keeper that stands in for it as the command's parent.
+    Interrupted {
+        signal: u8,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Outcome {
+    pub ending: Ending,
+    /// How many processes were seen to die of being killed, the command included.
+    pub killed: u32,
+    /// Whether the kernel confirmed that no descendant is left. One that became another user may be.
+    pub is_all_gone: bool,
+}
+
+/// Dropping it ends every process in it, and waits for that.
+#[derive(Debug)]
+pub struct Tree {
+    backstop: libc::pid_t,
+    /// Messages come in. The keeper takes the end of our side, by `stop` or by death, as its order to kill.
+    socket: UnixStream,
+    pid: u32,
+    is_interruptible: bool,
+    outcome: Option<Outcome>,
+}
+
+impl Tree {
+    /// Waits until the command has been executed, or has failed to be.
+    pub(super) fn started(backstop: libc::pid_t, socket: UnixStream, is_interruptible: bool) -> io::Result<Self> {
+        let mut tree = Self { backstop, socket, pid: 0, is_interruptible, outcome: None };
+        loop {
+            match Message::receive(&tree.socket) {
+                Some(Message::AboutToExec { pid }) => tree.pid = pid as u32,
+                Some(Message::NotStarted { errno }) => return Err(io::Error::from_raw_os_error(errno)),
+                Some(Message::Started) => return Ok(tree),
+                _ if tree.pid == 0 => return Err(io::Error::other("its supervisor was killed")),
+                last => {
+                    tree.outcome = Some(tree.outcome_of(last));
+                    return Ok(tree);
+                }
+            }
+        }
+    }
+
+    /// The command's own process id, as every other process sees it.
+    pub fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    /// Has every process killed, without waiting for that.
+    pub fn stop(&self) {
+        let _ = self.socket.shutdown(Shutdown::Write);
+    }
+
+    /// Waits until the command has ended and its descendants have been dealt with.
+    pub fn wait(&mut self) -> Outcome {
+        let outcome = self.outcome.unwrap_or_else(|| self.outcome_of(Message::receive(&self.socket)));
+        *self.outcome.insert(outcome)
+    }
+
+    fn outcome_of(&self, last: Option<Message>) -> Outcome {
+        let Some(Message::Ended(outcome)) = last else {
+            // The keeper and the backstop block every other signal.
+            let ending = Ending::Interrupted { signal: libc::SIGKILL as u8 };
+            return Outcome { ending, killed: 0, is_all_gone: false };
+        };
+        match interrupts::first_signal() {
+            Some(signal) if self.is_interruptible && outcome.ending == Ending::Stopped => {
+                Outcome { ending: Ending::Interrupted { signal: signal as u8 }, ..outcome }
+            }
+            _ => outcome,
+        }
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.stop();
+        children::await_exit(self.backstop);
+    }
+}
