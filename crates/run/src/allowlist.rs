@@ -1,0 +1,153 @@
+//! The file of reviewed commands. No message quotes a value from it, since an argument may be a secret.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use firsthand_record::run::{AllowlistFile, Limits, OnOutputLimit};
+use firsthand_record::{Failure, ReasonCode, Stage};
+use firsthand_sys::supervise::effective_user;
+use serde_json::{Map, Value};
+
+use crate::{is_run_id, quoted, refusal, sha256, strict_json};
+
+const MAX_FILE_MIB: u64 = 4;
+const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+const MAX_ARGUMENTS: usize = 128;
+const MAX_ARGUMENT_CHARS: usize = 4096;
+const IDS_IN_A_HINT: usize = 12;
+
+#[derive(Debug)]
+pub(crate) struct Allowlist {
+    pub(crate) file: AllowlistFile,
+    pub(crate) commands: BTreeMap<String, Command>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Command {
+    pub(crate) argv: Vec<String>,
+    pub(crate) limits: Limits,
+}
+
+impl Allowlist {
+    /// A fault in any command refuses them all.
+    pub(crate) fn load(given: &Path) -> Result<Self, Failure> {
+        let path = fs::canonicalize(given).map_err(|error| unreadable(given, &error))?;
+        let bytes = read_trusted(&path)?;
+        let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+        let text = text.ok_or_else(|| invalid(&path, "it is not UTF-8 text", "save it as UTF-8"))?;
+        let commands = parse(text.strip_prefix('\u{feff}').unwrap_or(text))
+            .map_err(|cause| invalid(&path, &cause, "correct it; `firsthand run --help` shows the format"))?;
+        Ok(Self { file: AllowlistFile { config: path.display().to_string(), config_sha256: sha256(&bytes) }, commands })
+    }
+
+    pub(crate) fn take(&mut self, id: &str) -> Result<Command, Failure> {
+        self.commands.remove(id).ok_or_else(|| {
+            let ids: Vec<_> = self.commands.keys().map(String::as_str).collect();
+            let hint = match ids.len() {
+                0 => "it has no commands; ask its owner to add one".to_owned(),
+                1..=IDS_IN_A_HINT => format!("choose one of: {}", ids.join(", ")),
+                _ => "choose one that --list shows".to_owned(),
+            };
+            refusal(format!("command {} is not allowlisted in {}", quoted(id), self.file.config), hint)
+        })
+    }
+}
+
+fn invalid(path: &Path, cause: &str, hint: &str) -> Failure {
+    let detail = format!("the allowlist {}: {cause}", path.display());
+    Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail).with_hint(hint)
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Failure {
+    invalid(path, &error.to_string(), "name a JSON file that you own and can read")
+}
+
+/// The checks are made on the descriptor that is read, so the file cannot be swapped after them.
+fn read_trusted(path: &Path) -> Result<Vec<u8>, Failure> {
+    let unreadable = |error| unreadable(path, &error);
+    let file =
+        File::options().read(true).custom_flags(firsthand_sys::OPEN_PLAIN_FILE).open(path).map_err(unreadable)?;
+    let metadata = file.metadata().map_err(unreadable)?;
+    if !metadata.is_file() {
+        return Err(unreadable(io::Error::other("it is not a regular file")));
+    }
+    let (owner, user) = (metadata.uid(), effective_user());
+    if owner != user {
+        let cause = format!("it must be owned by the effective user, {user}, and its owner is {owner}");
+        return Err(invalid(path, &cause, "review it, then use a copy of your own"));
+    }
+    if metadata.mode() & 0o022 != 0 {
+        let cause = format!("it is group- or world-writable (mode {:04o})", metadata.mode() & 0o7777);
+        return Err(invalid(path, &cause, "review it, then run `chmod go-w` on it"));
+    }
+    let mut bytes = Vec::new();
+    file.take((MAX_FILE_MIB << 20) + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() as u64 > MAX_FILE_MIB << 20 {
+        return Err(invalid(path, &format!("it is larger than {MAX_FILE_MIB} MiB"), "split it into smaller ones"));
+    }
+    Ok(bytes)
+}
+
+fn parse(text: &str) -> Result<BTreeMap<String, Command>, String> {
+    let root = strict_json::parse(text)
+        .map_err(|error| if error.is_data() { error.to_string() } else { format!("it is not valid JSON: {error}") })?;
+    let root = with_keys(&root, &["version", "commands"], &[])?;
+    if root["version"].as_u64() != Some(1) {
+        return Err("version must be the number 1".into());
+    }
+    let commands = root["commands"].as_object().ok_or("commands must be an object, with ids as its keys")?;
+    let entries = commands.iter().map(|(id, entry)| {
+        if !is_run_id(id) || id.contains(char::is_uppercase) {
+            return Err(format!("the command id {} does not match [a-z0-9][a-z0-9._-]{{0,63}}", quoted(id)));
+        }
+        Ok((id.clone(), parse_command(entry).map_err(|cause| format!("command {}: {cause}", quoted(id)))?))
+    });
+    entries.collect()
+}
+
+fn parse_command(entry: &Value) -> Result<Command, String> {
+    let entry = with_keys(entry, &["argv", "timeout_seconds", "max_output_bytes"], &["env", "on_output_limit"])?;
+    let argv = strings(&entry["argv"]).filter(|argv| (1..=MAX_ARGUMENTS).contains(&argv.len()));
+    let argv = argv.ok_or_else(|| format!("argv must be a list of 1 to {MAX_ARGUMENTS} strings"))?;
+    let is_unfit = |item: &String| item.contains('\0') || !(1..=MAX_ARGUMENT_CHARS).contains(&item.chars().count());
+    if let Some(index) = argv.iter().position(is_unfit) {
+        return Err(format!("argv[{index}] must have 1 to {MAX_ARGUMENT_CHARS} characters, and no NUL"));
+    }
+    let timeout_seconds = (entry["timeout_seconds"].as_f64())
+        .filter(|&seconds| seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS)
+        .ok_or_else(|| format!("timeout_seconds must be a number above 0 and up to {MAX_TIMEOUT_SECONDS}"))?;
+    let max_output_bytes = (entry["max_output_bytes"].as_u64())
+        .filter(|bytes| (1..=MAX_OUTPUT_BYTES).contains(bytes))
+        .ok_or_else(|| format!("max_output_bytes must be a whole number from 1 to {MAX_OUTPUT_BYTES}"))?;
+    let on_output_limit = match entry.get("on_output_limit").map(Value::as_str) {
+        None | Some(Some("stop")) => OnOutputLimit::Stop,
+        Some(Some("keep-ends")) => OnOutputLimit::KeepEnds,
+        _ => return Err(r#"on_output_limit must be "stop" or "keep-ends""#.into()),
+    };
+    let env = entry.get("env").map(|names| {
+        strings(names)
+            .filter(|names| names.iter().all(|name| !name.is_empty() && !name.contains(['=', '\0'])))
+            .ok_or("env must be a list of variables' names, without values")
+    });
+    Ok(Command { argv, limits: Limits { timeout_seconds, max_output_bytes, on_output_limit, env: env.transpose()? } })
+}
+
+fn with_keys<'a>(value: &'a Value, required: &[&str], optional: &[&str]) -> Result<&'a Map<String, Value>, String> {
+    let object = value.as_object().ok_or_else(|| format!("expected an object with {}", required.join(", ")))?;
+    let known = [required, optional].concat();
+    if let Some(key) = object.keys().find(|key| !known.contains(&key.as_str())) {
+        return Err(format!("unknown key {} (the keys are {})", quoted(key), known.join(", ")));
+    }
+    match required.iter().find(|&&key| !object.contains_key(key)) {
+        Some(key) => Err(format!("missing key {}", quoted(key))),
+        None => Ok(object),
+    }
+}
+
+fn strings(list: &Value) -> Option<Vec<String>> {
+    list.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
+}

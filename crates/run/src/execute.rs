@@ -1,0 +1,105 @@
+//! Claiming a run's id, running its command, and keeping what it printed.
+
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use firsthand_record::run::{OnOutputLimit, Report};
+use firsthand_record::{Classification, Failure, Stage};
+use firsthand_sys::supervise::{Interrupts, Launch, Stream, Supervised};
+
+use crate::artifacts::{Artifact, Place};
+use crate::capture::Capture;
+use crate::report::{self, Seen};
+use crate::request::{Destination, Request};
+use crate::{retention, sha256};
+
+/// Long enough for a filter such as `tee` to pass on the command's last words.
+const LINGER: Duration = Duration::from_millis(100);
+
+/// Is given output as it comes, up to the cap if that stops the command.
+pub type Echo<'a> = dyn FnMut(Stream, &[u8]) + 'a;
+
+/// Fails only if nothing was run. Whatever goes wrong later is in the report.
+pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) -> Result<Report, Failure> {
+    let folder = match &request.destination {
+        Destination::Folder(folder) => folder.clone(),
+        Destination::State(workspace) => retention::folder(workspace)?,
+    };
+    let launch = launch(request, interrupts);
+    let executable = launch.as_ref().ok().and_then(|launch| fs::canonicalize(request.cwd.join(&launch.program)).ok());
+    let place = Place::prepare(&folder, &request.run_id)?;
+    let mut report = report::unfinished(request, executable.as_deref(), &place.paths());
+    let mut artifacts = place.claim(&report)?;
+    if let Destination::State(_) = request.destination {
+        retention::prune(&folder);
+    }
+
+    let mut captures = [(); 2].map(|()| Capture::new(&request.command.limits));
+    let mut reading = Ok(());
+    let started = SystemTime::now();
+    let mut command = launch.and_then(Launch::start).map_err(|error| error.to_string());
+    let outcome = command.as_mut().map_err(|cause| cause.clone()).map(|command| {
+        reading = read_output(request, command, &mut captures, &mut artifacts.streams, echo);
+        command.tree.wait()
+    });
+    let seen = Seen { outcome, started, finished: SystemTime::now(), kept: captures.map(Capture::finish) };
+    report::complete(&mut report, request, &seen);
+
+    let [stdout, stderr] = [0, 1].map(|index| {
+        let (artifact, kept) = (&mut artifacts.streams[index], &seen.kept[index]);
+        artifact.append(kept.tail());
+        artifact.verify().map(|()| sha256(&kept.bytes))
+    });
+    report.artifact_output_pointers.stdout_sha256 = stdout.clone().ok();
+    report.artifact_output_pointers.stderr_sha256 = stderr.clone().ok();
+    if let Err(failure) = reading.and(stdout).and(stderr) {
+        report.fail(failure);
+    }
+    if let Err(failure) = artifacts.finish(&report) {
+        report.fail(failure);
+    }
+    Ok(report)
+}
+
+fn launch<'a>(request: &'a Request, interrupts: Option<&'a Interrupts>) -> io::Result<Launch<'a>> {
+    let limits = &request.command.limits;
+    let mut launch = Launch::new(&request.command.argv, &request.cwd)?;
+    if let Some(passed) = &limits.env {
+        launch.environment.retain(|(name, _)| passed.iter().any(|passed| name == passed.as_str()));
+    }
+    // `make` and others trust it, and the short form must not depend on the subfolder that it was typed in.
+    if let Destination::State(_) = request.destination
+        && let Some((_, folder)) = launch.environment.iter_mut().find(|(name, _)| name == "PWD")
+    {
+        *folder = request.cwd.clone().into();
+    }
+    Ok(Launch { timeout: Some(Duration::from_secs_f64(limits.timeout_seconds)), linger: LINGER, interrupts, ..launch })
+}
+
+fn read_output(
+    request: &Request,
+    Supervised { tree, output, .. }: &mut Supervised,
+    captures: &mut [Capture; 2],
+    files: &mut [Artifact; 2],
+    echo: &mut Echo,
+) -> Result<(), Failure> {
+    let stops_at_cap = request.command.limits.on_output_limit == OnOutputLimit::Stop;
+    let give_up = |error| {
+        tree.stop();
+        Failure::error(
+            Classification::OutputFailed,
+            Stage::Perform,
+            format!("cannot read the command's output: {error}"),
+        )
+    };
+    while let Some((stream, bytes)) = output.read().map_err(give_up)? {
+        let capture = &mut captures[stream as usize];
+        let head = capture.push(bytes);
+        if stops_at_cap && capture.has_overflowed() {
+            tree.stop();
+        }
+        files[stream as usize].append(head);
+        echo(stream, if stops_at_cap { head } else { bytes });
+    }
+    Ok(())
+}
