@@ -9,9 +9,9 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::Args;
+use firsthand_record::Failure;
 use firsthand_record::run::RunRecord;
-use firsthand_record::{Failure, ReasonCode, Stage};
-use firsthand_run::{Interrupts, LongForm, Request};
+use firsthand_run::{LongForm, Request};
 use firsthand_workspace::Workspace;
 use serde::Serialize;
 
@@ -113,9 +113,7 @@ pub(crate) fn run(flags: Flags, output: Output) -> ExitCode {
             return firsthand_run::list(flags.config).map(RunRecord::Listing);
         }
         let request = flags.into_request()?;
-        let interrupts = Interrupts::catch().map_err(|error| {
-            Failure::not_evaluated(ReasonCode::Refused, Some(Stage::Prepare), format!("cannot catch signals: {error}"))
-        })?;
+        let interrupts = firsthand_run::catch_interrupts()?;
         let report = firsthand_run::run(&request, Some(&interrupts), &mut |stream, bytes| screen.show(stream, bytes))?;
         Ok(RunRecord::Report(report.into()))
     });

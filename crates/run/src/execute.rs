@@ -11,13 +11,18 @@ use crate::artifacts::{Artifact, Place};
 use crate::capture::Capture;
 use crate::report::{self, Seen};
 use crate::request::{Destination, Request};
-use crate::{retention, sha256};
+use crate::{refusal, retention, sha256};
 
 /// Long enough for a filter such as `tee` to pass on the command's last words.
 const LINGER: Duration = Duration::from_millis(100);
 
 /// Is given output as it comes, up to the cap if that stops the command.
 pub type Echo<'a> = dyn FnMut(Stream, &[u8]) + 'a;
+
+/// For a run that is to end in a report, and not with this process, when a signal comes.
+pub fn catch_interrupts() -> Result<Interrupts, Failure> {
+    Interrupts::catch().map_err(|error| refusal(format!("cannot catch signals: {error}"), "check `ulimit -n`"))
+}
 
 /// Fails only if nothing was run. Whatever goes wrong later is in the report.
 pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) -> Result<Report, Failure> {
@@ -30,14 +35,15 @@ pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) 
     let place = Place::prepare(&folder, &request.run_id)?;
     let mut report = report::unfinished(request, executable.as_deref(), &place.paths());
     let mut artifacts = place.claim(&report)?;
-    if let Destination::State(_) = request.destination {
-        retention::prune(&folder);
-    }
 
     let mut captures = [(); 2].map(|()| Capture::new(&request.command.limits));
     let mut reading = Ok(());
     let started = SystemTime::now();
     let mut command = launch.and_then(Launch::start).map_err(|error| error.to_string());
+    // By now it overlaps the command's own start-up.
+    if let Destination::State(_) = request.destination {
+        retention::prune(&folder);
+    }
     let outcome = command.as_mut().map_err(|cause| cause.clone()).map(|command| {
         reading = read_output(request, command, &mut captures, &mut artifacts.streams, echo);
         command.tree.wait()

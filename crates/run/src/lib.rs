@@ -23,7 +23,7 @@ mod strict_json;
 use firsthand_record::{Failure, ReasonCode, Stage};
 use sha2::{Digest, Sha256};
 
-pub use execute::{Echo, run};
+pub use execute::{Echo, catch_interrupts, run};
 pub use firsthand_sys::supervise::{Interrupts, Stream};
 pub use request::{LongForm, Request, list};
 

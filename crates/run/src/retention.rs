@@ -50,6 +50,15 @@ struct Run {
     last_written: Option<SystemTime>,
 }
 
+impl Run {
+    /// A run that has ended since it was listed is not the old one that it seemed.
+    fn was_over(&self) -> bool {
+        let is_unchanged =
+            |file: &PathBuf| file.symlink_metadata().and_then(|file| file.modified()).ok() <= self.last_written;
+        !self.files.iter().any(|file| artifacts::is_in_use(file)) && self.files.iter().all(is_unchanged)
+    }
+}
+
 /// Removes the oldest runs that are over, until the rest are within the bounds.
 pub(crate) fn prune(folder: &Path) {
     let mut runs: HashMap<OsString, Run> = HashMap::new();
@@ -67,7 +76,7 @@ pub(crate) fn prune(folder: &Path) {
     let mut bytes = 0;
     for (newer_runs, run) in runs.into_iter().enumerate() {
         bytes += run.bytes;
-        if (newer_runs >= MAX_RUNS || bytes > MAX_BYTES) && !run.files.iter().any(|file| artifacts::is_in_use(file)) {
+        if (newer_runs >= MAX_RUNS || bytes > MAX_BYTES) && run.was_over() {
             run.files.iter().for_each(|file| drop(fs::remove_file(file)));
         }
     }
