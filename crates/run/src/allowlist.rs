@@ -130,8 +130,8 @@ fn parse_command(entry: &Value) -> Result<Command, String> {
     };
     let env = entry.get("env").map(|names| {
         strings(names)
-            .filter(|names| names.iter().all(|name| !name.is_empty() && !name.contains(['=', '\0'])))
-            .ok_or("env must be a list of variables' names, without values")
+            .filter(|names| names.iter().all(|name| is_variable_name(name)))
+            .ok_or("env must be a list of variables' names, with no `=`, `$`, `*` or space")
     });
     Ok(Command { argv, limits: Limits { timeout_seconds, max_output_bytes, on_output_limit, env: env.transpose()? } })
 }
@@ -146,6 +146,11 @@ fn with_keys<'a>(value: &'a Value, required: &[&str], optional: &[&str]) -> Resu
         Some(key) => Err(format!("missing key {}", quoted(key))),
         None => Ok(object),
     }
+}
+
+/// `$HOME` or `CARGO_*` would pass nothing through, and nobody would be told.
+fn is_variable_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || "=$*\0".contains(c))
 }
 
 fn strings(list: &Value) -> Option<Vec<String>> {

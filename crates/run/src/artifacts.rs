@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 
 use crate::refusal;
 
-const EXTENSIONS: [&str; 3] = ["json", "stdout", "stderr"];
+pub(crate) const EXTENSIONS: [&str; 3] = ["json", "stdout", "stderr"];
 
 /// Where the files of a run will be.
 pub(crate) struct Place {

@@ -11,7 +11,8 @@ use crate::artifacts::{Artifact, Place};
 use crate::capture::Capture;
 use crate::report::{self, Seen};
 use crate::request::{Destination, Request};
-use crate::{refusal, retention, sha256};
+use crate::retention::{self, Pruner};
+use crate::{refusal, sha256};
 
 /// Long enough for a filter such as `tee` to pass on the command's last words.
 const LINGER: Duration = Duration::from_millis(100);
@@ -41,11 +42,12 @@ pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) 
     let started = SystemTime::now();
     let mut command = launch.and_then(Launch::start).map_err(|error| error.to_string());
     // By now it overlaps the command's own start-up.
-    if let Destination::State(_) = request.destination {
-        retention::prune(&folder);
-    }
+    let mut pruner = matches!(request.destination, Destination::State(_)).then(|| Pruner::start(&folder));
     let outcome = command.as_mut().map_err(|cause| cause.clone()).map(|command| {
-        reading = read_output(request, command, &mut captures, &mut artifacts.streams, echo);
+        reading = read_output(request, command, &mut captures, &mut artifacts.streams, &mut |stream, bytes| {
+            pruner.iter_mut().for_each(|pruner| pruner.count_output(bytes));
+            echo(stream, bytes);
+        });
         command.tree.wait()
     });
     let seen = Seen { outcome, started, finished: SystemTime::now(), kept: captures.map(Capture::finish) };

@@ -18,7 +18,9 @@ use crate::artifacts;
 
 const FOLDER: &str = "runs";
 const MAX_RUNS: usize = 100;
-const MAX_BYTES: u64 = 256 << 20;
+const RUNS_AFTER_PRUNING: usize = 80;
+const BYTES_AFTER_PRUNING: u64 = 256 << 20;
+const LARGE_OUTPUT: u64 = 256 << 10;
 
 /// Such as `tests-20270102T075420Z-4f2a9c`.
 pub(crate) fn new_run_id(command_id: &str) -> String {
@@ -43,6 +45,30 @@ pub(crate) fn folder(workspace: &Workspace) -> Result<PathBuf, Failure> {
     })
 }
 
+/// Weighing every file takes as long as a short command does, so a run prunes only if it is one too
+/// many or turns out large. It does so at once, since it may not live to its end.
+pub(crate) struct Pruner<'a> {
+    folder: &'a Path,
+    printed: u64,
+}
+
+impl<'a> Pruner<'a> {
+    pub(crate) fn start(folder: &'a Path) -> Self {
+        if fs::read_dir(folder).is_ok_and(|files| files.count() > MAX_RUNS * artifacts::EXTENSIONS.len()) {
+            prune(folder);
+        }
+        Self { folder, printed: 0 }
+    }
+
+    pub(crate) fn count_output(&mut self, bytes: &[u8]) {
+        let was_small = self.printed <= LARGE_OUTPUT;
+        self.printed += bytes.len() as u64;
+        if was_small && self.printed > LARGE_OUTPUT {
+            prune(self.folder);
+        }
+    }
+}
+
 #[derive(Default)]
 struct Run {
     files: Vec<PathBuf>,
@@ -60,7 +86,7 @@ impl Run {
 }
 
 /// Removes the oldest runs that are over, until the rest are within the bounds.
-pub(crate) fn prune(folder: &Path) {
+fn prune(folder: &Path) {
     let mut runs: HashMap<OsString, Run> = HashMap::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
@@ -76,7 +102,7 @@ pub(crate) fn prune(folder: &Path) {
     let mut bytes = 0;
     for (newer_runs, run) in runs.into_iter().enumerate() {
         bytes += run.bytes;
-        if (newer_runs >= MAX_RUNS || bytes > MAX_BYTES) && run.was_over() {
+        if (newer_runs >= RUNS_AFTER_PRUNING || bytes > BYTES_AFTER_PRUNING) && run.was_over() {
             run.files.iter().for_each(|file| drop(fs::remove_file(file)));
         }
     }

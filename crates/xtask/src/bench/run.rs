@@ -17,7 +17,7 @@ const TRIVIAL: [&str; 1] = ["true"];
 const GIGABYTE: u64 = 1_000_000_000;
 /// A millisecond takes many more samples than a second does.
 const SAMPLES_PER_RUN: u32 = 50;
-/// More than a workspace keeps, so that every timed run has an old one to remove.
+/// More than a workspace keeps, so that the timed runs prune as they would in daily use.
 const EARLIER_RUNS: u32 = 120;
 
 pub(super) fn run(runs: u32, firsthand: &Path) -> Result<()> {
@@ -51,7 +51,7 @@ pub(super) fn run(runs: u32, firsthand: &Path) -> Result<()> {
     let [baseline, long, short] = medians(runs * SAMPLES_PER_RUN, || {
         [in_root(&timeout, &[&["600"], &TRIVIAL[..]].concat()), long_form("trivial"), short_form()]
     })?;
-    for (form, time) in [("long form", long), ("short form, state full", short)] {
+    for (form, time) in [("long form", long), ("short form", short)] {
         println!("| `true`, {form} | `timeout 600 true` | {} | {} | |", millis(baseline), against(time, baseline));
     }
 

@@ -115,7 +115,10 @@ fn a_fault_in_any_command_refuses_them_all_and_quotes_no_value() {
         ("timeout_seconds", json!([0, -1, 86_400.5, "5", true, null])),
         ("max_output_bytes", json!([0, -1, 1.5, (64 << 20) + 1, "5", true])),
         ("on_output_limit", json!(["keep_ends", null])),
-        ("env", json!(["PATH", ["TOKEN=s3cret"], [""], { "TOKEN": "s3cret" }, null])),
+        (
+            "env",
+            json!(["PATH", ["TOKEN=s3cret"], [""], ["$HOME"], ["CARGO_*"], ["PATH "], { "TOKEN": "s3cret" }, null]),
+        ),
     ];
     for (key, values) in faults {
         for value in values.as_array().unwrap() {

@@ -123,7 +123,9 @@ fn the_list_has_ids_and_limits_and_runs_nothing() {
 /// Runs from long ago, of which `old-000` is the oldest.
 fn plant_runs(project: &Project, count: u64, bytes: u64) {
     fs::create_dir_all(project.path(RUNS)).unwrap();
-    for (index, extension) in (0..count).flat_map(|index| [(index, "json"), (index, "stdout")]) {
+    for (index, extension) in
+        (0..count).flat_map(|index| ["json", "stdout", "stderr"].map(|extension| (index, extension)))
+    {
         let file = File::create(project.path(&format!("{RUNS}/old-{index:03}.{extension}"))).unwrap();
         file.set_len(if extension == "stdout" { bytes } else { 0 }).unwrap();
         file.set_modified(UNIX_EPOCH + Duration::from_secs(1000 + index)).unwrap();
@@ -132,12 +134,12 @@ fn plant_runs(project: &Project, count: u64, bytes: u64) {
 
 #[test]
 fn the_state_keeps_the_newest_runs_by_number_and_by_size() {
-    for (count, bytes, kept) in [(120, 10, 99), (9, 60 << 20, 4)] {
-        let project = Project::guarded();
+    for (count, bytes, printed, kept) in [(99, 10, "1", 99), (100, 10, "1", 79), (9, 60 << 20, "300000", 4)] {
+        let project = Project::of(&["head", "-c", printed, "/dev/zero"], json!({ "max_output_bytes": 1 << 20 }));
         plant_runs(&project, count, bytes);
         assert_eq!(transcript(&mut project.command(&["check"])).0, 0);
         let names = project.names_in(RUNS);
-        assert_eq!((names.len() as u64, &names[3]), (3 + 2 * kept, &format!("old-{:03}.json", count - kept)));
+        assert_eq!((names.len() as u64, &names[3]), (3 + 3 * kept, &format!("old-{:03}.json", count - kept)));
     }
 }
 
@@ -163,5 +165,5 @@ fn a_link_in_the_state_cannot_choose_what_is_pruned() {
     fs::rename(project.path(RUNS), project.path("precious")).unwrap();
     symlink("../precious", project.path(RUNS)).unwrap();
     project.assert_refused(&mut project.command(&["check"]), "it is not a folder");
-    assert_eq!(project.names_in("precious").len(), 240);
+    assert_eq!(project.names_in("precious").len(), 360);
 }
