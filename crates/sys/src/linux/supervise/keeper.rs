@@ -6,9 +6,9 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Read};
-use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::ptr;
 use std::time::{Duration, Instant};
 
 use libc::pid_t;
@@ -20,6 +20,8 @@ use super::message::Message;
 use super::tree::Ending;
 
 const F_SETSIG: c_int = 10;
+/// Nothing here recurses, and the largest frame has 4 KiB.
+const STACK_BYTES: usize = 48 << 10;
 
 /// All that the forked processes need, made beforehand.
 pub(super) struct Plan<'a> {
@@ -38,27 +40,49 @@ pub(super) struct Plan<'a> {
 
 /// Returns the backstop's pid.
 pub(super) fn start(plan: &Plan) -> io::Result<pid_t> {
+    // Unlike an array's, its pages cost nothing until they are used.
+    let mut memory = Vec::<u128>::with_capacity(2 * STACK_BYTES / size_of::<u128>());
+    let stacks = [STACK_BYTES, 2 * STACK_BYTES].map(|top| memory.as_mut_ptr().wrapping_byte_add(top).cast());
     let before = replace_signal_mask(&signal_set(1..=libc::SIGRTMAX()));
-    let backstop = fork(plan, || back_up(plan));
+    // SAFETY: the child makes only async-signal-safe calls, and never returns.
+    let backstop = checked(unsafe { libc::fork() });
+    if let Ok(0) = backstop {
+        live(&Life { plan, work: &|| back_up(plan, stacks) });
+    }
     replace_signal_mask(&before);
     backstop
 }
 
-/// `work` fails only if the command was not started.
-fn fork(plan: &Plan, work: impl FnOnce() -> io::Result<()>) -> io::Result<pid_t> {
-    /// Its ABI turns a panic into an abort.
-    extern "C" fn live(plan: &Plan, work: impl FnOnce() -> io::Result<()>) -> ! {
-        if let Err(error) = become_subreaper().and_then(|()| work()) {
-            report_failure(plan, &error);
-        }
-        // SAFETY: it runs no destructor or exit handler, all of which are the parent's.
-        unsafe { libc::_exit(0) }
+/// All that a new process does.
+struct Life<'a> {
+    plan: &'a Plan<'a>,
+    /// It fails only if the command was not started.
+    work: &'a dyn Fn() -> io::Result<()>,
+}
+
+/// Its ABI turns a panic into an abort.
+extern "C" fn live(life: &Life) -> ! {
+    if let Err(error) = (life.work)() {
+        Message::NotStarted { errno: error.raw_os_error().unwrap_or(libc::EINVAL) }.send(&life.plan.socket);
     }
-    // SAFETY: the child makes only async-signal-safe calls, and never returns.
-    match checked(unsafe { libc::fork() })? {
-        0 => live(plan, work),
-        child => Ok(child),
+    // SAFETY: it runs no destructor or exit handler, all of which are the launcher's.
+    unsafe { libc::_exit(0) }
+}
+
+/// Starts a child in our address space. Copying one takes half as long as a short command does.
+///
+/// # Safety
+///
+/// `stack` is the aligned top of memory that nothing else uses. Until the child executes or exits, `life` stays
+/// alive, and we neither write what the child reads nor make a call that fails, since even `errno` is shared.
+unsafe fn share_memory_with(life: &Life, stack: *mut c_void, flags: c_int) -> io::Result<pid_t> {
+    extern "C" fn enter(life: *mut c_void) -> c_int {
+        // SAFETY: it is the reference below, which the caller keeps valid.
+        live(unsafe { &*life.cast() })
     }
+    let flags = flags | libc::CLONE_VM | libc::SIGCHLD;
+    // SAFETY: the caller vouches for the stack and for the sharing.
+    checked(unsafe { libc::clone(enter, stack, flags, ptr::from_ref(life).cast_mut().cast()) })
 }
 
 fn become_subreaper() -> io::Result<()> {
@@ -72,12 +96,9 @@ fn become_subreaper() -> io::Result<()> {
     }
 }
 
-fn report_failure(plan: &Plan, error: &io::Error) {
-    Message::NotStarted { errno: error.raw_os_error().unwrap_or(libc::EINVAL) }.send(&plan.socket);
-}
-
 /// The backstop's life.
-fn back_up(plan: &Plan) -> io::Result<()> {
+fn back_up(plan: &Plan, [keepers_stack, commands_stack]: [*mut c_void; 2]) -> io::Result<()> {
+    become_subreaper()?;
     let mut tripwire = [0; 2];
     // SAFETY: the path ends in a NUL, and `pipe2` writes two numbers. The handles to the files that are closed
     // belong to frames that this process never returns to, apart from `streams`, which is not used again.
@@ -91,7 +112,10 @@ fn back_up(plan: &Plan) -> io::Result<()> {
         close_all_but([plan.socket.as_raw_fd(), plan.alarm]);
         checked(libc::pipe2(tripwire.as_mut_ptr(), libc::O_CLOEXEC))?;
     }
-    let keeper = fork(plan, || keep(plan, tripwire))?;
+    let life = Life { plan, work: &|| keep(plan, tripwire, commands_stack) };
+    // SAFETY: the stack is the keeper's alone. Until it has exited we only close open files and wait, with
+    // every signal blocked, and none of that fails.
+    let keeper = unsafe { share_memory_with(&life, keepers_stack, 0) }?;
     release_streams();
     if let Some(signal) = await_exit(keeper) {
         Message::Ended(sweep(Ending::Interrupted { signal: signal as u8 })).send(&plan.socket);
@@ -100,12 +124,15 @@ fn back_up(plan: &Plan) -> io::Result<()> {
 }
 
 /// The keeper's life.
-fn keep(plan: &Plan, tripwire: [RawFd; 2]) -> io::Result<()> {
+fn keep(plan: &Plan, tripwire: [RawFd; 2], commands_stack: *mut c_void) -> io::Result<()> {
+    become_subreaper()?;
     let heeded = signal_set(ending_signals().chain([libc::SIGCHLD]));
     // SAFETY: it only reads the set, and nothing else owns the file that it opens.
     let signals = unsafe { File::from_raw_fd(checked(libc::signalfd(-1, &heeded, libc::SFD_CLOEXEC))?) };
-    let command = spawn(plan, tripwire)?;
     let deadline = plan.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let life = Life { plan, work: &|| exec(plan, tripwire) };
+    // SAFETY: the stack is the command's alone, and the flag suspends us until it executes or exits.
+    let command = unsafe { share_memory_with(&life, commands_stack, libc::CLONE_VFORK) }?;
     release_streams();
     Message::Started.send(&plan.socket);
     Message::Ended(sweep(watch(plan, command, &signals, deadline))).send(&plan.socket);
@@ -148,29 +175,10 @@ fn release_streams() {
     }
 }
 
-/// Starts the command as `vfork` would, which saves copying an address space only to discard it.
-fn spawn(plan: &Plan, tripwire: [RawFd; 2]) -> io::Result<pid_t> {
-    type Errand<'a> = (&'a Plan<'a>, [RawFd; 2]);
-    extern "C" fn enter(errand: *mut c_void) -> c_int {
-        // SAFETY: it is the errand below, whose owner is suspended until we execute or exit.
-        let (plan, tripwire) = unsafe { *errand.cast::<Errand>() };
-        report_failure(plan, &exec(plan, tripwire));
-        1
-    }
-    let mut errand: Errand = (plan, tripwire);
-    let mut stack = MaybeUninit::<[u128; 2048]>::uninit();
-    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
-    // SAFETY: the child has an aligned stack to itself, far larger than its few frames, and the memory that
-    // it shares has no other running user.
-    checked(unsafe { libc::clone(enter, stack.as_mut_ptr().add(1).cast(), flags, (&raw mut errand).cast()) })
-}
-
-fn exec(plan: &Plan, tripwire: [RawFd; 2]) -> io::Error {
+/// The start of the command's life.
+fn exec(plan: &Plan, tripwire: [RawFd; 2]) -> io::Result<()> {
     // SAFETY: it takes nothing. The new session's id is our pid.
-    let pid = match checked(unsafe { libc::setsid() }) {
-        Ok(pid) => pid,
-        Err(error) => return error,
-    };
+    let pid = checked(unsafe { libc::setsid() })?;
     // When one end of a pipe closes, the kernel signals the other's owner. Only the keeper and the backstop
     // hold this one, so the command's group dies even if both are killed at once.
     for end in tripwire {
@@ -184,6 +192,5 @@ fn exec(plan: &Plan, tripwire: [RawFd; 2]) -> io::Error {
     restore_default_action(libc::SIGPIPE);
     replace_signal_mask(&signal_set([]));
     // SAFETY: the path ends in a NUL, and both lists are such strings followed by a null.
-    unsafe { libc::execve(plan.program.as_ptr(), plan.argv.as_ptr(), plan.environment.as_ptr()) };
-    io::Error::last_os_error()
+    checked(unsafe { libc::execve(plan.program.as_ptr(), plan.argv.as_ptr(), plan.environment.as_ptr()) }).map(drop)
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::io::{self, PipeReader, Read};
+use std::mem;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 
@@ -25,12 +26,20 @@ pub struct Output {
     end: Option<UnixStream>,
     /// Taking turns keeps a flood on one stream from starving the other.
     turn: usize,
+    is_widened: [bool; 2],
     buffer: Vec<u8>,
 }
 
 impl Output {
     pub(super) fn new(pipes: [PipeReader; 2], end: UnixStream) -> Self {
-        Self { pipes, allowances: [usize::MAX; 2], end: Some(end), turn: 0, buffer: vec![0; CHUNK] }
+        Self {
+            pipes,
+            allowances: [usize::MAX; 2],
+            end: Some(end),
+            turn: 0,
+            is_widened: [false; 2],
+            buffer: vec![0; CHUNK],
+        }
     }
 
     /// Waits for the next bytes. There are none once both streams are closed, or once the tree has
@@ -43,6 +52,9 @@ impl Output {
             let allowance = &mut self.allowances[index];
             let length = self.pipes[index].read(&mut self.buffer[..CHUNK.min(*allowance)])?;
             *allowance = if length == 0 { 0 } else { *allowance - length };
+            if length == CHUNK && !mem::replace(&mut self.is_widened[index], true) {
+                widen(&self.pipes[index]);
+            }
             if length > 0 {
                 return Ok(Some(([Stream::Stdout, Stream::Stderr][index], &self.buffer[..length])));
             }
@@ -62,6 +74,12 @@ impl Output {
         }
         Ok(self.allowances.map(|allowance| allowance > 0))
     }
+}
+
+/// Lets a command that has filled its pipe go on writing while we read. A refusal costs only speed.
+fn widen(pipe: &PipeReader) {
+    // SAFETY: this setting takes an integer.
+    unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
 }
 
 fn unread(pipe: &PipeReader) -> io::Result<usize> {
