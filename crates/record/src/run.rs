@@ -126,7 +126,7 @@ pub struct Observations {
     pub stderr_total_bytes: u64,
     pub stdout_truncated: bool,
     pub stderr_truncated: bool,
-    /// What was kept, or the two ends of it if it is over 1 MiB. A line marks a gap, and U+FFFD bytes that are not UTF-8.
+    /// What was kept, or its two ends if it is over 1 MiB. A line marks a gap. What is not UTF-8 becomes U+FFFD.
     pub stdout_excerpt: String,
     pub stderr_excerpt: String,
     /// How many were seen to die of being killed, the command included.

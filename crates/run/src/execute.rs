@@ -7,8 +7,8 @@ use firsthand_record::run::{OnOutputLimit, Report};
 use firsthand_record::{Classification, Failure, Stage};
 use firsthand_sys::supervise::{Interrupts, Launch, Stream, Supervised};
 
-use crate::artifacts::{Artifact, Place};
-use crate::capture::Capture;
+use crate::artifacts::{Artifact, Artifacts, Place};
+use crate::capture::{Capture, Kept};
 use crate::report::{self, Seen};
 use crate::request::{Destination, Request};
 use crate::retention::{self, Pruner};
@@ -53,20 +53,25 @@ pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) 
     let seen = Seen { outcome, started, finished: SystemTime::now(), kept: captures.map(Capture::finish) };
     report::complete(&mut report, request, &seen);
 
+    // `command` is dropped after this, so its supervisors exit while the report is written.
+    keep_evidence(artifacts, &mut report, &seen.kept, reading);
+    Ok(report)
+}
+
+/// Whatever fails here turns the report into an error.
+fn keep_evidence(mut artifacts: Artifacts, report: &mut Report, kept: &[Kept; 2], reading: Result<(), Failure>) {
     let [stdout, stderr] = [0, 1].map(|index| {
-        let (artifact, kept) = (&mut artifacts.streams[index], &seen.kept[index]);
-        artifact.append(kept.tail());
-        artifact.verify().map(|()| sha256(&kept.bytes))
+        artifacts.streams[index].append(kept[index].tail());
+        artifacts.streams[index].verify().map(|()| sha256(&kept[index].bytes))
     });
     report.artifact_output_pointers.stdout_sha256 = stdout.clone().ok();
     report.artifact_output_pointers.stderr_sha256 = stderr.clone().ok();
     if let Err(failure) = reading.and(stdout).and(stderr) {
         report.fail(failure);
     }
-    if let Err(failure) = artifacts.finish(&report) {
+    if let Err(failure) = artifacts.finish(report) {
         report.fail(failure);
     }
-    Ok(report)
 }
 
 fn launch<'a>(request: &'a Request, interrupts: Option<&'a Interrupts>) -> io::Result<Launch<'a>> {

@@ -111,9 +111,9 @@ fn allowlist_of(workspace: &Workspace) -> Result<Option<PathBuf>, Failure> {
 }
 
 fn no_allowlist() -> Failure {
-    Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), "no allowlist is configured").with_hint(format!(
-        "put `allowlist = \"commands.json\"` under `[run]` in {CONFIG_FILE}; `firsthand run --help` shows that file's format"
-    ))
+    let hint = format!("put `allowlist = \"FILE\"` under `[run]` in {CONFIG_FILE}; --help shows that file's format");
+    Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), "no allowlist is configured")
+        .with_hint(hint)
 }
 
 fn absent(flag: &str, variable: &str) -> Failure {

@@ -24,8 +24,12 @@ pub(super) fn run(runs: u32, firsthand: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let root = scratch.path();
     let flood = ["head", "-c", &GIGABYTE.to_string(), "/dev/zero"];
-    let entry = |argv: &[&str], cap: u64| json!({ "argv": argv, "timeout_seconds": 600, "max_output_bytes": cap, "on_output_limit": "keep-ends" });
-    let commands = json!({ "trivial": entry(&TRIVIAL, 65_536), "flood": entry(&flood, 65_536) });
+    let entry = |argv: &[&str]| {
+        json!({
+            "argv": argv, "timeout_seconds": 600, "max_output_bytes": 65_536, "on_output_limit": "keep-ends",
+        })
+    };
+    let commands = json!({ "trivial": entry(&TRIVIAL), "flood": entry(&flood) });
     let mut allowlist = File::options().write(true).create_new(true).mode(0o600).open(root.join("commands.json"))?;
     write!(allowlist, "{}", json!({ "version": 1, "commands": commands }))?;
     fs::write(root.join("firsthand.toml"), "[run]\nallowlist = \"commands.json\"\n")?;
