@@ -17,6 +17,7 @@ mod failure;
 pub mod gate;
 pub mod heap;
 mod record;
+pub mod run;
 mod text;
 
 pub use failure::{Classification, Failure, Fault, Reason, ReasonCode, Stage};
@@ -31,6 +32,7 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("heap-suspects", Record::<heap::Suspects>::schema()),
         ("heap-dups", Record::<heap::Dups>::schema()),
         ("heap-diff", Record::<heap::Diff>::schema()),
+        ("run", run::schema()),
     ];
     schemas.extend(gate::schemas());
     schemas

@@ -2,6 +2,7 @@
 
 mod dotnet;
 mod hook;
+mod run;
 mod snapshots;
 
 use std::fs;
@@ -48,6 +49,7 @@ pub(crate) fn run(options: &Options, firsthand: &Path) -> Result<()> {
     for command in options.subjects.iter().filter(|subject| !subject.contains(':')) {
         match command.as_str() {
             "hook" => hook::run(options.runs, firsthand)?,
+            "run" => run::run(options.runs, firsthand)?,
             "heap" => bail!("write each heap as SHAPE:OBJECTS"),
             other => bail!("there is no benchmark of {other}"),
         }
