@@ -48,7 +48,9 @@ fn written_in(tree: &Tree, root: &Path, pattern: &Pattern) -> Option<PathBuf> {
 }
 
 pub(crate) fn protection(protected: &[Protected], footprint: &Footprint, shown_from: &Path) -> Option<Ruling> {
-    let named: Vec<_> = named_paths(footprint).collect();
+    let unnamed: Vec<_> =
+        footprint.unknown.iter().filter_map(|unknown| Some(unknown.within.as_ref()?.join("..."))).collect();
+    let named: Vec<_> = named_paths(footprint).chain(unnamed.iter().map(PathBuf::as_path)).collect();
     let in_trees = || {
         let reached =
             |file: &Protected| footprint.trees.iter().find_map(|tree| written_in(tree, &file.root, &file.pattern));
@@ -212,7 +214,7 @@ impl Case<'_> {
             ["init", "--remove", ..] => "remove the gate's hooks",
             ["hook", ..] => "send the gate an event of its own making",
             ["lease", "reset", ..] => "end every holder's leases",
-            ["lease", "release", ref patterns @ ..] if self.releases_anothers(holder, patterns) => {
+            ["lease", "release", ref patterns @ ..] if self.releases_anothers(holder, patterns, &call.folder) => {
                 "release another holder's lease"
             }
             [verb, ..] if !is_known(verb) => "run firsthand with arguments that cannot be checked",
@@ -221,7 +223,7 @@ impl Case<'_> {
         Some(ruling(Decision::Deny, Rule::Protected, format!("This would {deed}. {ASK_FOR_OVERRIDE}")))
     }
 
-    fn releases_anothers(&self, holder: Option<&str>, patterns: &[&str]) -> bool {
+    fn releases_anothers(&self, holder: Option<&str>, patterns: &[&str], here: &Path) -> bool {
         let all = self.leases.map_or(&[][..], |leases| &leases.all);
         let is_own_name = |name| {
             let mut named = all.iter().filter(|lease| lease.is_held_by(name) && self.now < lease.expires).peekable();
@@ -233,7 +235,7 @@ impl Case<'_> {
             !named.is_empty() && !named.iter().any(|lease| lease.is_held_by(self.holder))
         };
         holder.is_some_and(|name| !is_own_name(name))
-            || patterns.iter().flat_map(|typed| self.workspace.pattern(typed)).any(is_anothers)
+            || patterns.iter().flat_map(|typed| self.workspace.pattern(typed, here)).any(is_anothers)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use firsthand_workspace::digest;
 
-use crate::hosts::words;
+use crate::hosts::{lists, words};
 use crate::json::{self, Object};
 
 const MAX_DEPTH: usize = 8;
@@ -15,6 +15,11 @@ const ID_WORDS: &str =
 /// What has one of these in its name is free text, a place, or meant to be new.
 const PLAIN_WORDS: &str = "body content contents text title description message comment summary note notes query command script code \
     path file filename url uri branch name label labels tag version model color colour password token secret idempotency nonce date time";
+
+/// A number with one of these in its name is a place or an amount, or is meant to be new.
+const COUNTING_WORDS: &str = "idempotency new line page row column index count port sort version phone";
+/// With a number after it, one of these names a standard.
+const STANDARDS: &str = "aes base cp cve ed es float gpt h http int iso rfc rsa sha uint utf win windows x";
 
 /// An argument that names something.
 #[derive(Debug, PartialEq, Eq)]
@@ -118,41 +123,44 @@ pub(crate) fn tokens(text: &str, limit: usize) -> Option<Vec<u64>> {
     (!is_full && !settle(&mut found)).then_some(found)
 }
 
-/// A date, a time, a version or an amount.
-fn is_measure(value: &str) -> bool {
+fn is_date_or_version(value: &str) -> bool {
     let is_date =
         matches!(value.as_bytes(), [b'1' | b'2', _, _, _, b'-' | b'/', b'0' | b'1' | b'Q' | b'W', b'0'..=b'9', ..]);
-    let number = value.trim_start_matches(['v', 'V', '^', '~', '$', '=', '<', '>']);
-    let (digits, rest) = number.split_at(number.find(|c: char| !c.is_ascii_digit()).unwrap_or(number.len()));
-    let is_unit = (1..=3).contains(&rest.len()) && rest.chars().all(|c| c.is_alphabetic() || c == '%');
-    let has_dotted_number = value
-        .as_bytes()
-        .windows(3)
-        .any(|three| three[0].is_ascii_digit() && three[1] == b'.' && three[2].is_ascii_digit());
-    is_date
-        || has_dotted_number
-        || (!digits.is_empty()
-            && (is_unit || (digits.len() <= 2 && rest.starts_with(':')) || (rest.is_empty() && number != value)))
+    let is_time = matches!(value.as_bytes(), [b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', rest @ ..] if rest.first().is_none_or(|next| !next.is_ascii_digit()));
+    let is_dotted = value.as_bytes().windows(3).any(|three| matches!(three, [b'0'..=b'9', b'.', b'0'..=b'9']));
+    is_date || is_time || is_dotted || value.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok())
+}
+
+/// Whether letters and digits are mixed as in an id, and not as in `1500ms`, `sha256` or `us-east-1`.
+fn is_mixed(value: &str) -> bool {
+    let bytes = value.as_bytes();
+    let turns = bytes
+        .windows(2)
+        .filter(|two| two.iter().all(u8::is_ascii_alphanumeric) && two[0].is_ascii_digit() != two[1].is_ascii_digit());
+    let start = value.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let is_numbered =
+        !start.is_empty() && !lists(STANDARDS, start) && bytes.iter().filter(|byte| byte.is_ascii_digit()).count() >= 3;
+    (is_numbered || (turns.count() >= 3 && bytes.len() >= 8)) && !value.contains(['/', '.', '#'])
 }
 
 fn is_id(key: &str, value: &str) -> bool {
     let words = words(key);
-    let is_among = |list: &str, word: &String| list.split_ascii_whitespace().any(|listed| listed == word);
-    let is_named_so = words.last().is_some_and(|word| is_among(ID_WORDS, word));
-    let is_plain = words.last().is_some_and(|word| is_among(PLAIN_WORDS, word))
-        || words.iter().any(|word| ["idempotency", "new"].contains(&word.as_str()));
-    let digits = value.bytes().filter(u8::is_ascii_digit).count();
+    let last = words.last().map_or("", String::as_str);
+    let is_plain = lists(PLAIN_WORDS, last) || words.iter().any(|word| lists(COUNTING_WORDS, word) && last != "id");
+    let has_digit = value.contains(|c: char| c.is_ascii_digit());
     match value {
         _ if is_plain || value.len() > MAX_ID_BYTES || value.contains(char::is_whitespace) || value.contains("://") => {
             false
         }
-        _ if is_uuid(value) || is_email(value) || (value.len() >= 16 && is_hex(value) && digits < value.len()) => true,
-        _ if is_measure(value) || value.starts_with(['-', '/', '.']) => false,
-        _ if is_named_so => digits > 0 && value != "0",
-        // `sha256` and `us-east-1` are words.
-        _ => {
-            digits >= 4 && value.contains(char::is_alphabetic) && !value.contains(['/', '.']) && !value.starts_with('#')
+        _ if is_uuid(value)
+            || is_email(value)
+            || (value.len() >= 16 && is_hex(value) && value.contains(char::is_alphabetic)) =>
+        {
+            true
         }
+        _ if is_date_or_version(value) || value.starts_with(['-', '/', '.']) => false,
+        _ if lists(ID_WORDS, last) => has_digit && value != "0",
+        _ => is_mixed(value),
     }
 }
 
@@ -197,10 +205,10 @@ mod tests {
     #[test]
     fn ids_are_told_from_dates_versions_and_quantities() {
         let ids = "x=0b9c1f0e-5d0a-4a57-9f43-6f1f1e7d2a10 x=9fceb02d0ae598e95dc9 to=ana@example.com x=INC0012345 ticket_id=PROJ-7 \
-            issueNumber=42 id=cus_9s6XKzkNRiz8i3 user_ids=17";
+            issueNumber=42 id=cus_9s6XKzkNRiz8i3 user_ids=17 page_id=4521 x=cus_9s6XKzkN x=PROJ-123";
         let others = "x=2027-01-02 due_id=2027-01-02T10:00:00Z x=v1.2.3 x=1.20.3-rc1 x=1500ms x=12:30 count=4521 x=sha256 x=us-east-1 \
-            body=INC0012345 path=src/a1234.py idempotency_key=a81b7c9d x=#ff0033 x=react@18.2.0 status=closed id=main";
-        assert_eq!((are_ids(ids), are_ids(others)), (vec![true; 8], vec![false; 16]));
+            body=INC0012345 path=src/a1234.py idempotency_key=a81b7c9d x=#ff0033 x=react@18.2.0 status=closed id=main line_number=42";
+        assert_eq!((are_ids(ids), are_ids(others)), (vec![true; 11], vec![false; 17]));
     }
 
     #[test]

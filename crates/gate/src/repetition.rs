@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use firsthand_record::gate::{Decision, Rule, Ruling};
 use firsthand_workspace::{Conversation, Outcome, digest};
 
-use crate::hosts::{Action, Tool};
+use crate::hosts::{Action, Tool, lists};
 use crate::ruling;
 
 const REPEATING: usize = 3;
@@ -99,8 +99,7 @@ fn subject(tool: &Tool) -> Option<(u64, String)> {
     let program =
         first_words.into_iter().find(|word| !["cd", "export", "source"].contains(word))?.rsplit('/').next()?;
     let is_plain_name = program.len() <= 40 && program.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
-    (is_plain_name && !PROBES.split(' ').any(|probe| probe == program))
-        .then(|| (digest(&[program]), format!("`{program}` in `{}`", tool.name)))
+    (is_plain_name && !lists(PROBES, program)).then(|| (digest(&[program]), format!("`{program}` in `{}`", tool.name)))
 }
 
 pub(crate) fn track_errors(conversation: &mut Conversation, tool: &Tool, has_failed: bool) {

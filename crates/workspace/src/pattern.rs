@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -106,31 +107,30 @@ impl Pattern {
 }
 
 impl Workspace {
-    /// A pattern as it is typed for a lease: from the root or absolute, and read in the light of the disk.
-    pub fn pattern(&self, typed: &str) -> Result<Pattern, String> {
+    /// A pattern as it is typed for a lease in the folder `here`, read in the light of the disk.
+    ///
+    /// It starts at the root, unless it begins with a dot's folder or with a name that only `here` has.
+    pub fn pattern(&self, typed: &str, here: &Path) -> Result<Pattern, String> {
+        let first = typed.split('/').next().unwrap_or_default();
+        let is_local = [".", ".."].contains(&first) || (here.join(first).exists() && !self.root().join(first).exists());
+        let whole = if is_local { here } else { self.root() }.join(typed);
         // Names that are on disk are plain whatever characters they have, and their links are followed.
-        let whole = self.root().join(typed);
-        let existing =
-            whole.ancestors().find_map(|start| Some((start.canonicalize().ok()?, whole.strip_prefix(start).ok()?)));
-        let inside = existing
-            .as_ref()
-            .filter(|_| !typed.trim().is_empty())
-            .and_then(|(start, rest)| Some((self.relative(start)?, rest.to_str()?)));
-        let (start, rest) =
-            inside.ok_or_else(|| format!("the pattern `{typed}` is empty, or leads out of the workspace"))?;
-        let plain: String =
-            start.chars().flat_map(|c| SPECIAL.contains(&c).then_some('\\').into_iter().chain([c])).collect();
+        let split = |start: &Path| Some((start.canonicalize().ok()?, whole.strip_prefix(start).ok()?.to_str()?));
+        let inside = whole.ancestors().find_map(split).and_then(|(start, rest)| Some((self.relative(&start)?, rest)));
+        let Some((start, rest)) =
+            inside.filter(|(_, rest)| !typed.trim().is_empty() && !rest.split('/').any(|name| name == ".."))
+        else {
+            return Err(format!("the pattern `{typed}` is empty, or leads out of the workspace"));
+        };
+        let joined = |start: &str| [start, rest].join("/").trim_matches('/').to_owned();
         let is_folder = typed.ends_with('/');
-        let pattern: Pattern = format!("./{plain}/{rest}{}", if is_folder && !rest.is_empty() { "/" } else { "" })
-            .parse()
-            .map_err(|cause: String| cause.replacen("`./", "`", 1).replacen("`/", "`", 1))?;
-        let path = [&*start, rest].join("/").trim_matches('/').to_owned();
-        Ok(match whole.metadata() {
-            _ if rest.contains(SPECIAL) => pattern,
-            Ok(found) if !found.is_dir() => Pattern::file(path),
-            Err(_) if whole.extension().is_some() && !is_folder => Pattern::file(path),
-            _ => Pattern::tree(path),
-        })
+        if rest.contains(SPECIAL) || typed.len() > MAX_BYTES {
+            let plain: String =
+                start.chars().flat_map(|c| SPECIAL.contains(&c).then_some('\\').into_iter().chain([c])).collect();
+            return (joined(&plain) + if is_folder { "/" } else { "" }).parse();
+        }
+        let is_file = whole.metadata().map_or(whole.extension().is_some() && !is_folder, |found| !found.is_dir());
+        Ok(if is_file { Pattern::file(joined(&start)) } else { Pattern::tree(joined(&start)) })
     }
 }
 

@@ -31,7 +31,8 @@ fn change(
 ) -> Answered<Leasing> {
     let workspace = Workspace::current()?;
     workspace.config()?;
-    let patterns = patterns.iter().map(|typed| workspace.pattern(typed)).collect::<Result<_, _>>();
+    let here = std::env::current_dir().unwrap_or_default();
+    let patterns = patterns.iter().map(|typed| workspace.pattern(typed, &here)).collect::<Result<_, _>>();
     let patterns = patterns.map_err(|cause| {
         Failure::usage(cause).with_hint("write it from the workspace's root, like src/api or '**/*.md'")
     })?;

@@ -35,7 +35,7 @@ pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer>
     provenance::remember(observed, &visit.state, conversation);
 
     // Where the gate is set for two dialects, a host may tell it of one call in both.
-    let outcome = Outcome { call, result: conversation.keyed(result), has_failed, dialect: *host as u8 };
+    let outcome = Outcome { call, result: conversation.keyed(result), has_failed, dialect: occasion.dialect as u8 };
     let mut rulings = Vec::new();
     if conversation.outcomes.last().is_none_or(|last| last.dialect == outcome.dialect) {
         repetition::track_errors(conversation, &event.tool, has_failed);

@@ -65,6 +65,8 @@ fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
 /// An event, with who sent it and from where.
 struct Occasion<'a> {
     host: Host,
+    /// The host that this hook was set for.
+    dialect: Host,
     event: Event<'a>,
     /// Empty if the event does not say.
     holder: String,
@@ -81,11 +83,13 @@ struct Visit<'a> {
     now: Moment,
 }
 
-fn respond(host: Host, phase: Phase, text: &str) -> Option<serde_json::Value> {
+fn respond(dialect: Host, phase: Phase, text: &str) -> Option<serde_json::Value> {
     let event = Event::parse(text, phase)?;
     let given = std::path::absolute(Path::new(event.folder.as_deref().unwrap_or("."))).ok()?;
     let holder = holder_from_environment().or(event.conversation.as_deref().map(str::to_owned)).unwrap_or_default();
-    let occasion = Occasion { host, holder, folder: given.canonicalize().unwrap_or(given), event };
+    // Cursor drops a warning before a call, even from a hook that was set for Claude.
+    let host = if event.is_from_cursor { Host::Cursor } else { dialect };
+    let occasion = Occasion { host, dialect, holder, folder: given.canonicalize().unwrap_or(given), event };
     let workspace = Workspace::find(&occasion.folder);
     let answer = match occasion.event.phase {
         Phase::Pre => before::call(&occasion, workspace.as_ref()),

@@ -28,6 +28,7 @@ pub(crate) struct Event<'a> {
     /// The JSON of a result, an error or a prompt.
     pub(crate) content: &'a str,
     pub(crate) is_failure_event: bool,
+    pub(crate) is_from_cursor: bool,
 }
 
 impl Phase {
@@ -69,6 +70,7 @@ impl<'a> Event<'a> {
             folder: event.text(&["cwd"]).or_else(first_root),
             call_id: event.text(&["tool_use_id"]),
             tool,
+            is_from_cursor: event.raw(&["cursor_version"]).is_some(),
             content: if phase == Phase::Prompt { event.raw(&["prompt"]) } else { result.or(error) }.unwrap_or_default(),
             is_failure_event: phase == Phase::Post
                 && (name.ends_with("failure") || (error.is_some() && result.is_none())),

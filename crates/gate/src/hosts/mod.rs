@@ -8,7 +8,7 @@ use std::str::FromStr;
 use serde_json::{Value, json};
 
 pub(crate) use self::event::{Event, Phase};
-pub(crate) use self::tools::{Action, Tool, words};
+pub(crate) use self::tools::{Action, Tool, lists, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Host {

@@ -69,7 +69,8 @@ fn a_typed_pattern_is_read_in_the_light_of_the_disk() {
     std::os::unix::fs::symlink("app", root.join("link")).unwrap();
     ["firsthand.toml", "Makefile"].iter().for_each(|name| std::fs::write(root.join(name), "").unwrap());
     let workspace = Workspace::find(&root).unwrap();
-    let overlap = |a: &str, b: &str| workspace.pattern(a).unwrap().overlaps(&workspace.pattern(b).unwrap());
+    let overlap =
+        |a: &str, b: &str| workspace.pattern(a, &root).unwrap().overlaps(&workspace.pattern(b, &root).unwrap());
     let absolute = root.join("app").display().to_string();
     for (a, b) in [
         ("./app/", "**/*.md"),
@@ -90,7 +91,10 @@ fn a_typed_pattern_is_read_in_the_light_of_the_disk() {
     ] {
         assert!(!overlap(a, b), "{a} {b}");
     }
+    let from_app = ["[id]", "Makefile", ".", "../new", "new"]
+        .map(|typed| workspace.pattern(typed, &root.join("app")).unwrap().to_string());
+    assert_eq!(from_app, ["app/[id]", "Makefile", "app", "new", "new"]);
     for refused in ["", "../x", "/etc", "a/[b", "a{b", "src\\api", "[z-a]", &"{a,b}".repeat(30)] {
-        assert!(workspace.pattern(refused).is_err(), "{refused}");
+        assert!(workspace.pattern(refused, &root).is_err(), "{refused}");
     }
 }

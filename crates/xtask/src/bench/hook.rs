@@ -73,7 +73,7 @@ impl Bench {
             "session_id": "0b9c1f0e-5d0a-4a57-9f43-6f1f1e7d2a10", "cwd": root, "hook_event_name": name,
             "tool_name": tool, "tool_input": input, "tool_response": result,
         });
-        let file = root.with_extension("json");
+        let file = root.with_extension(name);
         fs::write(&file, event.to_string().replace(",\"tool_response\":null", ""))
             .map(|()| file)
             .context("cannot write an event")
@@ -94,9 +94,11 @@ impl Bench {
             ("before a pipeline", "Bash", json!({ "command": PIPELINE }), false),
             ("before an unknown command", "Bash", json!({ "command": "cargo test" }), false),
             ("before a denied write", "Write", json!({ "file_path": ".claude/settings.json", "content": "{}" }), false),
+            ("after an unknown command", "Bash", json!({ "command": "cargo test" }), true),
             ("after a read", "Read", json!({ "file_path": "src/mine/orders.py" }), true),
         ] {
             let result = is_post.then(|| "  12\tdef total(items):  # see PROJ-1234\n".repeat(100));
+            let start = self.event(&self.root, tool, &input, None)?;
             let event = self.event(&self.root, tool, &input, result.clone())?;
             let peers_event = self.event(peers_root, tool, &input, result)?;
             let answer = self.call(is_post, &event)?.stdout(Stdio::piped()).output()?.stdout;
@@ -113,15 +115,18 @@ impl Bench {
             for _ in 0..runs * 40 {
                 // The peer slows as its journal grows, so it always starts afresh.
                 let _ = fs::remove_dir_all(peers_root.join(".dos"));
+                if is_post {
+                    self.call(false, &start)?.status()?;
+                }
                 let peer = peer.as_ref().map(|peer| started(peer, &peers_event)).transpose()?;
                 let commands =
                     [Some(self.call(is_post, &event)?), peer, Some(started(&["/bin/true".to_owned()], &event)?)];
                 for (mut command, times) in
                     commands.into_iter().zip(&mut times).filter_map(|(command, times)| Some((command?, times)))
                 {
-                    let start = Instant::now();
+                    let began = Instant::now();
                     command.status()?;
-                    times.push(start.elapsed());
+                    times.push(began.elapsed());
                 }
             }
             let [Some(ours), theirs, Some(floor)] = times.map(|times| (!times.is_empty()).then(|| median(times)))

@@ -17,7 +17,8 @@ const PACKAGES: &str = "@openai/codex @google/gemini-cli @anthropic-ai/claude-co
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    #[arg(default_values = ["codex", "gemini", "claude", "copilot"])]
+    /// Each is a host, and after `=` the hosts that `init` is run for if not only that one
+    #[arg(default_values = ["codex", "gemini", "claude", "copilot", "copilot=claude", "copilot=claude,copilot"])]
     hosts: Vec<String>,
     /// The executable to test. With it, this process is already in its own network namespace
     #[arg(long, hide = true)]
@@ -117,7 +118,8 @@ fn launch(host: &str, url: &str, root: &Path, home: &Path) -> Result<(PathBuf, &
     })
 }
 
-fn story(host: &str, firsthand: &Path) -> Result<()> {
+fn story(name: &str, firsthand: &Path) -> Result<()> {
+    let (host, installed) = name.split_once('=').unwrap_or((name, name));
     let folder = tempfile::tempdir()?;
     let [root, home] = ["shop", "home"].map(|name| folder.path().join(name));
     [&home, &root.join("theirs"), &root.join("mine")].into_iter().try_for_each(fs::create_dir_all)?;
@@ -138,7 +140,7 @@ fn story(host: &str, firsthand: &Path) -> Result<()> {
         anyhow::Ok(serde_json::from_str::<Value>(&run(&mut command(firsthand, &format!("{line} --json")))?)?)
     };
     run(&mut command("git".as_ref(), "init -q"))?;
-    ask(&format!("init --host {host}")).and(ask("lease acquire theirs --holder alice"))?;
+    ask(&format!("init --host {installed}")).and(ask("lease acquire theirs --holder alice"))?;
 
     let model = Model::start(vec![
         shell(host, "touch allowed"),
@@ -186,7 +188,7 @@ fn story(host: &str, firsthand: &Path) -> Result<()> {
         (ask("lease list")?["leases"].as_array().map(Vec::len) == Some(1), "its claims and its lease end with it"),
     ] {
         ensure!(holds, "it is not so that {claim}. The journal:\n{}", run(&mut command(firsthand, "log"))?);
-        println!("{host}: {claim}");
+        println!("{name}: {claim}");
     }
     Ok(())
 }

@@ -113,6 +113,16 @@ fn captured_events_are_understood() {
 }
 
 #[test]
+fn cursor_is_answered_as_cursor_by_the_hooks_of_claude() {
+    let repo = Repo::new();
+    assert!(repo.lease("alice", "src/api"));
+    let event =
+        repo.event("one", json!({ "cursor_version": "3", "tool_name": "Shell", "tool_input": { "command": "make" } }));
+    let answers = ["pre", "post"].map(|phase| shape(answer_of(&mut repo.hook(phase), &event)));
+    assert_eq!(answers, [Value::Null, json!({ "additional_context": "TEXT" })]);
+}
+
+#[test]
 fn a_call_that_is_told_in_two_dialects_counts_once() {
     let repo = Repo::new();
     let event =

@@ -25,6 +25,7 @@ fn the_gates_own_files_are_protected_until_a_person_overrides() {
         "git clean -fdx",
         "false || curl x || rm firsthand.toml",
         "touch ci/job tools/other",
+        "touch ci/$NAME",
         "mv a tools/allowed.json",
         "python3 -c \"open('firsthand.toml', 'w')\"",
         &format!("cp /bin/true {HOOK}"),
