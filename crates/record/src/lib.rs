@@ -16,6 +16,7 @@
 mod failure;
 pub mod heap;
 mod record;
+pub mod replace;
 
 pub use failure::{Classification, Failure, Fault, Reason, ReasonCode, Stage};
 pub use record::{Collector, Evidence, Execution, Mode, NoCommand, Record, State};
@@ -28,5 +29,6 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("heap-suspects", Record::<heap::Suspects>::schema()),
         ("heap-dups", Record::<heap::Dups>::schema()),
         ("heap-diff", Record::<heap::Diff>::schema()),
+        ("replace", replace::schema()),
     ]
 }
