@@ -44,6 +44,8 @@ pub(crate) enum Command {
         #[arg(long, global = true, value_name = "FILE", help_heading = "Output")]
         html: Option<PathBuf>,
     },
+    /// Replace one file only if it is what was expected, and prove the result
+    Replace(crate::replace::Flags),
 }
 
 #[derive(Debug, Subcommand)]

@@ -8,6 +8,7 @@ mod output_file;
 mod page;
 mod progress;
 mod render;
+mod replace;
 
 use std::env;
 use std::ffi::OsString;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
     match Cli::try_parse_from(&arguments) {
         Ok(Cli { output, command }) => match command {
             Command::Heap { question, html } => heap::run(question, Output::new(output, html, &arguments)),
+            Command::Replace(flags) => replace::run(flags, Output::new(output, None, &arguments)),
         },
         Err(error) if error.use_stderr() => refuse(&error, &arguments),
         Err(help) => ExitCode::from(if help.print().is_ok() { 0 } else { 2 }),
@@ -62,6 +64,7 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         ["heap", "dups", ..] => output.deliver::<Dups>(collector, || Err(failure)),
         ["heap", "diff", ..] => output.deliver::<Diff>(collector, || Err(failure)),
         ["heap", ..] => output.deliver::<Roots>(collector, || Err(failure)),
+        ["replace", ..] => replace::refuse(failure, output),
         _ => output.deliver::<NoCommand>(collector, || Err(failure)),
     }
 }

@@ -7,6 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::{Classification, Failure, Stage};
+use firsthand_workspace::Workspace;
+
+use crate::flags;
 
 pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Failure {
     Failure::error(
@@ -80,16 +83,43 @@ fn resolve_links(mut path: PathBuf) -> PathBuf {
     path
 }
 
-/// Whether the file is a dump or library, or is named by another argument. It takes the raw
-/// arguments, so that it also holds for a command line that was refused.
+/// Whether the file is a dump or library, is named by another argument, or is one that `replace` needs.
+/// It takes the raw arguments, so that it also holds for a command line that was refused.
 fn is_an_input(path: &Path, file: &fs::Metadata, arguments: &[OsString]) -> bool {
-    let values =
-        arguments.iter().zip(&arguments[1..]).filter(|&(before, _)| before != "--type").map(|(_, argument)| {
-            let bytes = argument.as_bytes();
-            let value = bytes.strip_prefix(b"--").and_then(|flag| flag.splitn(2, |&byte| byte == b'=').nth(1));
-            OsStr::from_bytes(value.unwrap_or(bytes))
-        });
-    let mentions =
-        values.filter(|value| fs::metadata(value).is_ok_and(|other| firsthand_sys::is_same_file(file, &other)));
-    firsthand_runtimes::is_heap_input(path) || mentions.count() > 1
+    let real_path = fs::canonicalize(path).ok();
+    // A file that another process is replacing keeps its path, but not its identity.
+    let is_it = |other: &Path| {
+        fs::metadata(other).is_ok_and(|other| firsthand_sys::is_same_file(file, &other))
+            || fs::canonicalize(other).is_ok_and(|other| Some(other) == real_path)
+    };
+    let mentions = values(arguments).filter(|&(flag, value)| flag != b"--type" && is_it(value));
+    firsthand_runtimes::is_heap_input(path)
+        || mentions.count() > 1
+        || inputs_of_replace(arguments).iter().any(|input| is_it(input))
+}
+
+/// Each argument as a path, after the flag that it is attached to or the argument that it follows.
+fn values(arguments: &[OsString]) -> impl Iterator<Item = (&[u8], &Path)> {
+    arguments.iter().zip(&arguments[1..]).map(|(before, argument)| {
+        let bytes = argument.as_bytes();
+        let (flag, value) = match bytes.iter().position(|&byte| byte == b'=') {
+            Some(at) if bytes.starts_with(b"--") => (&bytes[..at], &bytes[at + 1..]),
+            _ => (before.as_bytes(), bytes),
+        };
+        (flag, Path::new(OsStr::from_bytes(value)))
+    })
+}
+
+/// Those that no argument names from the current directory: its standard input, and its possible targets.
+fn inputs_of_replace(arguments: &[OsString]) -> Vec<PathBuf> {
+    if flags::salvage(arguments).words.first().is_none_or(|command| command != "replace") {
+        return Vec::new();
+    }
+    let mut inputs = vec![PathBuf::from("/proc/self/fd/0")];
+    if let Ok(workspace) = Workspace::current() {
+        let given = values(arguments).filter(|&(flag, _)| flag != b"--out").map(|(_, value)| value.to_owned());
+        let listed = firsthand_replace::workspace::listed_files(&workspace).into_iter().map(PathBuf::from);
+        inputs.extend(given.chain(listed).map(|path| workspace.root().join(path)));
+    }
+    inputs
 }

@@ -1,0 +1,202 @@
+//! `firsthand replace`.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{ArgGroup, Args};
+use firsthand_record::replace::{Digest, Leftovers, Outcome, Replacement, without_absolute_paths};
+use firsthand_record::{Collector, Execution, Failure, Record};
+use firsthand_replace::{Effect, Request, refused, workspace};
+use firsthand_workspace::Workspace;
+
+use crate::output::{Delivery, Output};
+use crate::render::{self, Render, Style, count, inert, size};
+
+const USAGE: &str = "\
+firsthand replace (--target <ID> | --path <REL>) --expect <DIGEST> --content <FILE>
+       firsthand replace --effect <FILE> --content <FILE>
+       firsthand replace --leftovers";
+
+const AFTER_HELP: &str = r#"Nothing can be replaced until firsthand.toml lists it:
+  [replace]
+  allow = ["src/**"]
+
+Example:
+  firsthand replace --path src/app.py --expect "sha256:$(sha256sum < src/app.py | cut -c-64)" --content new.py
+
+Exit codes:
+  0  Replaced and verified. With --leftovers: there are none
+  1  Only with --leftovers: there are some
+  2  The target was left alone
+  3  The target was or may have been replaced, and something then failed"#;
+
+#[derive(Debug, Args)]
+#[command(override_usage = USAGE, after_help = AFTER_HELP)]
+#[command(group = ArgGroup::new("what").required(true).args(["target", "path", "effect", "leftovers"]))]
+pub(crate) struct Flags {
+    /// The file that firsthand.toml lists as [replace.targets.ID]
+    #[arg(long, value_name = "ID", requires_all = ["expect", "content"])]
+    target: Option<String>,
+    /// A file that firsthand.toml allows, by its path from the workspace's root
+    #[arg(long, value_name = "REL", requires_all = ["expect", "content"])]
+    path: Option<String>,
+    /// A request that was approved beforehand, as triagecore.mediated_file_effect.v1 JSON
+    #[arg(long, value_name = "FILE", requires = "content", conflicts_with = "expect")]
+    effect: Option<PathBuf>,
+    /// The digest of the bytes that the file must hold now, as sha256:HEX
+    #[arg(long, value_name = "DIGEST")]
+    expect: Option<String>,
+    /// The file with the new bytes, in UTF-8, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    content: Option<PathBuf>,
+    /// List the backups and unfinished files that earlier runs left, and delete none
+    #[arg(long, conflicts_with_all = ["expect", "content"])]
+    leftovers: bool,
+}
+
+pub(crate) fn run(flags: Flags, output: Output) -> ExitCode {
+    if flags.leftovers {
+        let found = output.attempt(|| workspace::leftovers(&Workspace::current()?));
+        return output.emit(Listing(Record::new(Collector::default(), found.map_err(without_absolute_paths))));
+    }
+    let record = output.attempt(|| workspace::replace(&Workspace::current()?, &flags.request()?, flags.content()?));
+    output.emit(record.unwrap_or_else(refused))
+}
+
+pub(crate) fn refuse(failure: Failure, output: Output) -> ExitCode {
+    output.emit(refused(failure))
+}
+
+impl Flags {
+    fn request(&self) -> Result<Request, Failure> {
+        Ok(match (&self.effect, self.target.clone()) {
+            (Some(file), _) => Request::Effect(Effect::read(open("--effect", file)?)?),
+            (None, Some(id)) => Request::Target { id, expected: self.expected()? },
+            (None, None) => Request::Path { path: self.path.clone().unwrap_or_default(), expected: self.expected()? },
+        })
+    }
+
+    fn expected(&self) -> Result<Digest, Failure> {
+        self.expect.as_deref().unwrap_or_default().parse().map_err(|cause| {
+            Failure::usage(format!("the digest after --expect {cause}"))
+                .with_hint("write `sha256:` and then the digits that sha256sum prints for the file")
+        })
+    }
+
+    fn content(&self) -> Result<Box<dyn Read>, Failure> {
+        Ok(match &self.content {
+            Some(file) if file != Path::new("-") => Box::new(open("--content", file)?),
+            _ => Box::new(io::stdin()),
+        })
+    }
+}
+
+/// The name is not quoted: it may be absolute, or be the content itself by mistake.
+fn open(flag: &str, file: &Path) -> Result<File, Failure> {
+    File::open(file).map_err(|error| {
+        Failure::usage(format!("cannot open the file after {flag}: {error}"))
+            .with_hint("give the name of a file, from the current directory")
+    })
+}
+
+impl Delivery for Replacement {
+    fn text(&self, style: Style) -> String {
+        let seen = &self.particulars;
+        let verdict = match self.outcome() {
+            Outcome::ReplacementVerified => style.good("REPLACED"),
+            Outcome::NotAttempted => style.bad("NOT ATTEMPTED"),
+            Outcome::TargetUnchanged => style.bad("UNCHANGED"),
+            Outcome::ReplacementMayHaveOccurred => style.bad("MAY HAVE BEEN REPLACED"),
+        };
+        let path = seen.canonical_relpath.iter().map(|path| format!("  {}", inert(path)));
+        let code =
+            self.reason().and_then(|reason| Some(format!("  ({})", serde_json::to_value(reason).ok()?.as_str()?)));
+        let mut text = verdict + &path.chain(code).collect::<String>() + "\n";
+
+        let unmet = seen.observed_pre_digest.as_ref().and(seen.expected_pre_digest.as_ref());
+        let unmet = unmet.filter(|&expected| Some(expected) != seen.observed_pre_digest.as_ref());
+        let retained = seen.retained_relpath.as_deref().map(inert);
+        for (label, value) in [
+            ("expected", unmet.map(Digest::to_string)),
+            ("found", seen.observed_pre_digest.as_ref().map(Digest::to_string)),
+            ("now", seen.observed_post_digest.as_ref().map(Digest::to_string)),
+            (if self.backup_retained() { "backup" } else { "leftover" }, retained),
+        ] {
+            text.extend(value.map(|value| format!("  {label:<8}  {value}\n")));
+        }
+        if let Execution::Clean { scope } = self.execution() {
+            text += &style.quiet(format!("Read back and found equal: bytes, {}.", scope.metadata_compared.join(", ")));
+            if !scope.open_writers_excluded {
+                text += &style.quiet("\nNote: the system could not tell whether a process had the old file open.");
+            }
+            text += "\n";
+        }
+        text
+    }
+
+    fn exit_code(&self) -> u8 {
+        Replacement::exit_code(self)
+    }
+
+    fn complaint(&self, style: Style) -> String {
+        self.execution().failure().map(|failure| render::failure(failure, style)).unwrap_or_default()
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        self.fail_to_deliver(failure);
+    }
+}
+
+/// A record like any other, except that no failure puts an absolute path in it.
+#[derive(serde::Serialize)]
+struct Listing(Record<Leftovers>);
+
+impl Delivery for Listing {
+    fn text(&self, style: Style) -> String {
+        self.0.text(style)
+    }
+
+    fn exit_code(&self) -> u8 {
+        self.0.exit_code()
+    }
+
+    fn complaint(&self, style: Style) -> String {
+        self.0.complaint(style)
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        self.0.fail(without_absolute_paths(failure));
+    }
+}
+
+impl Render for Leftovers {
+    fn headline(&self, style: Style) -> String {
+        match self.leftovers.len() {
+            0 => style.good("NO LEFTOVERS"),
+            _ => format!(
+                "{}  each holds a target's old bytes, or new ones that never took their place",
+                style.bad("LEFTOVERS")
+            ),
+        }
+    }
+
+    fn details(&self, _: Style) -> String {
+        let line = |leftover: &firsthand_replace::Leftover| {
+            let digest = leftover.digest.as_ref().map_or("not read".to_owned(), Digest::to_string);
+            format!(
+                "\n  {}\n    {}  {digest}\n",
+                inert(&leftover.relpath),
+                leftover.size_bytes.map_or("?".to_owned(), size)
+            )
+        };
+        self.leftovers.iter().map(line).collect()
+    }
+
+    fn footer(&self, style: Style) -> String {
+        let searched = format!("Folders searched: {}. Nothing was deleted.", count(self.scope.folders_searched));
+        let unread = self.scope.folders_unreadable.iter().map(|folder| format!("Note: could not search {folder}."));
+        [searched].into_iter().chain(unread).map(|line| style.quiet(inert(&line)) + "\n").collect()
+    }
+}
