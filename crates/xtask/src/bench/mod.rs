@@ -1,6 +1,7 @@
 //! The benchmark. `docs/benchmarks.md` describes its method.
 
 mod dotnet;
+mod replace;
 mod snapshots;
 
 use std::fs;
@@ -46,6 +47,7 @@ pub(crate) fn run(options: &Options, firsthand: &Path) -> Result<()> {
     }
     for command in options.subjects.iter().filter(|subject| !subject.contains(':')) {
         match command.as_str() {
+            "replace" => replace::run(options.runs, firsthand)?,
             "heap" => bail!("write each heap as SHAPE:OBJECTS"),
             other => bail!("there is no benchmark of {other}"),
         }
