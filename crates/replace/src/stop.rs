@@ -56,7 +56,7 @@ fn usual_hint(reason: Reason) -> &'static str {
     use Reason::*;
     match reason {
         _ if reason.outcome() == Outcome::ReplacementMayHaveOccurred => {
-            "compare the target with the backup, keep what is right, and then delete the backup"
+            "compare the target with the backup and keep what is right; `firsthand replace --leftovers` lists backups"
         }
         TargetIdUnknown => "list it under [replace] in firsthand.toml; paths start at the workspace's root",
         EffectRegistryMismatch => "have the effect approved again for the path that is listed now",

@@ -40,7 +40,7 @@ pub fn without_absolute_paths(mut failure: Failure) -> Failure {
 }
 
 fn veiled(word: &str) -> String {
-    const AROUND: [char; 8] = ['\'', '"', '`', '(', ')', '=', ':', ','];
+    const AROUND: [char; 9] = ['\'', '"', '`', '(', ')', '=', ':', ',', ';'];
     match word.trim_end_matches(AROUND).split_once('/') {
         Some((before, path)) if !path.is_empty() && (before.is_empty() || before.ends_with(AROUND)) => {
             word.replacen(&format!("/{path}"), "<absolute path>", 1)
