@@ -66,7 +66,14 @@ pub(crate) fn run(flags: Flags, output: Output) -> ExitCode {
 }
 
 pub(crate) fn refuse(failure: Failure, output: Output) -> ExitCode {
-    output.emit(refused(failure))
+    // Anything but a mistyped flag may be content that was given in place of its file.
+    let is_flag = |word: &str| word.starts_with('-') && word.chars().all(|c| c == '-' || c.is_ascii_alphabetic());
+    let stray = failure.detail().strip_prefix("unexpected argument '").and_then(|rest| rest.strip_suffix("' found"));
+    output.emit(refused(match stray {
+        Some(word) if !is_flag(word) => Failure::usage("unexpected argument found")
+            .with_hint("each flag takes one value, and that of --content is a file's name or -"),
+        _ => failure,
+    }))
 }
 
 impl Flags {

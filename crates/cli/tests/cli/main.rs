@@ -9,6 +9,7 @@ mod libraries;
 mod output;
 mod page;
 mod planted;
+mod replace;
 mod support;
 mod text;
 mod v8;
