@@ -24,7 +24,8 @@ const AFTER_HELP: &str = r#"Nothing can be replaced until firsthand.toml lists i
   allow = ["src/**"]
 
 Example:
-  firsthand replace --path src/app.py --expect "sha256:$(sha256sum < src/app.py | cut -c-64)" --content new.py
+  old="sha256:$(sha256sum < src/app.py | cut -c-64)"
+  firsthand replace --path src/app.py --expect "$old" --content new.py
 
 Exit codes:
   0  Replaced and verified. With --leftovers: there are none

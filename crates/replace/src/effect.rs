@@ -59,7 +59,7 @@ impl Effect {
             expected_pre_digest: fields.digest("expected_pre_digest")?,
             expected_post_digest: fields.digest("expected_post_digest")?,
             content_size_bytes: size
-                .ok_or_else(|| malformed("has a `content_size_bytes` that is not a whole number"))?,
+                .ok_or_else(|| malformed("has a value of `content_size_bytes` that is not plain digits"))?,
             digest: digest(fields.canonical_json().as_bytes()),
         })
     }
@@ -126,7 +126,7 @@ impl Fields {
 
     fn text(&self, key: &str, wanted: &str, is_valid: impl Fn(&str) -> bool) -> Result<String, Failure> {
         let text = self.0[key].as_str().filter(|text| is_valid(text));
-        text.map(str::to_owned).ok_or_else(|| malformed(format!("needs as its `{key}` {wanted}")))
+        text.map(str::to_owned).ok_or_else(|| malformed(format!("has a value of `{key}` that is not {wanted}")))
     }
 
     fn digest(&self, key: &str) -> Result<Digest, Failure> {

@@ -47,7 +47,7 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
-/// A hidden name that tells whose it is. It drops the extension's place, so that no tool loads it.
+/// A hidden name that tells whose it is, but does not end in an extension that a tool would load.
 pub(crate) fn spare(target: &str) -> String {
     let stem: String =
         target.char_indices().take_while(|(at, c)| at + c.len_utf8() <= MAX_STEM_BYTES).map(|(_, c)| c).collect();

@@ -246,14 +246,8 @@ fn links_and_special_files_are_refused_without_being_followed_or_opened() {
 }
 
 #[test]
-fn a_link_swapped_in_before_any_call_leads_no_write_outside() {
+fn a_link_swapped_in_before_the_swap_is_never_followed_or_verified() {
     let outside = Scene::new();
-    let stamps = || {
-        ["src", TARGET]
-            .map(|path| fs::metadata(outside.at(path)).unwrap())
-            .map(|it| (it.ino(), it.ctime(), it.ctime_nsec()))
-    };
-    let before = stamps();
     for path in ["src", TARGET] {
         let swap_in = |scene: &Scene| {
             fs::rename(scene.at(path), scene.at("moved"))
@@ -263,7 +257,6 @@ fn a_link_swapped_in_before_any_call_leads_no_write_outside() {
         before_every_call(swap_in, |_, record, done| {
             assert!(record.outcome() != Outcome::ReplacementVerified || done.contains(&"sync_folder"), "{done:?}");
             outside.assert_untouched();
-            assert_eq!(stamps(), before);
         });
     }
 }

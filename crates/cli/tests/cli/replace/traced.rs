@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::process::{Child, Output, Stdio};
 
 use firsthand_replace::digest;
@@ -156,6 +156,15 @@ fn a_link_swapped_in_at_any_call_leads_no_write_outside() {
             assert_eq!(stamps(), before);
         });
     }
+}
+
+#[test]
+fn a_writer_that_arrives_at_any_call_does_not_end_the_run_with_a_signal() {
+    at_every_call(|project, run| {
+        // It would otherwise wait for the stopped run to give up its lease.
+        drop(fs::File::options().write(true).custom_flags(libc::O_NONBLOCK).open(project.at(TARGET)));
+        assert!(run.finish().status.code().is_some());
+    });
 }
 
 #[test]
