@@ -88,10 +88,8 @@ fn a_panic_at_any_call_claims_nothing_and_names_what_it_left() {
 #[test]
 fn a_swap_that_the_system_refuses_leaves_the_target_unchanged() {
     let scene = Scene::new();
-    let mut probe = scene.probe();
     // It means "not found" on either system.
-    probe.before =
-        Box::new(|calls, ok| if is_call(calls, "swap", 1) { Err(io::Error::from_raw_os_error(2)) } else { ok });
+    let probe = scene.probe().before_first("swap", || Err(io::Error::from_raw_os_error(2)));
     let record = scene.replace(&probe);
     assert_stopped(&record, ReplacementRefused, "held by another program");
     assert_eq!((record.outcome(), record.exit_code()), (Outcome::TargetUnchanged, 2));
@@ -148,7 +146,9 @@ fn each_fact_that_is_wrong_has_its_reason() {
         let scene = Scene::new();
         let mut probe = scene.probe();
         probe.status = Box::new(|calls, mut status| {
-            is_call(calls, "status", nth).then(|| change(&mut status));
+            if is_call(calls, "status", nth) {
+                change(&mut status);
+            }
             status
         });
         let record = scene.replace(&probe);
@@ -177,7 +177,12 @@ fn a_locked_folder_is_waited_for_but_not_for_ever() {
     assert_eq!(probe.paused.take(), Duration::from_secs(10));
     scene.assert_untouched();
 
-    probe.before = Box::new(|calls, ok| ok.inspect(|()| drop((calls.len() == 10_010).then(|| lock.take()))));
+    probe.before = Box::new(|calls, ok| {
+        if calls.len() == 10_010 {
+            lock.take();
+        }
+        ok
+    });
     scene.assert_replaced(&scene.replace(&probe));
     assert!(probe.paused.get() > Duration::ZERO);
 }

@@ -4,7 +4,7 @@ use std::{fs, io};
 
 use firsthand_replace::{Leftover, digest, leftovers};
 
-use crate::support::{NEW, OLD, Scene, assert_stopped, by_path, is_call, policy};
+use crate::support::{NEW, OLD, Scene, assert_stopped, by_path, policy};
 
 pub(crate) const SPARE: &str = ".a.firsthand-0123456789abcdef";
 
@@ -13,9 +13,7 @@ fn a_kept_backup_is_named_after_its_target_and_is_listed() {
     for (name, stem) in [("app.txt".to_owned(), "app.txt".to_owned()), ("é".repeat(51), "é".repeat(50))] {
         let scene = Scene::new();
         scene.put(&name, OLD);
-        let mut probe = scene.probe();
-        probe.before =
-            Box::new(|calls, ok| if is_call(calls, "sync_folder", 1) { Err(io::Error::other("")) } else { ok });
+        let probe = scene.probe().before_first("sync_folder", || Err(io::Error::other("")));
         let record = scene.ask(&probe, &policy(), &by_path(&name), NEW.as_bytes());
         assert_stopped(&record, firsthand_replace::Reason::ReplacementOutcomeUnknown, "--leftovers");
 
@@ -52,8 +50,7 @@ fn what_is_gone_once_the_lock_is_free_was_no_leftover() {
     let scene = Scene::new();
     scene.put(SPARE, "");
     let finish = || fs::remove_file(scene.at(SPARE)).and_then(|()| fs::remove_dir_all(scene.at("src")));
-    let mut probe = scene.probe();
-    probe.before = Box::new(|calls, ok| if is_call(calls, "try_lock", 1) { finish() } else { ok });
+    let probe = scene.probe().before_first("try_lock", finish);
     assert_eq!(leftovers(&probe, scene.root.path(), 3).unwrap().leftovers, []);
 }
 

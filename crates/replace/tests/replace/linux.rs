@@ -89,7 +89,10 @@ fn owner_group_mode_acl_attributes_and_flags_come_out_equal() {
         |_| {},
         |path| set_acl(path, "system.posix_acl_default", [7, 7, 7, 7, 5]),
         |path| set_acl(path, "system.posix_acl_default", [4, 7, 0, 7, 0]),
-        |path| (chmod(path, 0o2775), add_nodump(path)).0,
+        |path| {
+            chmod(path, 0o2775);
+            add_nodump(path);
+        },
     ];
     let test = || {
         for (dress_target, dress_folder) in
@@ -221,9 +224,7 @@ fn a_folder_that_cannot_be_searched_is_never_taken_for_empty() {
 #[test]
 fn an_input_or_output_error_of_the_swap_is_no_refusal() {
     let scene = Scene::new();
-    let mut probe = scene.probe();
-    probe.before =
-        Box::new(|calls, ok| if is_call(calls, "swap", 1) { Err(io::Error::from(rustix::io::Errno::IO)) } else { ok });
+    let probe = scene.probe().before_first("swap", || Err(io::Error::from(rustix::io::Errno::IO)));
     assert_stopped(&scene.replace(&probe), ReplacementOutcomeUnknown, "Input/output error");
 }
 

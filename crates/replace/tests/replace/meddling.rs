@@ -7,7 +7,7 @@ use std::io::Write;
 use firsthand_replace::Reason::*;
 use firsthand_replace::{Outcome, Replacement, digest};
 
-use crate::support::{NEW, OLD, Scene, TARGET, assert_stopped, is_call};
+use crate::support::{NEW, OLD, Scene, TARGET, assert_stopped};
 
 /// As long as `OLD`.
 const THEIRS: &str = "their version\n";
@@ -20,16 +20,21 @@ pub(crate) fn before_every_call(meddle: impl Fn(&Scene), check: impl Fn(&Scene, 
     for at in 0..undisturbed.calls().len() {
         let scene = Scene::new();
         let mut probe = scene.probe();
-        probe.before =
-            Box::new(|calls, ok| ok.inspect(|()| (calls.len() == at + 1).then(|| meddle(&scene)).unwrap_or(())));
+        probe.before = Box::new(|calls, ok| {
+            if calls.len() == at + 1 {
+                meddle(&scene);
+            }
+            ok
+        });
         check(&scene, &scene.replace(&probe), &undisturbed.calls()[..at]);
     }
 }
 
 fn replace_meddled(scene: &Scene, call: &str, meddle: impl Fn()) -> Replacement {
-    let mut probe = scene.probe();
-    probe.before = Box::new(|calls, ok| ok.inspect(|()| is_call(calls, call, 1).then(&meddle).unwrap_or(())));
-    scene.replace(&probe)
+    scene.replace(&scene.probe().before_first(call, || {
+        meddle();
+        Ok(())
+    }))
 }
 
 fn assert_their_edit_is_kept(scene: &Scene, record: &Replacement, done: &[&str]) {

@@ -7,6 +7,8 @@ use std::{fs, io};
 
 use firsthand_replace::adapter::{Adapter, Host, Native, Platform, Security, Status, Unreachable, Writers};
 
+use crate::support::is_call;
+
 type Handle = <Native as Adapter>::Handle;
 /// It is given the calls so far, the current one included.
 type Hook<'a, T> = Box<dyn Fn(&[&str], T) -> T + 'a>;
@@ -26,7 +28,7 @@ pub(crate) struct Probe<'a> {
     pub(crate) read_limit: usize,
 }
 
-impl Probe<'_> {
+impl<'a> Probe<'a> {
     /// `folder` is the target's.
     pub(crate) fn new(root: &Path, folder: PathBuf) -> Self {
         Self {
@@ -41,6 +43,12 @@ impl Probe<'_> {
             host: None,
             read_limit: usize::MAX,
         }
+    }
+
+    /// An error from `action` takes the call's place.
+    pub(crate) fn before_first(mut self, call: &'a str, action: impl Fn() -> io::Result<()> + 'a) -> Self {
+        self.before = Box::new(move |calls, ok| if is_call(calls, call, 1) { action() } else { ok });
+        self
     }
 
     pub(crate) fn calls(&self) -> Vec<&'static str> {

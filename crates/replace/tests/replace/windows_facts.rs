@@ -171,9 +171,7 @@ fn a_failed_swap_is_refused_only_where_that_is_promised() {
     let refused = [1175, 1176, 5, 32].map(|code| (code, ReplacementRefused));
     for (code, reason) in refused.into_iter().chain([1177, 1117, 0, 13].map(|code| (code, ReplacementOutcomeUnknown))) {
         let scene = Scene::new();
-        let mut probe = windows(&scene, |_| {}, |_| {});
-        probe.before =
-            Box::new(|calls, ok| if is_call(calls, "swap", 1) { Err(io::Error::from_raw_os_error(code)) } else { ok });
+        let probe = windows(&scene, |_| {}, |_| {}).before_first("swap", || Err(io::Error::from_raw_os_error(code)));
         let record = scene.replace(&probe);
         assert_eq!(
             (record.reason(), scene.litter().is_empty()),
