@@ -119,7 +119,8 @@ fn inputs_of_replace(arguments: &[OsString]) -> Vec<PathBuf> {
     if let Ok(workspace) = Workspace::current() {
         let given = values(arguments).filter(|&(flag, _)| flag != b"--out").map(|(_, value)| value.to_owned());
         let listed = firsthand_replace::workspace::listed_files(&workspace).into_iter().map(PathBuf::from);
-        inputs.extend(given.chain(listed).map(|path| workspace.root().join(path)));
+        // As `replace` reads a path, a final `/` means nothing.
+        inputs.extend(given.chain(listed).map(|path| workspace.root().join(path).components().collect()));
     }
     inputs
 }

@@ -1,6 +1,6 @@
 //! Replaces one file only if it is what was expected, and proves the result.
 //!
-//! [`replace`] owns the steps and judges every fact. An [`Adapter`](adapter::Adapter) only reports facts
+//! [`replace`] owns the steps and judges every fact. An [`Adapter`] only reports facts
 //! and makes calls, so the rules of each platform can be tested on any.
 //!
 //! ```

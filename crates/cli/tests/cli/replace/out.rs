@@ -38,7 +38,7 @@ fn out_never_destroys_the_target_the_content_the_effect_or_the_config() {
         "--target app --expect OLD --content ../new --out ROOT/link",
         "--effect ../effect.json --content ../new --out=ROOT/src/app.txt",
         "--path src/other --expect OLD --content ../new --out other",
-        "--path=src/other --expect OLD --content ../new --out=other",
+        "--path=src/other/ --expect OLD --content ../new --out=other",
         "--target app --expect OLD --content ../new --out ROOT/new",
         "--target app --expect OLD --content - --out ../new",
         "--effect ../effect.json --content - --out ROOT/effect.json",
