@@ -17,6 +17,7 @@ mod failure;
 pub mod gate;
 pub mod heap;
 mod record;
+pub mod replace;
 pub mod run;
 mod text;
 
@@ -32,6 +33,7 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("heap-suspects", Record::<heap::Suspects>::schema()),
         ("heap-dups", Record::<heap::Dups>::schema()),
         ("heap-diff", Record::<heap::Diff>::schema()),
+        ("replace", replace::schema()),
         ("run", run::schema()),
     ];
     schemas.extend(gate::schemas());

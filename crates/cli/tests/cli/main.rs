@@ -10,6 +10,7 @@ mod libraries;
 mod output;
 mod page;
 mod planted;
+mod replace;
 mod run;
 mod support;
 mod text;
