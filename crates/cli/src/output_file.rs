@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::{Classification, Failure, Stage};
-use firsthand_workspace::Workspace;
+use firsthand_workspace::{ALLOWLIST_VARIABLE, STATE_FOLDER, Workspace};
 
 use crate::flags;
 
@@ -83,7 +83,7 @@ fn resolve_links(mut path: PathBuf) -> PathBuf {
     path
 }
 
-/// Whether the file is a dump or library, is named by another argument, or is one that `replace` needs.
+/// Whether the file is a dump or library, is named by another argument, or is one that firsthand relies on.
 /// It takes the raw arguments, so that it also holds for a command line that was refused.
 fn is_an_input(path: &Path, file: &fs::Metadata, arguments: &[OsString]) -> bool {
     let real_path = fs::canonicalize(path).ok();
@@ -95,7 +95,8 @@ fn is_an_input(path: &Path, file: &fs::Metadata, arguments: &[OsString]) -> bool
     let mentions = values(arguments).filter(|&(flag, value)| flag != b"--type" && is_it(value));
     firsthand_runtimes::is_heap_input(path)
         || mentions.count() > 1
-        || inputs_of_replace(arguments).iter().any(|input| is_it(input))
+        || real_path.as_deref().is_some_and(is_our_own)
+        || unnamed_inputs(arguments).iter().any(|input| is_it(input))
 }
 
 /// Each argument as a path, after the flag that it is attached to or the argument that it follows.
@@ -110,17 +111,33 @@ fn values(arguments: &[OsString]) -> impl Iterator<Item = (&[u8], &Path)> {
     })
 }
 
-/// Those that no argument names from the current directory: its standard input, and its possible targets.
-fn inputs_of_replace(arguments: &[OsString]) -> Vec<PathBuf> {
-    if flags::salvage(arguments).words.first().is_none_or(|command| command != "replace") {
-        return Vec::new();
-    }
-    let mut inputs = vec![PathBuf::from("/proc/self/fd/0")];
+/// Whether it is a part of a workspace's state, or of a run's evidence.
+fn is_our_own(path: &Path) -> bool {
+    let points_to_itself = |report: &[u8]| {
+        let report: serde_json::Value = serde_json::from_slice(report).unwrap_or_default();
+        let pointer =
+            report["artifact_output_pointers"]["report"].as_str().and_then(|pointer| fs::canonicalize(pointer).ok());
+        pointer == Some(path.with_extension("json"))
+    };
+    let is_artifact =
+        path.extension().is_some_and(|kind| ["json", "stdout", "stderr"].iter().any(|ours| kind == *ours))
+            && ["stdout", "stderr"].iter().all(|stream| path.with_extension(stream).is_file())
+            && fs::read(path.with_extension("json")).is_ok_and(|report| points_to_itself(&report));
+    is_artifact || path.iter().any(|name| name == STATE_FOLDER)
+}
+
+/// Those that no argument names from the current directory.
+fn unnamed_inputs(arguments: &[OsString]) -> Vec<PathBuf> {
+    let is_replace = flags::salvage(arguments).words.first().is_some_and(|command| command == "replace");
+    let mut inputs = Vec::from_iter(std::env::var_os(ALLOWLIST_VARIABLE).map(PathBuf::from));
+    inputs.extend(is_replace.then(|| "/proc/self/fd/0".into()));
     if let Ok(workspace) = Workspace::current() {
-        let given = values(arguments).filter(|&(flag, _)| flag != b"--out").map(|(_, value)| value.to_owned());
-        let listed = firsthand_replace::workspace::listed_files(&workspace).into_iter().map(PathBuf::from);
+        let targets =
+            values(arguments).filter(|&(flag, _)| is_replace && flag != b"--out").map(|(_, value)| value.to_owned());
         // As `replace` reads a path, a final `/` means nothing.
-        inputs.extend(given.chain(listed).map(|path| workspace.root().join(path).components().collect()));
+        inputs.extend(
+            targets.chain(workspace.listed_files()).map(|path| workspace.root().join(path).components().collect()),
+        );
     }
     inputs
 }

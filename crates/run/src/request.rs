@@ -6,12 +6,11 @@ use std::{env, fs};
 
 use firsthand_record::run::{AllowlistFile, ListedCommand, Listing, SCHEMA};
 use firsthand_record::{Collector, Execution, Failure, ReasonCode, Stage};
-use firsthand_workspace::{CONFIG_FILE, Workspace};
+use firsthand_workspace::{ALLOWLIST_VARIABLE, CONFIG_FILE, Workspace};
 
 use crate::allowlist::{Allowlist, Command};
 use crate::{is_run_id, quoted, refusal, retention};
 
-const CONFIG_VARIABLE: &str = "CONTEXT_KIT_RUNTIME_EVIDENCE_CONFIG";
 const DATA_VARIABLE: &str = "CONTEXT_KIT_DATA";
 
 /// The flags of context-kit's `run-evidence-command.py`. An empty path counts as an absent one.
@@ -49,7 +48,7 @@ pub(crate) enum Destination {
 impl Request {
     pub fn long_form(flags: LongForm) -> Result<Self, Failure> {
         let config =
-            located(flags.config, CONFIG_VARIABLE, None)?.ok_or_else(|| absent("--config", CONFIG_VARIABLE))?;
+            located(flags.config, ALLOWLIST_VARIABLE, None)?.ok_or_else(|| absent("--config", ALLOWLIST_VARIABLE))?;
         let folder = located(flags.artifact_dir, DATA_VARIABLE, Some("runtime-evidence"))?
             .ok_or_else(|| absent("--artifact-dir", DATA_VARIABLE))?;
         if !is_run_id(&flags.run_id) {
@@ -92,7 +91,7 @@ pub fn list(config: Option<OsString>) -> Result<Listing, Failure> {
         Ok(workspace) if config.as_ref().is_none_or(|path| path.is_empty()) => allowlist_of(&workspace)?,
         _ => None,
     };
-    let path = located(of_workspace.map(OsString::from).or(config), CONFIG_VARIABLE, None)?;
+    let path = located(of_workspace.map(OsString::from).or(config), ALLOWLIST_VARIABLE, None)?;
     let allowlist = Allowlist::load(&path.ok_or_else(no_allowlist)?)?;
     Ok(Listing {
         schema: SCHEMA.into(),

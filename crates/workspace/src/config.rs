@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs;
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use firsthand_record::{Failure, ReasonCode};
@@ -107,4 +107,25 @@ impl Workspace {
             invalid(&format!("line {}: {}", before.split(|&byte| byte == b'\n').count(), error.message()))
         })
     }
+
+    /// The config and the files that it lists, from the root. Of a config that cannot be understood, every
+    /// quoted text counts.
+    pub fn listed_files(&self) -> Vec<PathBuf> {
+        let listed: Vec<_> = match self.config() {
+            Ok(Config { replace, run, .. }) => {
+                replace.targets.into_values().map(|target| target.path.into()).chain(run.allowlist).collect()
+            }
+            Err(_) => quoted_texts(&self.root().join(CONFIG_FILE)),
+        };
+        [listed, vec![CONFIG_FILE.into()]].concat()
+    }
+}
+
+fn quoted_texts(file: &Path) -> Vec<PathBuf> {
+    let mut bytes = Vec::new();
+    if file.is_file() {
+        let _ = fs::File::open(file).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
+    }
+    // Without its zeros, UTF-16 reads as ASCII.
+    String::from_utf8_lossy(&bytes).replace('\0', "").split(['"', '\'']).map(PathBuf::from).collect()
 }

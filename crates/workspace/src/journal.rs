@@ -58,6 +58,10 @@ impl Workspace {
     /// Adds a command's record to the journal, if the workspace has state.
     pub fn journal_record(&self, record: impl FnOnce() -> Option<Value>, is_private: bool) -> io::Result<()> {
         let Some(Value::Object(mut keys)) = self.has_state().then(record).flatten() else { return Ok(()) };
+        if let Some(Value::Object(observations)) = keys.get_mut("observations") {
+            // A command's output is in its artifacts, and nowhere else.
+            observations.retain(|key, _| !key.ends_with("_excerpt"));
+        }
         if is_private || serde_json::to_string(&keys)?.len() > MAX_RECORD_BYTES {
             keys.retain(|key, _| ENVELOPE.contains(&key.as_str()));
         }

@@ -32,7 +32,7 @@ pub use conversation::{CallUnderWay, Conversation, Evidence, Outcome, StoredConv
 pub use leases::{Lease, Leases};
 pub use liveness::{Probed, ProcessMark};
 pub use pattern::Pattern;
-pub use protection::{Bar, EXECUTABLES, Protected};
+pub use protection::{ALLOWLIST_VARIABLE, Bar, EXECUTABLES, Protected};
 pub use root::{CONFIG_FILE, STATE_FOLDER, Workspace, relative_to};
 pub use state::{LeaseTable, State};
 

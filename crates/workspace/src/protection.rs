@@ -10,7 +10,7 @@ use crate::time::Moment;
 use crate::{CONFIG_FILE, Config, Pattern, STATE_FOLDER, Workspace};
 
 pub const EXECUTABLES: [&str; 2] = ["firsthand", "firsthand-hook"];
-const ALLOWLIST_VARIABLE: &str = "CONTEXT_KIT_RUNTIME_EVIDENCE_CONFIG";
+pub const ALLOWLIST_VARIABLE: &str = "CONTEXT_KIT_RUNTIME_EVIDENCE_CONFIG";
 /// Where a host's hooks can be set or switched off, in a workspace or in the user's home.
 const HOST_FILES: [&str; 11] = [
     ".claude/settings.json",

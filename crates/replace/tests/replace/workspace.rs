@@ -36,7 +36,7 @@ fn the_listed_files_are_known_even_from_a_config_that_is_broken() {
     let config = "replace.targets.app.path = 'src/app.txt'\n";
     let listed = |config: &str| {
         let (_scene, workspace) = configured(config);
-        workspace::listed_files(&workspace)
+        workspace.listed_files().iter().map(|path| path.display().to_string()).collect::<Vec<_>>()
     };
     assert_eq!(listed(config), [TARGET, "firsthand.toml"]);
     let utf16: String = config.chars().flat_map(|character| [character, '\0']).collect();

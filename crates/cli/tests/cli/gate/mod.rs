@@ -1,6 +1,7 @@
 //! The gate, as hosts and people call it, in scratch repositories with a home of their own.
 
 mod advice;
+mod commands;
 mod dialects;
 mod faults;
 mod init;
