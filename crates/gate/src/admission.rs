@@ -108,7 +108,8 @@ impl Case<'_> {
 
     fn collisions(&self, leases: &Leases) -> Option<Ruling> {
         let (root, Footprint { writes, trees, unknown, .. }) = (self.workspace.root(), self.footprint);
-        let files: Vec<_> = writes.iter().filter_map(|write| relative_to(root, &write.path)).collect();
+        let mut files: Vec<_> = writes.iter().filter_map(|write| relative_to(root, &write.path)).collect();
+        files.sort_unstable();
         let certain = unknown.iter().filter(|unknown| !unknown.is_tentative);
         let folders: Vec<_> = certain.filter_map(|unknown| relative_to(root, unknown.within.as_ref()?)).collect();
         let collision = |lease: &Lease| {
@@ -117,8 +118,10 @@ impl Case<'_> {
             // Whatever is written in a folder that the lease has whole is written in the lease.
             let whole =
                 folders.iter().filter(|folder| lease.pattern.covers_folder(folder)).map(|folder| format!("{folder}/"));
-            let mut paths = files
-                .iter()
+            let base = lease.pattern.base();
+            let near =
+                files[files.partition_point(|file| **file < *base)..].iter().take_while(|file| file.starts_with(base));
+            let mut paths = near
                 .filter(|file| lease.pattern.matches(file))
                 .map(|file| file.to_string())
                 .chain(whole)

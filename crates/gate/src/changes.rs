@@ -1,15 +1,15 @@
 //! Whether the files of a lease have changed, by what the file system says of them.
 
-use std::fs::Metadata;
+use std::fs::{self, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use firsthand_workspace::time::Moment;
-use firsthand_workspace::{Pattern, STATE_FOLDER, digest, relative_to};
-use walkdir::{DirEntry, WalkDir};
+use firsthand_workspace::{Pattern, STATE_FOLDER};
 
 /// Tools fill these as they run, and no one edits them.
-const SKIPPED: [&str; 4] = [".git", STATE_FOLDER, "node_modules", "__pycache__"];
+const SKIPPED: [&str; 5] = [".git", STATE_FOLDER, "node_modules", "__pycache__", ".venv"];
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -20,30 +20,46 @@ pub(crate) struct Survey {
     pub(crate) is_complete: bool,
 }
 
-fn changed(file: &Metadata) -> Moment {
-    Moment((file.ctime() as u64).saturating_mul(1000).saturating_add(file.ctime_nsec() as u64 / 1_000_000))
+impl Survey {
+    fn note(&mut self, path: &str, file: &Metadata) {
+        if !file.is_dir() {
+            let mut hasher = DefaultHasher::new();
+            (path, file.ino(), file.len(), file.ctime(), file.ctime_nsec()).hash(&mut hasher);
+            self.fingerprint ^= hasher.finish();
+        }
+        let changed = (file.ctime() as u64).saturating_mul(1000).saturating_add(file.ctime_nsec() as u64 / 1_000_000);
+        self.newest = self.newest.max(Some(Moment(changed)));
+    }
 }
 
-/// Each name that it looks at is taken from `budget`.
+/// Each name that it looks at is taken from `budget`. Names are looked up in their open folder, which is quickest.
 pub(crate) fn survey(root: &Path, pattern: &Pattern, budget: &mut usize) -> Survey {
-    let mut survey = Survey::default();
-    if *budget == 0 {
-        return survey;
-    }
-    let is_entered = |entry: &DirEntry| entry.depth() == 0 || !SKIPPED.iter().any(|name| entry.file_name() == *name);
-    for entry in WalkDir::new(root.join(pattern.base())).follow_root_links(false).into_iter().filter_entry(is_entered) {
-        let Some(left) = budget.checked_sub(1) else { return survey };
-        *budget = left;
-        let found = entry.ok().and_then(|entry| {
-            let path = relative_to(root, entry.path()).filter(|path| pattern.matches(path))?.into_owned();
-            Some((path, entry.metadata().ok()?))
-        });
-        let Some((path, file)) = found else { continue };
-        if !file.is_dir() {
-            let stamp = format!("{} {} {} {}", file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-            survey.fingerprint ^= digest(&[&path, &stamp]);
+    let (mut survey, base) = (Survey::default(), pattern.base());
+    let mut spend = || budget.checked_sub(1).map(|left| *budget = left);
+    let mut walk = || {
+        spend()?;
+        let Ok(start) = fs::symlink_metadata(root.join(base)) else { return Some(()) };
+        if pattern.matches(base) {
+            survey.note(base, &start);
         }
-        survey.newest = survey.newest.max(Some(changed(&file)));
-    }
-    Survey { is_complete: true, ..survey }
+        let mut unvisited = Vec::from_iter(start.is_dir().then(|| base.to_owned()));
+        while let Some(folder) = unvisited.pop() {
+            for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
+                spend()?;
+                let name = entry.file_name().to_string_lossy().into_owned();
+                let path = if folder.is_empty() { name.clone() } else { format!("{folder}/{name}") };
+                if SKIPPED.contains(&name.as_str()) {
+                    continue;
+                } else if let Some(file) = pattern.matches(&path).then(|| entry.metadata().ok()).flatten() {
+                    survey.note(&path, &file);
+                }
+                let is_entered =
+                    entry.file_type().is_ok_and(|kind| kind.is_dir()) && pattern.overlaps(&Pattern::tree(&path));
+                unvisited.extend(is_entered.then_some(path));
+            }
+        }
+        Some(())
+    };
+    let is_complete = walk().is_some();
+    Survey { is_complete, ..survey }
 }

@@ -40,8 +40,10 @@ pub(crate) fn elements(json: &str) -> Option<Vec<&str>> {
 
 /// Some hosts put JSON inside a string.
 pub(crate) fn unwrapped(json: &str) -> Cow<'_, str> {
-    text(json)
-        .filter(|inside| inside.trim_start().starts_with('{') && Object::parse(inside).is_some())
+    json.starts_with("\"{")
+        .then(|| text(json))
+        .flatten()
+        .filter(|inside| Object::parse(inside).is_some())
         .unwrap_or(json.into())
 }
 

@@ -1,6 +1,7 @@
 //! The disk as it would be at each point of a command: the real one, under the changes so far.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
@@ -40,6 +41,8 @@ pub(crate) struct Files {
     missed: Vec<PathBuf>,
     /// What each `<(...)` would give. Its path is its place here.
     pipes: Vec<String>,
+    /// Paths that are known to have no link in them, which spares a look at each name.
+    plain_folders: RefCell<HashSet<String>>,
     spent: usize,
     pub(crate) change_count: usize,
     /// Whether a hole has stood where a path or a program was needed.
@@ -73,7 +76,14 @@ impl Files {
             return None;
         }
         let follows = follows || path.ends_with('/') || path.ends_with("/.");
-        let (mut resolved, mut rest, mut links) = (PathBuf::new(), PathBuf::from(path), 0);
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        let is_plain = self.plain_folders.borrow().contains(folder);
+        let (mut resolved, mut rest): (PathBuf, PathBuf) = if is_plain {
+            (Path::new(folder).components().collect(), name.into())
+        } else {
+            (PathBuf::new(), path.into())
+        };
+        let mut links = 0;
         'again: loop {
             let mut names = rest.components();
             while let Some(name) = names.next() {
@@ -92,6 +102,9 @@ impl Files {
                     }
                     continue 'again;
                 }
+            }
+            if !is_plain && links == 0 && !folder.is_empty() && !folder.contains("..") {
+                self.plain_folders.borrow_mut().insert(folder.to_owned());
             }
             return Some(resolved);
         }
@@ -211,10 +224,9 @@ impl Files {
                     _ => vec![wildcard::unescape(part)],
                 };
                 let paths = names.into_iter().map(|name| format!("{path}{name}{slash}"));
-                next.extend(paths.filter(|path| match self.look(&absolute(path), false) {
-                    Some(Node::Folder) => true,
-                    node => slash.is_empty() && node != Some(Node::Absent),
-                }));
+                let is_listed = slash.is_empty() && wildcard::is_pattern(part);
+                let is_there = |node| node == Some(Node::Folder) || (slash.is_empty() && node != Some(Node::Absent));
+                next.extend(paths.filter(|path| is_listed || is_there(self.look(&absolute(path), false))));
             }
             found = next;
         }
@@ -251,6 +263,9 @@ impl Files {
 
     fn set(&mut self, resolved: PathBuf, node: Node) {
         self.change_count += 1;
+        if let Node::Link(_) = node {
+            self.plain_folders.take();
+        }
         if self.is_tentative {
             self.unknown("it may write on a condition", Some(&resolved.to_string_lossy()));
             self.footprint.attempts.push(resolved);

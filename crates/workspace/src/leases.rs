@@ -94,20 +94,23 @@ impl Leases {
         }
     }
 
-    /// Claims files that no other holder has, but for those that the holder's own leases cover.
+    /// Claims files for one conversation that no other holder has, but for those that the holder's own leases cover.
     pub fn claim(&mut self, mut claims: Vec<Lease>, now: Moment) {
+        let Some((holder, conversation)) = claims.first().map(|claim| (claim.holder.clone(), claim.conversation))
+        else {
+            return;
+        };
+        let held: Vec<_> = self.all.iter().filter(|lease| lease.is_held_by(&holder)).collect();
         claims.retain(|claim| {
             let covers = |own: &Lease| {
                 let is_lasting = own.kind == LeaseKind::Exclusive || own.conversation == claim.conversation;
                 is_lasting
                     && own.pattern.matches(claim.pattern.base())
-                    && own.is_held_by(&claim.holder)
                     && now < own.expires
                     && (own.process == claim.process || own.is_live(now))
             };
-            !self.all.iter().any(covers)
+            !held.iter().copied().any(covers)
         });
-        let Some(conversation) = claims.first().map(|claim| claim.conversation) else { return };
         self.grant(claims, now);
         let mut count = self.all.iter().filter(|lease| lease.conversation == conversation).count();
         self.all.retain(|lease| {

@@ -60,10 +60,11 @@ impl Pattern {
 
     /// The deepest path that every match is, or is below.
     pub fn base(&self) -> &str {
-        match self.text.find(SPECIAL).filter(|_| self.kind == Kind::Glob) {
-            Some(special) => self.text[..special].rsplit_once('/').map_or("", |(folder, _)| folder),
-            None => &self.text,
+        if self.kind != Kind::Glob {
+            return &self.text;
         }
+        let special = self.text.bytes().position(|byte| SPECIAL.contains(&byte.into())).unwrap_or(0);
+        &self.text[..self.text.as_bytes()[..special].iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
     }
 
     /// `path` starts at the root, and has `/` between its names.

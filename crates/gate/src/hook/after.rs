@@ -73,9 +73,17 @@ pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Answer>
 
 impl Visit<'_> {
     fn changes_in_leases(&self, holder: &str, call: &CallUnderWay) -> Option<Ruling> {
-        let mut budget = SURVEY_BUDGET;
+        let leases = &self.table.as_ref().ok()?.leases.all;
+        let others = leases
+            .iter()
+            .filter(|lease| !lease.is_held_by(holder) && lease.acquired <= call.started && self.now < lease.expires);
+        let (mut budget, mut left) = (SURVEY_BUDGET, others.clone().count());
         let has_changed = |lease: &&Lease| {
-            let survey = changes::survey(self.workspace.root(), &lease.pattern, &mut budget);
+            // One large lease must not leave nothing for the others.
+            let share = (budget / 2).max(budget / left);
+            let mut unspent = share;
+            let survey = changes::survey(self.workspace.root(), &lease.pattern, &mut unspent);
+            (budget, left) = (budget - (share - unspent), left - 1);
             match call.watched.iter().find(|(id, _)| *id == lease.id).filter(|_| survey.is_complete) {
                 Some((_, fingerprint)) => survey.fingerprint != *fingerprint,
                 None => survey.newest.is_some_and(|time| time > call.started),
@@ -89,9 +97,6 @@ impl Visit<'_> {
                 .collect::<Vec<_>>()
         });
         let was_idle = |lease: &&Lease| !busy.iter().any(|other| lease.is_held_by(other)) && lease.is_live(self.now);
-        let leases = self.table.as_ref().ok()?.leases.all.iter();
-        let others = leases
-            .filter(|lease| !lease.is_held_by(holder) && lease.acquired <= call.started && self.now < lease.expires);
         let changed = others.filter(has_changed).filter(was_idle).take(MAX_NAMED);
         let said: Vec<_> = changed
             .map(|lease| {

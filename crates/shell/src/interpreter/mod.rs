@@ -10,6 +10,7 @@ mod parameters;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use crate::files::{Files, MAX_TEXT_BYTES, Node};
 use crate::programs::{self, GitState};
@@ -17,6 +18,8 @@ use crate::syntax::{self, Part, Redirect, Stage, SyntaxError, Word, assigned_nam
 use crate::{HOLE, Setting, is_known};
 
 const MAX_STEPS: usize = 50_000;
+/// A host that times the hook out lets the call through.
+const MAX_TIME: Duration = Duration::from_secs(5);
 const MAX_DEPTH: usize = 100;
 const PAST_LIMIT: &str = "it is too long or too deeply nested to follow";
 
@@ -65,6 +68,7 @@ pub(crate) struct Shell {
     status: Status,
     jump: Option<Jump>,
     steps: usize,
+    started: Instant,
     depth: usize,
     effort: Effort,
     has_skipped_work: bool,
@@ -86,6 +90,7 @@ impl Shell {
             status: Some(true),
             jump: None,
             steps: 0,
+            started: Instant::now(),
             depth: 0,
             effort,
             has_skipped_work: false,
@@ -164,7 +169,7 @@ impl Shell {
 
     /// Whether there is still effort left.
     fn spend(&mut self, steps: usize) -> bool {
-        self.steps += steps;
+        self.steps += if self.started.elapsed() > MAX_TIME { MAX_STEPS } else { steps };
         if self.steps > MAX_STEPS {
             self.files.unknown(PAST_LIMIT, None);
         }

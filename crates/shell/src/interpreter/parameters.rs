@@ -105,7 +105,12 @@ impl Shell {
 
     fn edit(&mut self, value: &str, parameter: &Parameter) -> Option<String> {
         let (pattern, replacement) = (self.pattern(&parameter.operand), self.joined(&parameter.replacement));
-        if !is_known(value) || !is_known(&pattern) || value.len() > MAX_MATCHED_BYTES || !self.spend(value.len() / 16) {
+        let power = if parameter.operator.starts_with('/') { 3 } else { 2 };
+        if !is_known(value)
+            || !is_known(&pattern)
+            || value.len() > MAX_MATCHED_BYTES
+            || !self.spend(value.len().pow(power) / 1024)
+        {
             return None;
         }
         let wildcard = Wildcard::new(&pattern);

@@ -1,5 +1,7 @@
 //! A program's arguments, read as `getopt` would.
 
+const MAX_CLUSTERED: usize = 64;
+
 #[derive(Debug, Default)]
 pub(crate) struct Options {
     given: Vec<(String, Option<String>)>,
@@ -38,7 +40,7 @@ impl Options {
             } else {
                 // Some programs spell long options with one dash.
                 options.given.extend((name.len() > 2).then(|| (name.to_owned(), attached)));
-                for (at, letter) in argument.char_indices().skip(1) {
+                for (at, letter) in argument.char_indices().take(MAX_CLUSTERED).skip(1) {
                     let (name, tail) = (format!("-{letter}"), &argument[at + letter.len_utf8()..]);
                     let value = match (takes(&name, ""), takes(&name, "?")) {
                         (true, _) if tail.is_empty() => rest.next(),

@@ -1,6 +1,6 @@
 //! The parser's place in its text: blanks, keywords and here-documents.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use super::words::Within;
@@ -8,6 +8,7 @@ use super::{List, Part, Word};
 
 const MAX_DEPTH: usize = 64;
 const MAX_BYTES: usize = 16 << 20;
+const MAX_WORD_PARTS: usize = 100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SyntaxError {
@@ -27,6 +28,7 @@ pub(super) struct Document {
 pub(super) struct Parser<'a> {
     pub(super) rest: &'a str,
     depth: usize,
+    part_count: &'a Cell<usize>,
     /// Those that begin after the current line.
     pub(super) documents: Vec<Document>,
 }
@@ -36,7 +38,8 @@ pub(crate) fn parse(text: &str) -> (List, Option<SyntaxError>) {
     if text.len() > MAX_BYTES {
         return (List::new(), Some(SyntaxError::PastLimit));
     }
-    let (mut parser, mut list) = (Parser { rest: text, depth: 0, documents: Vec::new() }, List::new());
+    let part_count = &Cell::new(0);
+    let (mut parser, mut list) = (Parser { rest: text, depth: 0, part_count, documents: Vec::new() }, List::new());
     let error = parser.whole(&mut list).err();
     (list, error)
 }
@@ -52,8 +55,16 @@ impl<'a> Parser<'a> {
     }
 
     /// A parser of text that was cut out of ours.
-    pub(super) fn inner<'b>(&self, text: &'b str) -> Parser<'b> {
-        Parser { rest: text, depth: self.depth, documents: Vec::new() }
+    pub(super) fn inner<'b>(&self, text: &'b str) -> Parser<'b>
+    where
+        'a: 'b,
+    {
+        Parser { rest: text, depth: self.depth, part_count: self.part_count, documents: Vec::new() }
+    }
+
+    pub(super) fn count_part(&self) -> Parsed<()> {
+        self.part_count.update(|count| count + 1);
+        if self.part_count.get() > MAX_WORD_PARTS { Err(SyntaxError::PastLimit) } else { Ok(()) }
     }
 
     pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -140,7 +151,11 @@ impl<'a> Parser<'a> {
             true => vec![Part::Quoted(body)],
             // Bash finds a fault in the body only as it runs the command, and goes on to the next.
             false => {
-                self.inner(&body).parts(Within::Document).unwrap_or_else(|_| vec![Part::Quoted(crate::HOLE.into())])
+                // A long body is data, and must not use up what the commands after it need.
+                let earlier = self.part_count.get();
+                let parts = self.inner(&body).parts(Within::Document);
+                self.part_count.set(earlier + 1 + parts.as_ref().map_or(0, |parts| parts.len() / 8));
+                parts.unwrap_or_else(|_| vec![Part::Quoted(crate::HOLE.into())])
             }
         };
         document.body.set(word).map_err(|_| SyntaxError::Malformed)

@@ -45,6 +45,7 @@ impl<'a> Parser<'a> {
     pub(super) fn parts(&mut self, within: Within) -> Parsed<Word> {
         let (mut word, is_quoted) = (Word::new(), within.is_quoted());
         while let Some(character) = self.rest.chars().next() {
+            self.count_part()?;
             if within == Within::Command
                 && let Some(opener) = self.eat_any(&["<(", ">("])
             {

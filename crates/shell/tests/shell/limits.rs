@@ -39,9 +39,11 @@ fn what_explodes_is_unknown() {
         "x=(a); while true; do x=(${x[@]} ${x[@]}); done; touch $x",
         "while true; do while true; do while true; do echo a >> log; done; done; done",
         "for i in {1..2000}; do for j in {1..2000}; do cp -r src copy$i-$j; done; done",
+        "x=aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa; x=$x$x$x$x; for i in {1..2000}; do y=${x//*a*a*b/c}; done; touch $y",
+        &"true;".repeat(200_000),
         "ln -s a b; ln -s b a; touch a",
     ] {
-        assert!(!shop.footprint(command).unknown.is_empty(), "{command}");
+        assert!(!shop.footprint(command).unknown.is_empty(), "{command:.80}");
     }
 }
 
