@@ -42,6 +42,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     // What prints something that a write may depend on.
     row("cat", text::concatenate),
     row("ls", text::list).values("-I -w -T"),
+    row("rg", unknown).when("--pre"),
     row("grep, egrep, fgrep, rg", search::grep).values(GREP_VALUES),
     row("find", find::find),
     row("head, tail", text::ends).values("-n --lines -c --bytes"),
@@ -86,7 +87,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("curl", reads).values("-X -H -d -u -F -w -A -b -e -m -T --data --header").outputs("-o --output -D --dump-header -c --cookie-jar"),
     row("wget", reads).outputs("-O --output-document -o").when("-O --output-document --spider"),
     row("wget", effects::fills_folder).values("-P --directory-prefix").detail("-P --directory-prefix"),
-    row("iconv, shuf, tree, pandoc", reads).values("-f -t -n -L -I -P").outputs("-o --output"),
+    row("iconv, less, pandoc, shuf, tree", reads).values("-f -t -n -L -I -P").outputs("-o --output"),
     row("gcc, g++, cc, c++, clang, clang++, rustc, go build", unknown).outputs("-o"),
 
     // Editors and interpreters.
@@ -201,13 +202,13 @@ pub(super) const PROGRAMS: &[Program] = &[
         npm config get, pnpm ls, pnpm list, pnpm why, yarn list, yarn why, yarn info, pip list, pip show, pip freeze, pip check, \
         pip3 list, pip3 show, pip3 freeze, uv pip list, uv pip show, uv pip freeze, poetry show, cargo search, cargo info, \
         cargo tree, cargo metadata, go version, go env, go list, go doc, docker ps, docker images, docker logs, docker inspect, \
-        kubectl get, kubectl describe, kubectl logs, gh api, gh issue, gh search, gh auth status, gh pr view, gh pr list, \
+        kubectl get, kubectl describe, kubectl logs, gh api, gh search, gh auth status, gh pr view, gh pr list, \
         gh pr diff, gh pr checks, gh pr status, gh pr create, gh pr comment, gh pr edit, gh run view, gh run list, gh run watch, \
-        gh repo view", reads),
+        gh repo view, gh issue view, gh issue list, gh issue create, gh issue comment, gh issue edit, gh issue close", reads),
     row("fd, fdfind", unknown).when("-x -X --exec --exec-batch"),
     row("ack, ag, alias, arch, b2sum, base32, base64, bat, bc, bzcat, cal, cksum, clear, cloc, column, comm, date, df, dig, dirs, \
         disown, du, envsubst, exa, expand, expr, eza, factor, fd, fdfind, file, fmt, fold, free, getconf, getent, getfacl, getopts, \
-        groups, hexdump, history, host, hostname, id, jobs, join, jq, kill, ldd, less, locale, locate, look, lsattr, lscpu, lsof, \
+        groups, hexdump, history, host, hostname, id, jobs, join, jq, kill, ldd, locale, locate, look, lsattr, lscpu, lsof, \
         man, md5sum, more, namei, netstat, nl, nm, nproc, nslookup, numfmt, objdump, od, paste, pgrep, pidof, ping, pkill, pr, \
         printenv, ps, readelf, rev, sha1sum, sha224sum, sha256sum, sha384sum, sha512sum, shasum, sleep, ss, stat, strings, sum, \
         sync, tac, tokei, top, tput, tsort, tty, ulimit, umask, unalias, uname, unexpand, uptime, wc, whereis, who, whoami, xzcat, \

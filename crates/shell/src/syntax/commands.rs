@@ -18,6 +18,7 @@ impl Parser<'_> {
 
     pub(super) fn list_into(&mut self, list: &mut List) -> Parsed<()> {
         loop {
+            self.note_end_of_line(list);
             self.skip_lines()?;
             let is_closed = [")", ";;", ";&"].iter().any(|closer| self.rest.starts_with(closer));
             if self.rest.is_empty() || is_closed || CLOSING_KEYWORDS.iter().any(|keyword| self.is_at(keyword)) {

@@ -31,6 +31,8 @@ pub(super) struct Parser<'a> {
     part_count: &'a Cell<usize>,
     /// Those that begin after the current line.
     pub(super) documents: Vec<Document>,
+    /// How many of the outermost steps are on lines that have ended.
+    finished_steps: usize,
 }
 
 /// Bash runs each whole line before it reads the next, so the commands before an error count.
@@ -39,8 +41,12 @@ pub(crate) fn parse(text: &str) -> (List, Option<SyntaxError>) {
         return (List::new(), Some(SyntaxError::PastLimit));
     }
     let part_count = &Cell::new(0);
-    let (mut parser, mut list) = (Parser { rest: text, depth: 0, part_count, documents: Vec::new() }, List::new());
+    let (mut parser, mut list) =
+        (Parser { rest: text, depth: 0, part_count, documents: Vec::new(), finished_steps: 0 }, List::new());
     let error = parser.whole(&mut list).err();
+    if error == Some(SyntaxError::Malformed) {
+        list.truncate(parser.finished_steps);
+    }
     (list, error)
 }
 
@@ -59,7 +65,14 @@ impl<'a> Parser<'a> {
     where
         'a: 'b,
     {
-        Parser { rest: text, depth: self.depth, part_count: self.part_count, documents: Vec::new() }
+        Parser { rest: text, depth: self.depth, part_count: self.part_count, documents: Vec::new(), finished_steps: 0 }
+    }
+
+    pub(super) fn note_end_of_line(&mut self, list: &List) {
+        self.skip_blanks();
+        if self.depth == 0 && self.rest.starts_with('\n') {
+            self.finished_steps = list.len();
+        }
     }
 
     pub(super) fn count_part(&self) -> Parsed<()> {

@@ -41,6 +41,20 @@ fn push_text(word: &mut Word, text: &str, is_quoted: bool) {
     }
 }
 
+/// Whether a bracket after it would begin a pattern such as `!(a|b)`, whose matches are not worked out.
+fn opens_extended_glob(word: &Word) -> bool {
+    matches!(word.last(), Some(Part::Bare(text)) if text.ends_with(['?', '*', '+', '@', '!']))
+}
+
+/// Where the bracket closes that `inside` follows.
+fn closing_bracket(inside: &str) -> Option<usize> {
+    let mut depth = 0;
+    inside.find(|character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth < 0
+    })
+}
+
 impl<'a> Parser<'a> {
     pub(super) fn parts(&mut self, within: Within) -> Parsed<Word> {
         let (mut word, is_quoted) = (Word::new(), within.is_quoted());
@@ -50,6 +64,9 @@ impl<'a> Parser<'a> {
                 && let Some(opener) = self.eat_any(&["<(", ">("])
             {
                 word.push(Part::Process { list: self.bracketed_list()?, is_written: opener == ">(" });
+            } else if within == Within::Command && character == '(' && opens_extended_glob(&word) {
+                word.push(Part::Quoted(crate::HOLE.to_owned()));
+                self.take(closing_bracket(&self.rest[1..]).ok_or(SyntaxError::Malformed)? + 2);
             } else if within.ends_at(character) {
                 break;
             } else if self.eat("\\") {
@@ -101,11 +118,8 @@ impl<'a> Parser<'a> {
 
     /// Takes `((...))`, unless the two brackets close apart, and so are subshells.
     pub(super) fn double_brackets(&mut self) -> Option<&'a str> {
-        let (inside, mut depth) = (self.rest.strip_prefix("((")?, 0);
-        let end = inside.find(|character| {
-            depth += i32::from(character == '(') - i32::from(character == ')');
-            depth < 0
-        })?;
+        let inside = self.rest.strip_prefix("((")?;
+        let end = closing_bracket(inside)?;
         self.rest = inside[end..].strip_prefix("))")?;
         Some(&inside[..end])
     }

@@ -29,7 +29,8 @@ fn the_footprint_is_exactly_what_then_happens() {
         ("", "ln -s src/api to && echo x > to/routes"),
         ("", "( (cd src/api && rm routes) )"),
         ("", "((cd src/api && rm routes) ; true)"),
-        ("", "rm src/api/routes\nif then"),
+        ("", "rm src/api/routes # a\nrm Makefile; if then"),
+        ("", "shopt -s extglob\nls src/!(ui)/*.py; rm Makefile"),
     ] {
         let shop = Shop::new();
         shop.run(before);
