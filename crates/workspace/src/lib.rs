@@ -13,6 +13,7 @@
 mod caller;
 pub mod config;
 mod conversation;
+mod glob;
 mod journal;
 mod leases;
 mod liveness;

@@ -77,7 +77,7 @@ fn set_hooks(verb: &str, hosts: &[Host], program: Option<&str>) -> Answered<Inst
             next_step,
         });
     }
-    found(verb, &workspace, Installation { hosts: settings })
+    found(verb, workspace.root(), Installation { hosts: settings })
 }
 
 fn read(path: &Path) -> io::Result<Option<String>> {

@@ -45,7 +45,7 @@ fn change(
     let records = |leases: &[Lease]| leases.iter().map(|lease| lease.record(now)).collect();
     let (leases, conflicts) =
         made.as_ref().map_or_else(|conflicts| (Vec::new(), records(conflicts)), |leases| (records(leases), Vec::new()));
-    found(verb, &workspace, Leasing { holder: Some(caller.name), leases, conflicts, refused: made.is_err() })
+    found(verb, workspace.root(), Leasing { holder: Some(caller.name), leases, conflicts, refused: made.is_err() })
 }
 
 /// All of the patterns, or none.
@@ -130,7 +130,7 @@ pub fn list() -> Answered<Leasing> {
     workspace.config()?;
     let (table, now) = (workspace.lock_state(PATIENCE).lease_table()?, Moment::now());
     let leases = table.leases.all.iter().filter(|lease| lease.is_live(now)).map(|lease| lease.record(now)).collect();
-    found("lease list", &workspace, Leasing { holder: None, leases, conflicts: Vec::new(), refused: false })
+    found("lease list", workspace.root(), Leasing { holder: None, leases, conflicts: Vec::new(), refused: false })
 }
 
 /// Ends every lease and any override, even if they cannot be read.
@@ -140,5 +140,5 @@ pub fn reset() -> Answered<Leasing> {
     let ended = state.lease_table().map(|table| table.leases.all).unwrap_or_default();
     state.reset_leases()?;
     let leases = ended.iter().filter(|lease| lease.is_live(now)).map(|lease| lease.record(now)).collect();
-    found("lease reset", &workspace, Leasing { holder: None, leases, conflicts: Vec::new(), refused: false })
+    found("lease reset", workspace.root(), Leasing { holder: None, leases, conflicts: Vec::new(), refused: false })
 }

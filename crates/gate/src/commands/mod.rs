@@ -4,6 +4,7 @@ mod install;
 mod lease;
 mod status;
 
+use std::path::Path;
 use std::time::Duration;
 
 use firsthand_record::gate::{Alive, Entry, Event, Explanation, Found, Log, Override, Scope};
@@ -21,9 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 pub type Answered<F> = Result<Found<F>, Failure>;
 
-fn found<F>(verb: &str, workspace: &Workspace, findings: F) -> Answered<F> {
-    let scope =
-        Scope { verb: verb.to_owned(), place: workspace.root().display().to_string(), time: Moment::now().to_string() };
+fn found<F>(verb: &str, place: &Path, findings: F) -> Answered<F> {
+    let scope = Scope { verb: verb.to_owned(), place: place.display().to_string(), time: Moment::now().to_string() };
     Ok(Found { scope, findings })
 }
 
@@ -45,8 +45,7 @@ pub fn alive(pid: i64, on_host: Option<&str>) -> Answered<Alive> {
         Failure::unreadable(Stage::OpenTarget, format!("cannot tell whether process {pid} is alive: {cause}"))
             .with_hint("ask where the process runs")
     })?;
-    let scope = Scope { verb: "alive".to_owned(), place: here, time: Moment::now().to_string() };
-    Ok(Found { scope, findings: Alive { verdict, pid, because: because.to_owned() } })
+    found("alive", here.as_ref(), Alive { verdict, pid, because: because.to_owned() })
 }
 
 /// Runs nothing, and claims nothing.
@@ -64,7 +63,7 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
         rulings.extend(case.admit(&mut Vec::new()));
     }
     let root = workspace.as_ref().map_or(&*folder, Workspace::root);
-    let shown = |path: &std::path::Path| {
+    let shown = |path: &Path| {
         Some(path.strip_prefix(root).unwrap_or(path).display().to_string())
             .filter(|path| !path.is_empty())
             .unwrap_or(".".to_owned())
@@ -79,10 +78,7 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
         unknown: footprint.unknown.iter().map(described).collect(),
         rulings,
     };
-    Ok(Found {
-        scope: Scope { verb: "explain".to_owned(), place: root.display().to_string(), time: Moment::now().to_string() },
-        findings,
-    })
+    found("explain", root, findings)
 }
 
 /// Lifts protection, and not leases. A span of nothing ends it.
@@ -92,7 +88,7 @@ pub fn lift_protection(span: Span) -> Answered<Override> {
     let (mut table, until) = (state.lease_table()?, Moment::now().plus(span));
     table.leases.override_until = until;
     state.save(&mut table, true)?;
-    found("override", &workspace, Override { until: (span.0 > 0).then(|| until.to_string()) })
+    found("override", workspace.root(), Override { until: (span.0 > 0).then(|| until.to_string()) })
 }
 
 pub fn log(limit: usize, holder: Option<&str>) -> Answered<Log> {
@@ -110,7 +106,7 @@ pub fn log(limit: usize, holder: Option<&str>) -> Answered<Log> {
     let log = workspace.read_state().log(limit, is_wanted);
     found(
         "log",
-        &workspace,
+        workspace.root(),
         log.map_err(|error| unreadable(format!("cannot read the journal: {error}"), "check that .firsthand is yours"))?,
     )
 }

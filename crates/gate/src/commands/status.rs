@@ -83,7 +83,7 @@ pub fn status() -> Answered<Status> {
         Holder { holder: name.to_owned(), verdict, because, process: signs.process, leases }
     };
     let override_until = leases.is_overridden(now).then(|| leases.override_until.to_string());
-    found("status", &workspace, Status { holders: held.into_iter().map(describe).collect(), override_until })
+    found("status", workspace.root(), Status { holders: held.into_iter().map(describe).collect(), override_until })
 }
 
 /// Gone only if every one is.

@@ -24,7 +24,9 @@ const READING_VERBS: &str =
 const MUTATING_VERBS: &str = "add append apply approve archive assign book cancel charge close comment complete create delete deploy \
     disable dismiss drop edit enable escalate grant insert invite issue link mark merge modify move pay patch post publish put refund \
     reject remove rename reopen replace reply reset resolve restart revoke save schedule send set submit terminate transfer transition \
-    unassign update upload upsert write";
+    unassign update upload upsert write change execute trigger start stop register push purchase";
+/// These are the verb only where no other is.
+const ALSO_NOUNS: &str = "book change charge comment issue link merge patch post refund schedule transfer trigger";
 const PATH_KEYS: [&str; 7] =
     ["file_path", "path", "notebook_path", "filePath", "target_file", "target_notebook", "absolute_path"];
 
@@ -78,9 +80,8 @@ impl Tool<'_> {
         ];
         let known = kinds.into_iter().find(|(names, _)| lists(names, &self.name)).map(|(_, action)| action);
         known.unwrap_or_else(|| {
-            // `issue` is a verb only where no other is.
             let mut words = words(self.name.rsplit("__").next().unwrap_or_default());
-            words.sort_by_key(|word| word == "issue");
+            words.sort_by_key(|word| lists(ALSO_NOUNS, word));
             let verb = words.iter().find(|word| lists(READING_VERBS, word) || lists(MUTATING_VERBS, word));
             if verb.is_some_and(|verb| lists(MUTATING_VERBS, verb)) { Action::Mutate } else { Action::Lookup }
         })

@@ -4,6 +4,7 @@ use super::effects::{DONE, present, unknown};
 use super::{Call, text};
 use crate::files::{Content, Node};
 use crate::interpreter::{Shell, Status};
+use crate::syntax::take_delimited;
 use crate::{HOLE, is_known, wildcard};
 
 /// The script, which is the first operand unless one of these options gives it, and the files.
@@ -29,19 +30,6 @@ fn edit_in_place(shell: &mut Shell, names: &[String], backup: Option<&str>, foll
         shell.files.put(&path, Node::File(Content::Text(HOLE.to_owned())), follows);
     }
     DONE
-}
-
-/// Takes text up to a delimiter that has no backslash before it.
-fn take_delimited<'a>(rest: &mut &'a str, delimiter: char) -> &'a str {
-    let mut is_escaped = false;
-    let end = rest.find(|character| {
-        let ends = character == delimiter && !is_escaped;
-        is_escaped = character == '\\' && !is_escaped;
-        ends
-    });
-    let (taken, after) = rest.split_at(end.unwrap_or(rest.len()));
-    *rest = after.strip_prefix(delimiter).unwrap_or(after);
-    taken
 }
 
 /// The pattern, replacement and flags of a script that is one plain substitution.

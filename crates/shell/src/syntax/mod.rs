@@ -124,3 +124,16 @@ pub(crate) fn assigned_name(text: &str) -> Option<&str> {
     let (name, _) = text.split_once('=')?;
     is_name(name.trim_end_matches('+').split('[').next()?).then_some(name)
 }
+
+/// Takes text up to a delimiter that has no backslash before it.
+pub(crate) fn take_delimited<'a>(rest: &mut &'a str, delimiter: char) -> &'a str {
+    let mut is_escaped = false;
+    let end = rest.find(|character| {
+        let ends = character == delimiter && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        ends
+    });
+    let (taken, after) = rest.split_at(end.unwrap_or(rest.len()));
+    *rest = after.strip_prefix(delimiter).unwrap_or(after);
+    taken
+}

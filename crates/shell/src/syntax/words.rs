@@ -1,7 +1,7 @@
 //! Words: quotes, escapes and expansions.
 
 use super::scanner::{Parsed, Parser, SyntaxError, ends_word};
-use super::{List, Parameter, Part, Source, Word};
+use super::{List, Parameter, Part, Source, Word, take_delimited};
 
 const OPERATORS: [&str; 22] = [
     ":-", ":=", ":+", ":?", "-", "=", "+", "?", "##", "#", "%%", "%", "//", "/#", "/%", "/", "^^", "^", ",,", ",", ":",
@@ -97,15 +97,8 @@ impl<'a> Parser<'a> {
     }
 
     fn take_escaped_until(&mut self, closer: char) -> Parsed<&'a str> {
-        let mut is_escaped = false;
-        let end = self.rest.find(|character| {
-            let ends = character == closer && !is_escaped;
-            is_escaped = character == '\\' && !is_escaped;
-            ends
-        });
-        let text = self.take(end.ok_or(SyntaxError::Malformed)?);
-        self.take_one();
-        Ok(text)
+        let length = self.rest.len();
+        Some(take_delimited(&mut self.rest, closer)).filter(|text| text.len() < length).ok_or(SyntaxError::Malformed)
     }
 
     fn bracketed_list(&mut self) -> Parsed<List> {
