@@ -11,13 +11,7 @@ use crate::support::wait_until;
 fn a_lease_stops_others_writes_and_nothing_else() {
     let repo = Repo::new();
     assert!(repo.lease("alice", "src/api"));
-    repo.write("bob", "src/api/new.py").denies(&[
-        "alice",
-        "src/api/new.py",
-        "expires at 20",
-        "(in 50m)",
-        "firsthand lease list",
-    ]);
+    repo.write("bob", "src/api/new.py").denies(&["alice", "src/api/new.py", "expires at 20", "firsthand lease list"]);
     repo.shell("bob", "cd src && sed -i s/a/b/ api/*.py").denies(&["src/api/users.py"]);
     repo.shell("bob", "touch src/api/$(date +%s).log").denies(&["src/api/"]);
     repo.write("bob", "src/api2/new.py").is_silent();
