@@ -228,6 +228,20 @@ fn a_change_in_an_idle_holders_lease_is_told_after_an_unknown_call() {
 }
 
 #[test]
+fn a_change_is_told_in_the_last_of_many_leases() {
+    let repo = Repo::new();
+    assert!(
+        repo.lease(
+            "alice",
+            &(0..50).map(|lane| format!("lane{lane} ")).chain(["src/ui".to_owned()]).collect::<String>()
+        )
+    );
+    // So many are judged by their times, which the kernel keeps to within a few milliseconds.
+    let change = "perl -e 'select(undef, undef, undef, 0.05); unlink q(src/ui/app.js)'";
+    repo.run("bob", change).1.warns(&["`src/ui`"]);
+}
+
+#[test]
 fn explain_says_what_the_hook_would_and_changes_nothing() {
     let repo = Repo::new();
     let explain = |command: &str| crate::support::Answer::of(repo.command("explain --json").arg(command));
