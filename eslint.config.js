@@ -3,4 +3,8 @@
 const { configs } = require("@eslint/js");
 
 // tsc knows the globals, and reports a name that is undefined.
-module.exports = [configs.recommended, { languageOptions: { sourceType: "commonjs" }, rules: { "no-undef": "off" } }];
+module.exports = [
+  configs.recommended,
+  { rules: { "no-undef": "off" } },
+  { files: ["**/*.js"], languageOptions: { sourceType: "commonjs" } },
+];

@@ -44,6 +44,8 @@ pub(crate) enum Command {
         #[arg(long, global = true, value_name = "FILE", help_heading = "Output")]
         html: Option<PathBuf>,
     },
+    /// Replay a scenario, and say what leaks
+    Leak(crate::leak::Flags),
     /// Run a reviewed command, chosen by id, and keep what it did as evidence
     Run(crate::run::Flags),
     #[command(flatten)]

@@ -4,6 +4,7 @@
 mod flags;
 mod gate;
 mod heap;
+mod leak;
 mod output;
 mod output_file;
 mod page;
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
     match Cli::try_parse_from(&arguments) {
         Ok(Cli { output, command }) => match command {
             Command::Heap { question, html } => heap::run(question, Output::new(output, html, &arguments)),
+            Command::Leak(flags) => leak::run(flags, output, &arguments),
             Command::Run(flags) => run::run(flags, Output::new(output, None, &arguments)),
             Command::Gate(command) => gate::run(command, Output::new(output, None, &arguments)),
         },
@@ -75,6 +77,7 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         ["heap", "dups", ..] => output.deliver::<Dups>(collector, || Err(failure)),
         ["heap", "diff", ..] => output.deliver::<Diff>(collector, || Err(failure)),
         ["heap", ..] => output.deliver::<Roots>(collector, || Err(failure)),
+        ["leak", ..] => leak::refuse(failure, output),
         ["run", ..] => run::refuse(failure, output),
         _ => output.deliver::<NoCommand>(collector, || Err(failure)),
     }

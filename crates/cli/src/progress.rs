@@ -1,12 +1,15 @@
 //! A progress bar, for work that takes long enough to want one.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use firsthand_heap::Progress;
+use firsthand_leak::Round;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::render::{count, size};
 
 /// Work that ends sooner draws nothing.
 const DELAY: Duration = Duration::from_millis(300);
@@ -61,6 +64,34 @@ impl Progress for Bar {
 
     fn advance(&self, steps: u64) {
         self.state.inc(steps);
+    }
+}
+
+/// A line for each round of a scenario: in one place on a terminal, and one after another in a log.
+pub(crate) struct Rounds {
+    bar: Bar,
+    is_logged: bool,
+}
+
+impl Rounds {
+    /// Whoever takes JSON through a pipe expects only errors on the other stream.
+    pub(crate) fn on_stderr(is_json: bool) -> Self {
+        let bar = Bar::on_stderr();
+        bar.begin("starting", 0);
+        Self { is_logged: bar.drawer.is_none() && !is_json, bar }
+    }
+
+    pub(crate) fn show(&self, Round { number, iterations, objects_reachable, bytes_reachable }: Round) {
+        let round = match number {
+            0 => "baseline".to_owned(),
+            _ if number <= iterations => format!("round {number} of {iterations}"),
+            _ => format!("round {number}, following growth"),
+        };
+        let line = format!("{round}: {} objects, {}", count(objects_reachable), size(bytes_reachable));
+        if self.is_logged {
+            let _ = writeln!(io::stderr(), "{line}");
+        }
+        self.bar.state.set_message(line);
     }
 }
 

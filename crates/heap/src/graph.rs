@@ -50,6 +50,13 @@ pub trait Graph: Sync {
     fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure>;
     /// Whether a type is part of the platform, and so not the application's to change.
     fn is_library(&self, type_name: &str) -> bool;
+    fn maker(&self, type_id: TypeId) -> Maker {
+        if self.is_library(&self.types()[type_id as usize].name) { Maker::Platform } else { Maker::Application }
+    }
+    /// Where the target's debug data puts a type, if it has any.
+    fn locate(&self, _type_name: &str) -> Option<Location> {
+        None
+    }
     /// Every type that the target's code defines, with or without instances.
     fn defined_types(&self) -> Result<Vec<DefinedType>, Failure>;
 }
@@ -59,6 +66,25 @@ pub struct Type {
     /// Written `Namespace.Outer<Argument>+Inner[]`. Two types can share a name.
     pub name: String,
     pub role: Role,
+}
+
+/// Who is responsible for a type, from the one that says most about a leak to the one that says least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Maker {
+    Application,
+    /// The application's doing, but not declared by it: a closure's class, or a detached element.
+    Generated,
+    /// A library's, which the application may well pile up.
+    Platform,
+    /// The runtime's own bookkeeping, such as compiled code.
+    Runtime,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Location {
+    pub file: String,
+    /// From 1, or 0 where only the file is known.
+    pub line: u32,
 }
 
 /// All that the searches need to know about a runtime's library.
@@ -80,6 +106,10 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn is_container(self) -> bool {
+        matches!(self, Self::Array | Self::Collection)
+    }
+
     /// Inside a collection, the field that is taken says nothing about the leak.
     pub(crate) fn hides_way_to(self, target: Self) -> bool {
         self == Self::Collection && matches!(target, Self::Collection | Self::Timer)

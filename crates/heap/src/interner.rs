@@ -24,6 +24,12 @@ impl<T: Clone + Eq + Hash> Interner<T> {
     }
 }
 
+impl<T> Interner<T> {
+    pub(crate) fn values(&self) -> &[T] {
+        &self.values
+    }
+}
+
 impl<T> Index<u32> for Interner<T> {
     type Output = T;
 

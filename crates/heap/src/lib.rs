@@ -16,6 +16,7 @@ mod interner;
 mod names;
 mod path;
 mod picture;
+mod places;
 mod progress;
 mod roots;
 mod search;
@@ -31,11 +32,14 @@ pub use census::{CensusQuery, census};
 pub use diff::{Profile, diff};
 pub use dups::{DupsQuery, dups};
 pub use graph::{
-    Access, DefinedType, Edge, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, Scan, Slot, Type, TypeId,
+    Access, DefinedType, Edge, Field, Graph, Location, Maker, NodeId, Origin, OriginId, Piece, Role, Root, Scan, Slot,
+    Type, TypeId,
 };
 pub use picture::{PictureBox, picture};
+pub use places::{Place, Places};
 pub use progress::Progress;
 pub use roots::{RootsQuery, roots};
+pub use select::Selector;
 pub use survey::Survey;
 pub use suspects::suspects;
 pub use text::{Encoding, Text};

@@ -50,9 +50,7 @@ impl Path<'_> {
     }
 
     pub(crate) fn holding_field(&self) -> String {
-        let is_own = |step: &&Step<'_>| {
-            !matches!(step.holder.role, Role::Array | Role::Collection) && step.fields[0].access == Access::Member
-        };
+        let is_own = |step: &&Step<'_>| !step.holder.role.is_container() && step.fields[0].access == Access::Member;
         let own = self.steps.iter().rfind(is_own);
         own.map_or_else(|| self.origin.label.clone(), |step| format!("{}.{}", step.holder.name, step.fields[0].name))
     }

@@ -38,7 +38,9 @@ pub fn roots(graph: &impl Graph, query: &RootsQuery, progress: &dyn Progress) ->
 
     progress.begin("tracing paths", 0);
     let mut shapes = Shapes::new(graph, group_of_type.iter().map(Option::is_some).collect());
-    trace(graph, &search, &instances, |_| 0, &mut shapes)?;
+    trace(graph, &search, &instances, &mut shapes, |shapes, shape, node| {
+        shapes.count_instances(shape, graph.type_of(node), 0, 1);
+    })?;
     let mut endings = shapes.endings();
     let mut retained: Vec<_> = (names.iter().zip(bytes))
         .map(|(name, bytes)| Retained { type_name: name.clone(), count: 0, expected: 0, bytes, roots: Vec::new() })

@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use firsthand_record::{Failure, ReasonCode, Stage};
 
 use crate::names::Name;
-use crate::{DefinedType, Graph};
+use crate::{DefinedType, Graph, TypeId};
 
 const MAX_NAME_BYTES: usize = 4096;
 const SUGGESTIONS: usize = 5;
 const MIN_SIMILARITY: f64 = 0.5;
 
 /// Looks up any number of names in one graph.
-pub(crate) struct Selector<'a, G> {
+pub struct Selector<'a, G> {
     graph: &'a G,
     on_heap: Vec<Name>,
     /// Listing them is slow, and needed only for a name that has no instance.
@@ -21,7 +21,7 @@ pub(crate) struct Selector<'a, G> {
 }
 
 impl<'a, G: Graph> Selector<'a, G> {
-    pub(crate) fn new(graph: &'a G) -> Self {
+    pub fn new(graph: &'a G) -> Self {
         Self {
             graph,
             on_heap: graph.types().iter().map(|ty| Name::parse(&ty.name)).collect(),
@@ -29,18 +29,23 @@ impl<'a, G: Graph> Selector<'a, G> {
         }
     }
 
+    /// The types on the heap that `typed` stands for.
+    pub fn matching(&self, typed: &str) -> Vec<TypeId> {
+        let wanted = Name::parse(typed);
+        let is_match = |&id: &TypeId| wanted.matches(&self.on_heap[id as usize]) && self.graph.has_instances(id);
+        (0..self.on_heap.len() as TypeId).filter(is_match).collect()
+    }
+
     /// The full names that `typed` stands for, in order. There is at least one.
-    pub(crate) fn select(&self, typed: &str) -> Result<Vec<String>, Failure> {
+    pub fn select(&self, typed: &str) -> Result<Vec<String>, Failure> {
         if typed.len() > MAX_NAME_BYTES {
             return Err(Failure::usage(format!("a type's name is limited to {MAX_NAME_BYTES} bytes"))
                 .with_hint("leave out the generic arguments"));
         }
-        let wanted = Name::parse(typed);
-        let types = self.graph.types().iter().zip(&self.on_heap).zip(0..);
-        let matching = types.filter(|&((_, name), type_id)| wanted.matches(name) && self.graph.has_instances(type_id));
-        let mut names: BTreeSet<_> = matching.map(|((ty, _), _)| ty.name.clone()).collect();
+        let name_of = |id: TypeId| self.graph.types()[id as usize].name.clone();
+        let mut names: BTreeSet<_> = self.matching(typed).into_iter().map(name_of).collect();
         if names.is_empty() {
-            names = self.select_without_instances(typed, &wanted)?;
+            names = self.select_without_instances(typed, &Name::parse(typed))?;
         }
         Ok(names.into_iter().collect())
     }

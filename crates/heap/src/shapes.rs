@@ -28,7 +28,7 @@ pub(crate) struct Ending {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Shape {
+pub(crate) enum Shape {
     Root(u32),
     /// `field` is `None` where the holder hides it.
     Step {
@@ -56,12 +56,12 @@ pub(crate) struct Shapes<'a, G> {
     counts: FxHashMap<(ShapeId, TypeId, u32), u64>,
     /// For each type, one that stands for all of that name and role.
     namesake: Vec<TypeId>,
-    origins: Interner<(RootKind, Origin)>,
-    fields: Interner<Field>,
+    pub(crate) origins: Interner<(RootKind, Origin)>,
+    pub(crate) fields: Interner<Field>,
     /// For each field, a number for the type that declares it.
     declarers: Vec<Option<u32>>,
     declarer_names: Interner<String>,
-    shapes: Interner<Shape>,
+    pub(crate) shapes: Interner<Shape>,
     variations: Vec<Variations>,
     root_shapes: FxHashMap<OriginId, ShapeId>,
     field_ids: FxHashMap<(TypeId, Slot), FieldId>,
@@ -135,12 +135,12 @@ impl<'a, G: Graph> Shapes<'a, G> {
         self.variations[shape as usize].objects += 1;
     }
 
-    /// Counts an instance whose path has `shape`. One that is held through another belongs to the same leak.
-    pub(crate) fn count_instance(&mut self, shape: ShapeId, type_id: TypeId, group: u32) {
+    /// Counts instances whose path has `shape`. One that is held through another belongs to the same leak.
+    pub(crate) fn count_instances(&mut self, shape: ShapeId, type_id: TypeId, group: u32, instances: u64) {
         let type_id = self.namesake[type_id as usize];
         let start = self.loop_start(shape, type_id, None, |earlier, _| self.is_wanted[earlier as usize]);
         self.note_run(start, shape, type_id);
-        *self.counts.entry((start, type_id, group)).or_default() += 1;
+        *self.counts.entry((start, type_id, group)).or_default() += instances;
     }
 
     /// In an order that depends only on the heap.
@@ -226,7 +226,7 @@ impl<'a, G: Graph> Shapes<'a, G> {
         self.path(ending).identity()
     }
 
-    fn path(&self, ending: &Ending) -> Path<'_> {
+    pub(crate) fn path(&self, ending: &Ending) -> Path<'_> {
         let types = self.graph.types();
         let fields = |ids: &[FieldId]| ids.iter().map(|&id| &self.fields[id]).collect();
         let run_after = |shape: ShapeId| {
@@ -248,7 +248,7 @@ impl<'a, G: Graph> Shapes<'a, G> {
     }
 
     /// The steps of a shape from last to first: each as a shape, the shape before it, and its holder.
-    fn steps_back(&self, mut shape: ShapeId) -> impl Iterator<Item = (ShapeId, ShapeId, TypeId)> {
+    pub(crate) fn steps_back(&self, mut shape: ShapeId) -> impl Iterator<Item = (ShapeId, ShapeId, TypeId)> {
         std::iter::from_fn(move || match self.shapes[shape] {
             Shape::Root(_) => None,
             Shape::Step { before, holder, .. } => Some((std::mem::replace(&mut shape, before), before, holder)),

@@ -14,7 +14,7 @@ use crate::{BitSet, Graph, NodeId, Progress};
 pub struct Survey<'a, G> {
     pub(crate) graph: &'a G,
     pub(crate) progress: &'a dyn Progress,
-    search: Search<'a, G>,
+    pub(crate) search: Search<'a, G>,
     /// The index and bits of each word of nodes, as they were reached.
     order: Vec<(u32, u64)>,
     dominators: OnceLock<Result<Dominators, Failure>>,
@@ -60,7 +60,9 @@ impl<'a, G: Graph> Survey<'a, G> {
     ) -> Result<Shapes<'a, G>, Failure> {
         self.progress.begin("tracing paths", 0);
         let mut shapes = Shapes::new(self.graph, vec![false; self.graph.types().len()]);
-        trace(self.graph, &self.search, instances, group_of, &mut shapes)?;
+        trace(self.graph, &self.search, instances, &mut shapes, |shapes, shape, node| {
+            shapes.count_instances(shape, self.graph.type_of(node), group_of(node), 1);
+        })?;
         Ok(shapes)
     }
 }

@@ -9,25 +9,26 @@ use crate::search::{BATCH, Search};
 use crate::shapes::{ShapeId, Shapes};
 use crate::{BitSet, Graph, NodeId, Piece, Scan};
 
-/// Counts the reached instances by shape, type and group, in `shapes`.
+/// Calls `count` with each reached instance and the shape of its path.
 pub(crate) fn trace<G: Graph>(
     graph: &G,
     search: &Search<'_, G>,
     instances: &BitSet,
-    group_of: impl Fn(NodeId) -> u32,
     shapes: &mut Shapes<'_, G>,
+    mut count: impl FnMut(&mut Shapes<'_, G>, ShapeId, NodeId),
 ) -> Result<(), Failure> {
     // The objects on a path that have no shape yet, and those of them that a path goes on from.
     let (mut pending, holders) = nodes_on_paths(graph.node_count(), search, instances);
-    let arrive = |node: NodeId, shape: ShapeId, shapes: &mut Shapes<'_, G>, unscanned: &mut Vec<(Piece, ShapeId)>| {
-        if instances.contains(node) {
-            shapes.count_instance(shape, graph.type_of(node), group_of(node));
-        }
-        if holders.contains(node) {
-            shapes.count_holder(shape);
-            unscanned.push((Piece::first_of(node), shape));
-        }
-    };
+    let mut arrive =
+        |node: NodeId, shape: ShapeId, shapes: &mut Shapes<'_, G>, unscanned: &mut Vec<(Piece, ShapeId)>| {
+            if instances.contains(node) {
+                count(shapes, shape, node);
+            }
+            if holders.contains(node) {
+                shapes.count_holder(shape);
+                unscanned.push((Piece::first_of(node), shape));
+            }
+        };
     let mut unscanned = Vec::new();
     for durable in [true, false] {
         for root in graph.roots() {

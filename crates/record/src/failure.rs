@@ -58,6 +58,9 @@ pub struct Fault {
     /// What to do next.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// The last lines that the program under test printed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub output_tail: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -70,6 +73,10 @@ pub enum Classification {
     Interrupted,
     /// A change may have been made, and could not be verified.
     Unverified,
+    /// The program under test ended, or never became ready.
+    TargetFailed,
+    /// A step of a scenario failed or ran out of time.
+    StepFailed,
     Panic,
 }
 
@@ -104,7 +111,9 @@ impl Failure {
     }
 
     pub fn error(classification: Classification, stage: Stage, detail: impl Into<String>) -> Self {
-        Self::Error { error: Fault { classification, stage, detail: detail.into(), hint: None } }
+        Self::Error {
+            error: Fault { classification, stage, detail: detail.into(), hint: None, output_tail: Vec::new() },
+        }
     }
 
     #[must_use]
@@ -115,6 +124,19 @@ impl Failure {
             }
         }
         self
+    }
+
+    /// Says where it happened, ahead of what happened.
+    #[must_use]
+    pub fn at(mut self, place: impl fmt::Display) -> Self {
+        let (Self::NotEvaluated { reason: Reason { detail, .. } } | Self::Error { error: Fault { detail, .. } }) =
+            &mut self;
+        *detail = format!("{place}: {detail}");
+        self
+    }
+
+    pub fn output_tail(&self) -> &[String] {
+        if let Self::Error { error } = self { &error.output_tail } else { &[] }
     }
 
     pub fn state(&self) -> State {

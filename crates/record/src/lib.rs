@@ -16,6 +16,7 @@
 mod failure;
 pub mod gate;
 pub mod heap;
+pub mod leak;
 mod record;
 pub mod run;
 mod text;
@@ -32,6 +33,7 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("heap-suspects", Record::<heap::Suspects>::schema()),
         ("heap-dups", Record::<heap::Dups>::schema()),
         ("heap-diff", Record::<heap::Diff>::schema()),
+        ("leak", leak::schema()),
         ("run", run::schema()),
     ];
     schemas.extend(gate::schemas());

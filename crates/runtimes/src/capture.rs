@@ -18,6 +18,8 @@ use serde::{Deserialize, Serialize};
 use crate::{HELPER_ARGUMENT, content, jvm, v8};
 
 pub(crate) const JVM_ROLE: &str = "jvm";
+/// A JVM that is to collect garbage first.
+pub(crate) const LIVE_JVM_ROLE: &str = "jvm-live";
 pub(crate) const NODE_ROLE: &str = "node";
 
 /// Why a process gave no dump. `cause` calls the process "it".
@@ -78,7 +80,7 @@ pub(crate) fn take(helper: &Path, role: &str, pid: u32) -> Result<File, Failure>
 /// The helper's side.
 pub(crate) fn serve(role: &OsStr, pid: u32) -> io::Result<()> {
     let process = Process::open(pid).map_err(io::Error::other)?;
-    let is_jvm = role == JVM_ROLE;
+    let is_jvm = role != NODE_ROLE;
     // The JVM writes the file itself, so it has to be where the JVM can see it, and in a folder of its user's.
     let parent = if is_jvm { process.path_in_its_root("/tmp".as_ref()) } else { std::env::temp_dir() };
     let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
@@ -87,7 +89,8 @@ pub(crate) fn serve(role: &OsStr, pid: u32) -> io::Result<()> {
         let file = folder.join("heap");
         if is_jvm {
             let _ = std::os::unix::fs::lchown(folder, process.user(), None);
-            jvm::attach::capture(&process, &Path::new("/tmp").join(file.strip_prefix(&parent).unwrap_or(&file)))?;
+            let as_it_sees_it = Path::new("/tmp").join(file.strip_prefix(&parent).unwrap_or(&file));
+            jvm::attach::capture(&process, &as_it_sees_it, role == LIVE_JVM_ROLE)?;
         } else {
             v8::inspector::capture(&process, &file)?;
         }

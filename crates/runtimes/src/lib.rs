@@ -14,11 +14,12 @@ mod v8;
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use firsthand_heap::{Graph, Progress};
-use firsthand_record::{Failure, Mode};
+use firsthand_record::{Failure, Mode, Stage};
 use firsthand_sys::{AttachError, Process};
 
 pub use crate::content::is_heap_input;
@@ -59,9 +60,30 @@ pub struct Options {
     pub debugging_library: Option<PathBuf>,
 }
 
+/// Whether the process has a runtime whose heap can be read.
+pub fn is_managed(process: &Process) -> bool {
+    let mappings = process.mappings().unwrap_or_default();
+    dotnet::is_loaded(&mappings) || capture::role_for(process, &mappings).is_some()
+}
+
+/// Puts `question` to the heap of the Chromium page with that target id, through the browser's debugging port.
+pub fn examine_page<Q: Question>(browser: SocketAddr, page: &str, question: &Q) -> Result<Q::Answer, Failure> {
+    let file = v8::inspector::capture_page(browser, page).map_err(|error| {
+        Failure::unreadable(Stage::CreateRuntime, format!("the page gave no heap snapshot: {error}"))
+            .with_hint("check that the page neither hangs nor crashes")
+    })?;
+    let flawed = |flaw: content::Flaw| flaw.into_failure(&"the page's snapshot");
+    let (content, _) = Content::of(&file, &()).map_err(flawed)?;
+    question.ask(&v8::Heap::read(&content, Mode::Attach, true).map_err(flawed)?, &())
+}
+
 /// Something to find out about a heap of any runtime.
 pub trait Question {
     type Answer;
+
+    /// Whether a JVM should collect garbage first. Until it does, its cleaners, finalizers and weak
+    /// maps strongly hold something for each dead object.
+    const WANTS_COLLECTION: bool = false;
 
     fn ask(&self, heap: &impl Graph, progress: &dyn Progress) -> Result<Self::Answer, Failure>;
 }
@@ -95,7 +117,7 @@ pub fn examine<Q: Question>(
                 false => failure,
             })
         }
-        Target::Dump(path) => reading.file(content::open(path)?, question),
+        Target::Dump(path) => reading.file(content::open(path)?, None, question),
     }
 }
 
@@ -111,24 +133,25 @@ impl Reading<'_> {
         match capture::role_for(process, &mappings).filter(|_| !dotnet::is_loaded(&mappings)) {
             Some(role) => {
                 self.progress.begin("waiting for a dump", 0);
-                self.file(capture::take(&self.options.helper, role, process.pid())?, question)
+                let role = if role == capture::JVM_ROLE && Q::WANTS_COLLECTION { capture::LIVE_JVM_ROLE } else { role };
+                self.file(capture::take(&self.options.helper, role, process.pid())?, Some(process), question)
             }
             None => self.dotnet_process(process, &mappings, |heap| question.ask(heap, self.progress)),
         }
     }
 
-    fn file<Q: Question>(&self, file: File, question: &Q) -> Result<Q::Answer, Failure> {
+    fn file<Q: Question>(&self, file: File, process: Option<&Process>, question: &Q) -> Result<Q::Answer, Failure> {
         let (mode, progress) = (self.target.mode(), self.progress);
         let flawed = |flaw: content::Flaw| flaw.into_failure(self.target);
         match Content::of(&file, progress).map_err(flawed)? {
             (_, Format::Core) => self
                 .dotnet_dump(&core_file::CoreFile::parse(file).map_err(flawed)?, |heap| question.ask(heap, progress)),
             (content, Format::Hprof) => {
-                question.ask(&jvm::Heap::read(&content, mode, progress).map_err(flawed)?, progress)
+                question.ask(&jvm::Heap::read(&content, process, mode, progress).map_err(flawed)?, progress)
             }
             (content, Format::V8) => {
                 progress.begin("reading the snapshot", 0);
-                question.ask(&v8::Heap::read(&content, mode).map_err(flawed)?, progress)
+                question.ask(&v8::Heap::read(&content, mode, false).map_err(flawed)?, progress)
             }
         }
     }

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod app;
+mod leak_examples;
 mod other_runtimes;
 mod program;
 mod sdk;
@@ -14,6 +15,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 pub use app::{App, DumpKind};
+pub use leak_examples::{LEAK_EXAMPLES, LeakExample};
 pub use other_runtimes::{in_browser, java, node, tool};
 pub use program::{Packaging, Program};
 pub use sdk::{Sdk, VERSIONS, conda_installer, find_on_path};

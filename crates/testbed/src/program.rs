@@ -105,6 +105,7 @@ fn compiler(sdk: &Sdk, source: &Path, output: &Path) -> Result<Command> {
     command.args([
         "-nologo",
         "-optimize",
+        "-debug:portable",
         "-unsafe",
         "-nullable:enable",
         "-warn:9999",

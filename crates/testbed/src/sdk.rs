@@ -34,7 +34,21 @@ impl Sdk {
         if let Some(sdk) = Self::on_path(major) {
             return Ok(sdk);
         }
-        let prefix = conda_prefix(&format!("sdk-{major}"), &format!("dotnet-sdk={major}"))?;
+        Self::install(&format!("sdk-{major}"), &format!("dotnet-sdk={major}"), major)
+    }
+
+    /// The newest version, with ASP.NET Core beside it.
+    pub fn for_web() -> Result<Self> {
+        let major = VERSIONS[VERSIONS.len() - 1];
+        let has_web = |sdk: &Self| newest(&sdk.root.join("shared/Microsoft.AspNetCore.App"), major).is_some();
+        let packages = format!("dotnet-sdk={major} dotnet-aspnetcore={major}");
+        Self::on_path(major)
+            .filter(has_web)
+            .map_or_else(|| Self::install(&format!("web-{major}"), &packages, major), Ok)
+    }
+
+    fn install(name: &str, packages: &str, major: u32) -> Result<Self> {
+        let prefix = conda_prefix(name, packages)?;
         Self::under(&prefix.join("lib/dotnet"), major)
             .with_context(|| format!("{} has no SDK; remove it", prefix.display()))
     }
@@ -71,7 +85,7 @@ pub fn conda_installer() -> Option<PathBuf> {
     ["micromamba", "mamba", "conda"].into_iter().find_map(find_on_path)
 }
 
-/// Installs a package from conda-forge, once, into a prefix of that name.
+/// Installs packages from conda-forge, once, into a prefix of that name.
 pub(crate) fn conda_prefix(name: &str, package: &str) -> Result<PathBuf> {
     made_once(name, |prefix| {
         let installer = conda_installer().with_context(|| {
@@ -80,7 +94,7 @@ pub(crate) fn conda_prefix(name: &str, package: &str) -> Result<PathBuf> {
         eprintln!("Installing {package} from conda-forge into {}", prefix.display());
         let mut command = Command::new(installer);
         command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-        run(command.arg(prefix).arg(package)).map(drop)
+        run(command.arg(prefix).args(package.split(' '))).map(drop)
     })
 }
 

@@ -4,14 +4,15 @@
 mod bench;
 mod hosts;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use firsthand_testbed::{
-    App, Program, Sdk, VERSIONS, conda_installer, example_source, find_on_path, java, run, tool, workspace,
+    App, LEAK_EXAMPLES, LeakExample, Program, Sdk, VERSIONS, conda_installer, example_source, find_on_path, java, run,
+    tool, workspace,
 };
 
 #[derive(Parser)]
@@ -31,7 +32,7 @@ enum Task {
     Bench(bench::Options),
     /// Install the real agent hosts from npm, and check the gate in each against a scripted model
     Hosts(hosts::Options),
-    /// Write the JSON Schemas of the records to `schemas`
+    /// Write the JSON Schemas of the records and of scenarios to `schemas`
     Schemas,
 }
 
@@ -65,6 +66,7 @@ fn demo() -> Result<()> {
 fn test(arguments: &[String]) -> Result<()> {
     // The tests would install them too, but with their progress hidden.
     VERSIONS.into_iter().try_for_each(|major| Sdk::get(major).map(drop))?;
+    Sdk::for_web()?;
     tool("node", "nodejs").and(tool("javac", "openjdk"))?;
     finish(cargo("test --workspace --locked").args(arguments))
 }
@@ -75,13 +77,20 @@ fn lint() -> Result<()> {
     finish(&mut cargo("clippy --workspace --all-targets --locked -- --deny warnings"))?;
 
     let sdk = Sdk::any()?;
+    let format = |folder: &Path| {
+        run(sdk.dotnet().args(["format", "whitespace", "--folder", "--verify-no-changes"]).current_dir(folder))
+    };
+    format(&workspace().join("examples/leak/aspnet"))?;
     for folder in ["examples/dotnet", "crates/testbed/dotnet"].map(|folder| workspace().join(folder)) {
-        run(sdk.dotnet().args(["format", "whitespace", "--folder", "--verify-no-changes"]).current_dir(&folder))?;
+        format(&folder)?;
         for entry in fs::read_dir(&folder)? {
             Program::lint(&sdk, &entry?.path())?;
         }
     }
-    ["Planted", "Bulk"].into_iter().try_for_each(|class| java(&[], class).map(drop))?;
+    ["Planted", "Bulk", "Cycles"].into_iter().try_for_each(|class| java(&[], class).map(drop))?;
+
+    // The examples are built with warnings as errors.
+    LEAK_EXAMPLES.into_iter().try_for_each(|name| LeakExample::build(name).map(drop))?;
 
     // npm's scripts look for node on PATH.
     let npm = tool("npm", "nodejs")?;
@@ -94,7 +103,7 @@ fn lint() -> Result<()> {
 }
 
 fn schemas() -> Result<()> {
-    for (name, schema) in firsthand_record::schemas() {
+    for (name, schema) in firsthand_record::schemas().into_iter().chain([("leak-scenario", firsthand_leak::schema())]) {
         let file = workspace().join(format!("schemas/{name}.schema.json"));
         fs::write(file, serde_json::to_string_pretty(&schema)? + "\n")?;
     }

@@ -5,18 +5,22 @@ use firsthand_record::heap::{Census, Cut, Diff, Dups, Hop, Retention, RootKind, 
 use super::{Page, escaped, section, table};
 use crate::render::{advice, count, signed, size};
 
-/// A figure and what it is of, over the path that holds that.
-fn card(figure: &str, name: &str, kind: &RootKind, hops: &[Hop], cut: Option<Cut>, note: &str) -> String {
+pub(super) fn path(hops: &[Hop], cut: Option<Cut>) -> String {
     let hop = |(index, hop): (usize, &Hop)| {
         let mark = cut.filter(|cut| cut.hop == index).map(|cut| format!(" <mark>{}</mark>", advice(cut.remedy)));
         let leads_to = escaped(hop.leads_to.as_deref().unwrap_or_default());
         format!("<li><code>{}</code> <span>{leads_to}</span>{}", escaped(&hop.reference), mark.unwrap_or_default())
     };
+    format!("<ol>{}</ol>", hops.iter().enumerate().map(hop).collect::<String>())
+}
+
+/// A figure and what it is of, over the path that holds that.
+fn card(figure: &str, name: &str, kind: &RootKind, hops: &[Hop], cut: Option<Cut>, note: &str) -> String {
     format!(
-        "<article><h3><b>{figure}</b> {} <small>{}</small></h3><ol>{}</ol><p class=\"note\">{}</p></article>\n",
+        "<article><h3><b>{figure}</b> {} <small>{}</small></h3>{}<p class=\"note\">{}</p></article>\n",
         escaped(name),
         escaped(&kind.to_string()),
-        hops.iter().enumerate().map(hop).collect::<String>(),
+        path(hops, cut),
         escaped(note),
     )
 }

@@ -1,6 +1,7 @@
 //! A record as one self-contained web page.
 
 mod heap;
+mod leak;
 
 use firsthand_heap::PictureBox;
 use firsthand_record::{Evidence, NoCommand, Record, State};
@@ -38,7 +39,8 @@ pub(crate) fn page(record: &Record<impl Evidence + Outline + Page>, picture: &[P
         }
         Err(failure) => (
             failure.detail().to_owned(),
-            format!("<p>{}</p>", escaped(failure.hint().unwrap_or_default())),
+            format!("<p>{}</p>", escaped(failure.hint().unwrap_or_default()))
+                + &section("Its last output", failure.output_tail(), |line| format!("<pre>{}</pre>", escaped(line))),
             String::new(),
         ),
     };
@@ -58,6 +60,9 @@ pub(crate) fn page(record: &Record<impl Evidence + Outline + Page>, picture: &[P
 }
 
 fn figure(picture: &[PictureBox]) -> String {
+    if picture.is_empty() {
+        return String::new();
+    }
     let entry = |drawn: &PictureBox| {
         let label: String = inert(&drawn.label).chars().take(MAX_LABEL_CHARS).collect();
         json!([drawn.parent, label, drawn.retained_bytes, size(drawn.retained_bytes), count(drawn.objects)])

@@ -4,6 +4,7 @@ mod census;
 mod diff;
 mod dups;
 mod gate;
+mod leak;
 mod path;
 mod roots;
 mod suspects;
@@ -16,6 +17,7 @@ use firsthand_record::heap::Source;
 pub(crate) use firsthand_record::inert;
 use firsthand_record::{Failure, NoCommand};
 
+pub(crate) use self::leak::{place, rate};
 pub(crate) use self::path::advice;
 
 pub(crate) trait Render {
@@ -88,7 +90,9 @@ impl Style {
 
 pub(crate) fn failure(failure: &Failure, style: Style) -> String {
     let hint = failure.hint().map(|hint| format!("{} {}\n", style.action("hint:"), inert(hint)));
-    format!("{} {}\n{}", style.bad("error:"), inert(failure.detail()), hint.unwrap_or_default())
+    let tail: String =
+        failure.output_tail().iter().map(|line| format!("{} {}\n", style.quiet("  |"), inert(line))).collect();
+    format!("{} {}\n{tail}{}", style.bad("error:"), inert(failure.detail()), hint.unwrap_or_default())
 }
 
 fn provenance(source: &Source, objects: u64, style: Style) -> String {

@@ -6,6 +6,7 @@ mod dumps;
 mod gate;
 mod growth;
 mod jvm;
+mod leak;
 mod libraries;
 mod output;
 mod page;

@@ -1,14 +1,16 @@
 //! A .NET heap as a graph. References are read from the objects each time that they are asked for.
 
 use firsthand_heap::{
-    Access, DefinedType, Encoding, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, Scan, Slot, Text, Type,
-    TypeId,
+    Access, DefinedType, Encoding, Field, Graph, Location, Maker, NodeId, Origin, OriginId, Piece, Role, Root, Scan,
+    Slot, Text, Type, TypeId,
 };
 use firsthand_record::Failure;
 use firsthand_record::heap::{RootKind, Source};
+use firsthand_sys::Mapping;
 
 use super::client::Client;
 use super::layout::Layout;
+use super::pdb::Pdb;
 use super::protocol::{FieldFacts, Request, RootSet, RootSource, TypeFacts};
 use super::roots;
 use super::scan::{LOADER_ALLOCATOR_SLOT, STATIC_SLOTS, Scanner, WEAK_TABLE_SLOT};
@@ -23,6 +25,8 @@ pub(crate) struct Heap<'a> {
     roots: Vec<Root>,
     sources: Vec<RootSource>,
     client: &'a Client,
+    /// The mapped files whose paths may be believed.
+    files: &'a [Mapping],
     source: Source,
 }
 
@@ -31,6 +35,7 @@ impl<'a> Heap<'a> {
         objects: Objects<'a>,
         set: RootSet,
         client: &'a Client,
+        files: &'a [Mapping],
         mut source: Source,
     ) -> Result<Self, Failure> {
         let method_tables = objects.layouts.iter().map(|layout| layout.method_table).collect();
@@ -54,7 +59,8 @@ impl<'a> Heap<'a> {
         let (roots, edges) = roots::resolve(&objects, &set)?;
         let mut scanner = Scanner::new(&objects, loader_allocators);
         scanner.add_hidden(edges);
-        let mut heap = Self { objects, types, string_type, scanner, roots, sources: set.sources, client, source };
+        let mut heap =
+            Self { objects, types, string_type, scanner, roots, sources: set.sources, client, files, source };
         let timers = roots::timer_edges(&heap)?;
         heap.scanner.add_hidden(timers);
         Ok(heap)
@@ -133,6 +139,24 @@ impl Graph for Heap<'_> {
 
     fn is_library(&self, type_name: &str) -> bool {
         type_names::is_library(type_name)
+    }
+
+    fn maker(&self, type_id: TypeId) -> Maker {
+        match &self.types[type_id as usize] {
+            Type { role: Role::Delegate, .. } => Maker::Platform,
+            Type { name, .. } => type_names::maker(name),
+        }
+    }
+
+    fn locate(&self, type_name: &str) -> Option<Location> {
+        let is_assembly = |file: &&Mapping| {
+            file.file_offset == 0 && file.path.extension().is_some_and(|end| end == "dll" || end == "exe")
+        };
+        self.files.iter().filter(is_assembly).find_map(|file| {
+            let request = Request::Methods { image: file.addresses.clone(), type_name: type_name.to_owned() };
+            let pdb = Pdb::of(&file.path)?;
+            pdb.earliest(&self.client.ask::<Vec<u32>>(&request).ok()?)
+        })
     }
 
     fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {

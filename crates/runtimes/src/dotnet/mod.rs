@@ -10,6 +10,7 @@ mod identify;
 mod index;
 mod layout;
 mod library;
+mod pdb;
 mod protocol;
 mod reading;
 mod roots;

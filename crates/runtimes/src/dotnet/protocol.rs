@@ -30,6 +30,8 @@ pub(super) enum Request {
     Method { method: u64 },
     /// `Vec<(String, bool)>`: each name, and whether the type is abstract.
     DefinedTypes,
+    /// `Vec<u32>`: the tokens of a type's methods, if the module whose image is in that range defines it.
+    Methods { image: Range<u64>, type_name: String },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

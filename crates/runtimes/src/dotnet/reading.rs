@@ -44,7 +44,7 @@ impl Reading<'_> {
 
         let roots = client.send(Stage::Walk, &Request::Roots);
         let objects = walk::walk(&core.bytes, placed, &regions, core, self.progress)?;
-        question(&Heap::assemble(objects, roots.answer()?, &client, source)?)
+        question(&Heap::assemble(objects, roots.answer()?, &client, &[], source)?)
     }
 
     pub(crate) fn dotnet_process<T>(
@@ -53,7 +53,10 @@ impl Reading<'_> {
         mappings: &[Mapping],
         question: impl Fn(&Heap<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let (client, source) = self.connect(process, mappings, process.memory(), process.shares_our_trust())?;
+        let is_trusted = process.shares_our_trust();
+        let connect = || self.connect(process, mappings, process.memory(), is_trusted);
+        let (mut client, source) = connect()?;
+        let files = if is_trusted { mappings } else { &[] };
         let mut paused = Duration::ZERO;
         let mut copies = 0;
         loop {
@@ -62,7 +65,7 @@ impl Reading<'_> {
                 // Types are read from the running process: they never move or change.
                 let objects = walk::walk(&snapshot.bytes, snapshot.placed, &snapshot.regions, process, self.progress)?;
                 let source = Source { paused_ms: Some(paused.as_millis() as u64), ..source.clone() };
-                question(&Heap::assemble(objects, snapshot.roots, &client, source)?)
+                question(&Heap::assemble(objects, snapshot.roots, &client, files, source)?)
             });
             match answer {
                 Err(Failure::Error {
@@ -72,6 +75,8 @@ impl Reading<'_> {
                             ..
                         },
                 }) if copies < MAX_COPIES && client.is_running() => {}
+                // A thread that was stopped at an awkward instruction can crash the library.
+                Err(_) if copies < MAX_COPIES && client.has_crashed() => client = connect()?.0,
                 answer => return answer,
             }
         }

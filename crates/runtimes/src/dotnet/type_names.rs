@@ -1,6 +1,6 @@
 //! The runtime's names for types, fields and methods, as a programmer would write them.
 
-use firsthand_heap::Role;
+use firsthand_heap::{Maker, Role};
 
 /// Deeper generic arguments are left as the runtime wrote them.
 const MAX_NESTING: usize = 64;
@@ -23,6 +23,30 @@ const LIBRARY_NAMESPACES: [&str; 4] = ["System.", "Microsoft.AspNetCore.", "Micr
 
 pub(super) fn is_library(name: &str) -> bool {
     LIBRARY_NAMESPACES.iter().any(|namespace| name.starts_with(namespace))
+}
+
+pub(super) fn maker(name: &str) -> Maker {
+    let is_reflection = ["System.Runtime", "System.Reflection.Runtime"]
+        .iter()
+        .any(|prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase)));
+    match name {
+        _ if is_reflection => Maker::Runtime,
+        _ if is_library(name) || name.ends_with(']') => Maker::Platform,
+        _ if name.starts_with('<') || name.contains("+<") => Maker::Generated,
+        _ => Maker::Application,
+    }
+}
+
+/// The same for a generic definition and for each of its instantiations.
+pub(super) fn without_arguments(name: &str) -> String {
+    let (mut text, mut depth) = (String::new(), 0_usize);
+    for c in name.chars() {
+        // Compilers start the names that they make up with a bracket.
+        depth += usize::from(c == '<' && (depth > 0 || !(text.is_empty() || text.ends_with(['.', '+']))));
+        text.extend((depth == 0).then_some(c));
+        depth = depth.saturating_sub(usize::from(c == '>'));
+    }
+    text
 }
 
 pub(super) fn role(name: &str) -> Role {

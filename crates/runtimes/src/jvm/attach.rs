@@ -17,7 +17,7 @@ const DUMP_LIMIT: Duration = Duration::from_secs(3600);
 const OTHER_WAY: &str = "have the app call `HotSpotDiagnosticMXBean.dumpHeap`, and pass the file to --dump";
 
 /// `file` is as the JVM sees it.
-pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
+pub(crate) fn capture(process: &Process, file: &Path, collects: bool) -> Result<(), Refusal> {
     let socket = process.path_in_its_root(format!("/tmp/.java_pid{}", process.own_id()).as_ref());
     let connect = || {
         // Anyone can make a file of that name.
@@ -30,8 +30,9 @@ pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
     let mut answer = String::new();
     let mut ask = || -> io::Result<usize> {
         stream.set_read_timeout(Some(DUMP_LIMIT))?;
-        // `-all` takes the heap as it is, where `-live` would force a full collection.
-        stream.write_all(&[b"1\0dumpheap\0", file.as_os_str().as_bytes(), b"\0-all\0\0"].concat())?;
+        // `-all` takes the heap as it is, where `-live` forces a full collection.
+        let objects: &[u8] = if collects { b"\0-live\0\0" } else { b"\0-all\0\0" };
+        stream.write_all(&[b"1\0dumpheap\0", file.as_os_str().as_bytes(), objects].concat())?;
         stream.read_to_string(&mut answer)
     };
     ask().map_err(|error| Refusal::new(format!("it did not answer: {error}"), OTHER_WAY))?;

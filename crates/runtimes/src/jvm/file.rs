@@ -43,7 +43,7 @@ impl<'a> Cursor<'a> {
         self.array().map(u8::from_be_bytes)
     }
 
-    fn u16(&mut self) -> Option<u16> {
+    pub(super) fn u16(&mut self) -> Option<u16> {
         self.array().map(u16::from_be_bytes)
     }
 
@@ -86,6 +86,8 @@ pub(super) struct Hprof<'a> {
     pub(super) classes_by_serial: FxHashMap<u32, Id>,
     /// The method's name and its class's serial number.
     pub(super) frames: FxHashMap<Id, (Id, u32)>,
+    /// The name of the source file of each class that is on a stack, by its serial number.
+    pub(super) source_files: FxHashMap<u32, Id>,
     /// The frames of each thread.
     pub(super) stacks: FxHashMap<u32, Vec<Id>>,
     pub(super) segments: Vec<Range<usize>>,
@@ -140,9 +142,10 @@ impl<'a> Hprof<'a> {
                 self.class_names.insert(class, name);
             }
             0x04 => {
-                let (frame, method, _signature, _file, class) =
+                let (frame, method, _signature, file, class) =
                     (body.id()?, body.id()?, body.id()?, body.id()?, body.u32()?);
                 self.frames.insert(frame, (method, class));
+                self.source_files.insert(class, file);
             }
             0x05 => {
                 let (_serial, thread, count) = (body.u32()?, body.u32()?, body.u32()?);

@@ -4,12 +4,12 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use firsthand_heap::{
-    Access, DefinedType, Edge, Encoding, Field, Graph, NodeId, Origin, OriginId, Piece, Progress, Root, Scan, Slot,
-    Text, Type, TypeId,
+    Access, DefinedType, Edge, Encoding, Field, Graph, Location, Maker, NodeId, Origin, OriginId, Piece, Progress,
+    Root, Scan, Slot, Text, Type, TypeId,
 };
 use firsthand_record::heap::{RootKind, Source};
 use firsthand_record::{Failure, Mode};
-use firsthand_sys::prefetch;
+use firsthand_sys::{Process, prefetch};
 
 use super::classes::{Classes, Form};
 use super::file::{Cursor, Hprof, Id};
@@ -41,13 +41,20 @@ pub(crate) struct Heap<'a> {
     string_type: Option<TypeId>,
     roots: Vec<Root>,
     sources: Vec<roots::Source>,
+    /// A live one, whose class path can be searched.
+    pub(super) process: Option<&'a Process>,
     /// References that have led to no object.
     missing: AtomicUsize,
     source: Source,
 }
 
 impl<'a> Heap<'a> {
-    pub(crate) fn read(bytes: &'a [u8], mode: Mode, progress: &dyn Progress) -> Result<Self, Flaw> {
+    pub(crate) fn read(
+        bytes: &'a [u8],
+        process: Option<&'a Process>,
+        mode: Mode,
+        progress: &dyn Progress,
+    ) -> Result<Self, Flaw> {
         let hprof = Hprof::parse(bytes)?;
         let (objects, classes, listed) = Objects::read(&hprof, progress)?;
         if listed.is_empty() {
@@ -72,6 +79,7 @@ impl<'a> Heap<'a> {
             string_type,
             roots,
             sources,
+            process,
             missing,
             source,
         };
@@ -248,6 +256,22 @@ impl Graph for Heap<'_> {
 
     fn is_library(&self, type_name: &str) -> bool {
         LIBRARY_PACKAGES.iter().any(|package| type_name.starts_with(package))
+    }
+
+    fn maker(&self, type_id: TypeId) -> Maker {
+        let name = &self.types()[type_id as usize].name;
+        let is_anonymous =
+            name.rsplit_once('$').is_some_and(|(_, last)| last == "Lambda" || last.parse::<u32>().is_ok());
+        match name {
+            _ if name.starts_with("java.lang.invoke.") => Maker::Runtime,
+            _ if self.is_library(name) || name.ends_with(']') => Maker::Platform,
+            _ if is_anonymous => Maker::Generated,
+            _ => Maker::Application,
+        }
+    }
+
+    fn locate(&self, type_name: &str) -> Option<Location> {
+        self.source_file(type_name).map(|file| Location { file, line: 0 })
     }
 
     /// The file does not say which classes are abstract, only which have descendants with instances.

@@ -6,6 +6,7 @@ mod file;
 mod graph;
 mod objects;
 mod roots;
+mod source_file;
 
 pub(crate) use graph::Heap;
 

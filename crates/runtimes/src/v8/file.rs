@@ -25,6 +25,8 @@ struct Meta {
     node_types: Vec<Value>,
     edge_fields: Vec<String>,
     edge_types: Vec<Value>,
+    #[serde(default)]
+    location_fields: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,13 +79,16 @@ pub(super) struct Snapshot<'a> {
     node_columns: Columns<4>,
     edge_columns: Columns<3>,
     detachedness: Option<usize>,
+    location_fields: Vec<String>,
+    /// As JSON, since few questions need them.
+    locations: &'a [u8],
     /// There is one more than there are nodes.
     first_edges: Vec<u32>,
 }
 
 impl<'a> Snapshot<'a> {
     pub(super) fn parse(content: &'a Content) -> Result<Self, Flaw> {
-        let (header, nodes, edges, strings) = sections(content)?;
+        let Sections { header, nodes, edges, strings, locations } = sections(content)?;
         let Header { meta, node_count, edge_count } = header;
         let node_columns = Columns::of(&meta.node_fields, ["type", "name", "self_size", "edge_count"])?;
         let edge_columns = Columns::of(&meta.edge_fields, ["type", "name_or_index", "to_node"])?;
@@ -129,6 +134,8 @@ impl<'a> Snapshot<'a> {
             edges: edges.values,
             node_columns,
             edge_columns,
+            location_fields: meta.location_fields,
+            locations,
             first_edges,
         };
         snapshot
@@ -206,13 +213,36 @@ impl<'a> Snapshot<'a> {
         edges.map(move |edge| RawEdge { kind: self.edge_kinds[edge[kind] as usize], name: edge[name], to: edge[to] })
     }
 
+    /// Each function, and each object whose constructor is one, with its script's id and its line from 0.
+    pub(super) fn locations(&self) -> Vec<(NodeId, u32, u32)> {
+        let Ok(Columns { width, at }) = Columns::of(&self.location_fields, ["object_index", "script_id", "line"])
+        else {
+            return Vec::new();
+        };
+        let numbers: Vec<i64> = serde_json::from_slice(self.locations).unwrap_or_default();
+        let location = |row: &[i64]| {
+            let [offset, script, line] = at.map(|column| u32::try_from(row[column]).ok());
+            let node = offset? / self.node_columns.width as u32;
+            ((node as usize) < self.node_count()).then_some((node, script?, line?))
+        };
+        numbers.chunks_exact(width).filter_map(location).collect()
+    }
+
     pub(super) fn strong_edges(&self, node: NodeId) -> impl Iterator<Item = RawEdge> {
         self.edges(self.edge_numbers(node)).filter(|edge| edge.kind != EdgeKind::Weak)
     }
 }
 
+struct Sections<'a> {
+    header: Header,
+    nodes: Numbers,
+    edges: Numbers,
+    strings: Strings<'a>,
+    locations: &'a [u8],
+}
+
 /// Goes through the keys of the file's one object, in whatever order they come.
-fn sections(content: &Content) -> Result<(Header, Numbers, Numbers, Strings<'_>), Flaw> {
+fn sections(content: &Content) -> Result<Sections<'_>, Flaw> {
     if content.trim_ascii_end().last() != Some(&b'}') {
         return Err(Flaw::Truncated);
     }
@@ -231,6 +261,7 @@ fn sections(content: &Content) -> Result<(Header, Numbers, Numbers, Strings<'_>)
     }
 
     let (mut header, mut nodes, mut edges, mut strings) = (None, None, None, None);
+    let mut locations = &content[..0];
     let mut at = content.len() - content.without_byte_order_mark().len();
     expect(&mut at, b"{")?;
     loop {
@@ -250,7 +281,11 @@ fn sections(content: &Content) -> Result<(Header, Numbers, Numbers, Strings<'_>)
                 let (table, end) = Strings::parse(content, at).ok_or_else(|| malformed(at))?;
                 (strings, at) = (Some(table), end);
             }
-            _ => value::<IgnoredAny>(content, &mut at).map(drop).ok_or_else(|| malformed(at))?,
+            other => {
+                let start = at;
+                value::<IgnoredAny>(content, &mut at).ok_or_else(|| malformed(at))?;
+                locations = if other == "locations" { &content[start..at] } else { locations };
+            }
         }
         if expect(&mut at, b",}")? == b'}' {
             break;
@@ -258,7 +293,9 @@ fn sections(content: &Content) -> Result<(Header, Numbers, Numbers, Strings<'_>)
     }
     match (header, nodes, edges, strings) {
         _ if !content[at..].trim_ascii().is_empty() => Err(malformed(at)),
-        (Some(header), Some(nodes), Some(edges), Some(strings)) => Ok((header, nodes, edges, strings)),
+        (Some(header), Some(nodes), Some(edges), Some(strings)) => {
+            Ok(Sections { header, nodes, edges, strings, locations })
+        }
         (None, ..) => Err(Flaw::Foreign("it is JSON, but not a V8 heap snapshot")),
         _ => Err(Flaw::Corrupt("its nodes, edges or strings are missing".to_owned())),
     }

@@ -1,10 +1,11 @@
 //! A V8 snapshot as a graph.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use firsthand_heap::{
-    Access, DefinedType, Edge, Encoding, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, Scan, Slot, Text,
-    Type, TypeId,
+    Access, DefinedType, Edge, Encoding, Field, Graph, Location, Maker, NodeId, Origin, OriginId, Piece, Role, Root,
+    Scan, Slot, Text, Type, TypeId,
 };
 use firsthand_record::heap::{RootKind, Source};
 use firsthand_record::{Failure, Mode};
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 
 use super::classify::{self, DETACHED};
 use super::file::{EdgeKind, RawEdge, Snapshot};
+use super::locations::Provenance;
 use super::roots;
 use crate::content::{Content, Flaw};
 
@@ -50,16 +52,17 @@ pub(crate) struct Heap<'a> {
     synthetic: Option<u32>,
     string: Option<u32>,
     native: Option<u32>,
+    provenance: OnceLock<Provenance>,
     source: Source,
 }
 
 impl<'a> Heap<'a> {
-    pub(crate) fn read(content: &'a Content, mode: Mode) -> Result<Self, Flaw> {
+    pub(crate) fn read(content: &'a Content, mode: Mode, is_driven: bool) -> Result<Self, Flaw> {
         let snapshot = Snapshot::parse(content)?;
         if !snapshot.is_of_kind(0, "synthetic") || snapshot.strings.len() >= INTERNAL as usize {
             return Err(Flaw::Corrupt("its first node is not the root".to_owned()));
         }
-        let (roots, origins) = roots::find(&snapshot);
+        let (roots, origins) = roots::find(&snapshot, is_driven);
         if roots.iter().all(|root| snapshot.is_of_kind(root.node, "synthetic")) {
             return Err(Flaw::Corrupt("it has no roots".to_owned()));
         }
@@ -72,7 +75,23 @@ impl<'a> Heap<'a> {
             .map(|name| snapshot.node_kinds.iter().position(|kind| kind == name).map(|kind| kind as u32));
         let runtime = if is_node { "Node" } else { "V8" }.to_owned();
         let source = Source { mode, runtime, paused_ms: None, limitations: Vec::new() };
-        Ok(Self { snapshot, types, type_ids, labels, roots, origins, synthetic, string, native, source })
+        Ok(Self {
+            snapshot,
+            types,
+            type_ids,
+            labels,
+            roots,
+            origins,
+            synthetic,
+            string,
+            native,
+            provenance: OnceLock::new(),
+            source,
+        })
+    }
+
+    fn provenance(&self) -> &Provenance {
+        self.provenance.get_or_init(|| Provenance::of(&self.snapshot, &self.types, &self.type_ids))
     }
 
     /// None for an edge that holds nothing.
@@ -218,6 +237,15 @@ impl Graph for Heap<'_> {
 
     fn is_library(&self, _: &str) -> bool {
         false
+    }
+
+    fn maker(&self, type_id: TypeId) -> Maker {
+        self.provenance().makers[type_id as usize]
+    }
+
+    fn locate(&self, type_name: &str) -> Option<Location> {
+        let mut namesakes = self.types.iter().zip(0..).filter(|(ty, _)| ty.name == type_name);
+        namesakes.find_map(|(_, type_id)| self.provenance().locations.get(&type_id).cloned())
     }
 
     /// Any function can be a constructor. One that has been collected leaves its compiled code behind.

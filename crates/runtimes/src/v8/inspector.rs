@@ -34,8 +34,10 @@ pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
         Refusal::new(format!("its inspector failed: {error}"), format!("try again when it is idle, {OTHER_WAY}"))
     };
     let mut session = Session::connect(address);
-    let taken =
-        session.as_mut().map_err(|error| io::Error::other(error.to_string())).and_then(|s| s.take_snapshot(file));
+    let taken = session
+        .as_mut()
+        .map_err(|error| io::Error::other(error.to_string()))
+        .and_then(|s| s.take_snapshot(&File::create_new(file)?));
     if open.is_none() {
         let is_closed = || (!process.listening_addresses().contains(&address)).then_some(());
         // A session that broke, or never began, cannot close the port. A new one can.
@@ -49,6 +51,12 @@ pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
         }
     }
     taken.map_err(failed)
+}
+
+/// The snapshot of a browser's page, in a file that never has a name.
+pub(crate) fn capture_page(browser: SocketAddr, page: &str) -> io::Result<File> {
+    let file = tempfile::tempfile()?;
+    Session::open(browser, &format!("devtools/page/{page}"))?.take_snapshot(&file).map(|()| file)
 }
 
 /// Where SIGUSR1 makes the inspector listen.
@@ -102,6 +110,12 @@ fn open_inspector(process: &Process, configured: SocketAddr, before: &[SocketAdd
     })
 }
 
+fn dial(address: SocketAddr) -> io::Result<TcpStream> {
+    let stream = TcpStream::connect_timeout(&address, OPENING_LIMIT)?;
+    stream.set_nodelay(true)?;
+    stream.set_read_timeout(Some(SILENCE_LIMIT)).map(|()| stream)
+}
+
 struct Session(WebSocket<TcpStream>);
 
 impl Session {
@@ -109,11 +123,7 @@ impl Session {
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
-        let connect = || {
-            let stream = TcpStream::connect_timeout(&address, OPENING_LIMIT)?;
-            stream.set_read_timeout(Some(SILENCE_LIMIT)).map(|()| stream)
-        };
-        let mut stream = connect()?;
+        let mut stream = dial(address)?;
         stream
             .write_all(format!("GET /json/list HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n").as_bytes())?;
         // The headers have no bracket, and the server does not close the connection after the body.
@@ -121,7 +131,12 @@ impl Session {
         io::BufRead::skip_until(&mut body, b'[')?;
         let target: Value = serde::Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(body))?;
         let id = target["id"].as_str().ok_or_else(|| io::Error::other("it lists nothing to inspect"))?;
-        let (socket, _) = tungstenite::client(format!("ws://{address}/{id}"), connect()?).map_err(io::Error::other)?;
+        Self::open(address, id)
+    }
+
+    fn open(address: SocketAddr, path: &str) -> io::Result<Self> {
+        let (socket, _) =
+            tungstenite::client(format!("ws://{address}/{path}"), dial(address)?).map_err(io::Error::other)?;
         Ok(Self(socket))
     }
 
@@ -142,8 +157,8 @@ impl Session {
         Ok(())
     }
 
-    fn take_snapshot(&mut self, file: &Path) -> io::Result<()> {
-        let mut output = BufWriter::new(File::create_new(file)?);
+    fn take_snapshot(&mut self, file: &File) -> io::Result<()> {
+        let mut output = BufWriter::new(file);
         self.send("HeapProfiler.takeHeapSnapshot", json!({ "reportProgress": true }))?;
         // After a failed write the rest is still read, so that the session can be used to close the port.
         let mut written = Ok(());

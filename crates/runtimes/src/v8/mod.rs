@@ -4,6 +4,7 @@ mod classify;
 mod file;
 mod graph;
 pub(crate) mod inspector;
+mod locations;
 mod numbers;
 mod roots;
 mod strings;

@@ -4,17 +4,25 @@ use firsthand_heap::{BitSet, NodeId, Root};
 use firsthand_record::heap::RootKind;
 
 use super::classify::is_realm;
-use super::file::Snapshot;
+use super::file::{EdgeKind, RawEdge, Snapshot};
 
 const TRANSIENT: [&str; 5] =
     ["(Stack roots)", "(Handle scope)", "(Relocatable)", "C++ native stack roots", "(Micro tasks)"];
 /// The collector clears these tables rather than keep what is in them.
 const WEAK: [&str; 3] = ["(Internalized strings)", "(External strings)", "(Weak roots)"];
 
+/// How the name of a handle that a debugger holds ends.
+const DEBUGGERS: &[u8] = b"DevTools console";
+
 /// The roots, and the kind and label of each origin.
-pub(super) fn find(snapshot: &Snapshot<'_>) -> (Vec<Root>, Vec<(RootKind, String)>) {
+///
+/// `is_driven` leaves out a debugger's handles, with which WebDriver keeps every element that it has pressed.
+pub(super) fn find(snapshot: &Snapshot<'_>, is_driven: bool) -> (Vec<Root>, Vec<(RootKind, String)>) {
     const REALM: u32 = 0;
     let (mut roots, mut origins) = (Vec::new(), vec![(RootKind::StaticField, "global scope".to_owned())]);
+    let is_drivers = |edge: &RawEdge| {
+        is_driven && edge.kind == EdgeKind::Internal && snapshot.strings.raw(edge.name).ends_with(DEBUGGERS)
+    };
     let mut seen = BitSet::new(snapshot.node_count());
     let mut groups = std::collections::VecDeque::from([0 as NodeId]);
     seen.insert(0);
@@ -26,7 +34,7 @@ pub(super) fn find(snapshot: &Snapshot<'_>) -> (Vec<Root>, Vec<(RootKind, String
             name if TRANSIENT.contains(&name) => (RootKind::Stack, name.to_owned()),
             name => (RootKind::GcHandle, name.split(" / ").take(2).collect::<Vec<_>>().join(" / ")),
         });
-        for edge in snapshot.strong_edges(group).filter(|_| !WEAK.contains(&&*name)) {
+        for edge in snapshot.strong_edges(group).filter(|edge| !WEAK.contains(&&*name) && !is_drivers(edge)) {
             if !snapshot.is_of_kind(edge.to, "synthetic") {
                 let is_realm = origins[origin as usize].0.is_durable() && is_realm(snapshot, edge.to);
                 roots.push(Root { node: edge.to, origin: if is_realm { REALM } else { origin } });

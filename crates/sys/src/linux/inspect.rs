@@ -13,7 +13,22 @@ const LISTENING: &str = "0A";
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Signal {
     Quit = libc::SIGQUIT as isize,
+    Terminate = libc::SIGTERM as isize,
     User1 = libc::SIGUSR1 as isize,
+}
+
+/// A process and its descendants, each before its children.
+pub fn family(pid: u32) -> Vec<u32> {
+    let pids = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = pids.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
+    let mut others: Vec<(u32, u32)> =
+        pids.filter_map(|pid| Some((pid, status_field(pid, "PPid")?.parse().ok()?))).collect();
+    let (mut family, mut visited) = (vec![pid], 0);
+    while let Some(&parent) = family.get(visited) {
+        family.extend(others.extract_if(.., |other| other.1 == parent).map(|(child, _)| child));
+        visited += 1;
+    }
+    family
 }
 
 impl Process {
@@ -35,6 +50,11 @@ impl Process {
         self.strings_in("environ")
             .iter()
             .find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+    }
+
+    /// Its working directory.
+    pub fn folder(&self) -> PathBuf {
+        self.entry("cwd")
     }
 
     pub fn executable(&self) -> io::Result<File> {

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use allocator::HugePageAllocator;
 pub use identity::{Listing, boot_id, host_name, listing, pid_namespace, process_exists, survive_file_size_limit};
-pub use inspect::Signal;
+pub use inspect::{Signal, family};
 pub use memory_limit::available_memory;
 pub use pause::{Registers, Thread};
 pub use process::{AttachError, Mapping, Process, ptrace_scope};

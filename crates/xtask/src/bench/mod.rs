@@ -2,6 +2,7 @@
 
 mod dotnet;
 mod hook;
+mod leak;
 mod run;
 mod snapshots;
 
@@ -48,6 +49,7 @@ pub(crate) fn run(options: &Options, firsthand: &Path) -> Result<()> {
     }
     for command in options.subjects.iter().filter(|subject| !subject.contains(':')) {
         match command.as_str() {
+            "leak" => leak::run(options.runs, firsthand)?,
             "hook" => hook::run(options.runs, firsthand)?,
             "run" => run::run(options.runs, firsthand)?,
             "heap" => bail!("write each heap as SHAPE:OBJECTS"),

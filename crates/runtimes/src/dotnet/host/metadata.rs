@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use super::Answer;
-use super::com::{Guid, Interface, call, check, text};
+use super::com::{Guid, HResult, Interface, call, check, text};
 use super::sos::Sos;
 
 const METADATA_IMPORT: Guid = Guid::new(0x7dac8207_d3ae_4c75_9b67_92801a497d44);
@@ -38,18 +38,33 @@ impl Metadata {
     }
 
     pub(super) fn type_tokens(&self) -> Answer<Vec<u32>> {
+        self.list("list a module's types", |cursor, batch, size, fetched| unsafe {
+            call!(self.0, 6, cursor, batch, size, fetched)
+        })
+    }
+
+    pub(super) fn method_tokens(&self, owner: u32) -> Answer<Vec<u32>> {
+        self.list("list a type's methods", |cursor, batch, size, fetched| unsafe {
+            call!(self.0, 18, cursor, owner, batch, size, fetched)
+        })
+    }
+
+    fn list(
+        &self,
+        what: &str,
+        next: impl Fn(*mut *mut c_void, *mut u32, u32, *mut u32) -> HResult,
+    ) -> Answer<Vec<u32>> {
         let (mut tokens, mut cursor, mut batch) = (Vec::new(), SKIP, [0_u32; 256]);
         let result = loop {
             let mut fetched = 0_u32;
-            let result =
-                unsafe { call!(self.0, 6, &raw mut cursor, batch.as_mut_ptr(), batch.len() as u32, &raw mut fetched) };
+            let result = next(&raw mut cursor, batch.as_mut_ptr(), batch.len() as u32, &raw mut fetched);
             if result < 0 || fetched == 0 {
                 break result;
             }
             tokens.extend(batch.iter().take(fetched as usize));
         };
         unsafe { call!(self.0, 3, cursor) };
-        check(result, "list a module's types").map(|()| tokens)
+        check(result, what).map(|()| tokens)
     }
 
     /// The name as `Namespace.Outer+Inner`, and whether the type is one that only others derive from.

@@ -63,6 +63,7 @@ fn serve_until_error() -> io::Result<()> {
             }
             Request::Method { method } => protocol::send(channel, &host.sos.method_name(method)),
             Request::DefinedTypes => protocol::send(channel, &host.defined_types()),
+            Request::Methods { image, type_name } => protocol::send(channel, &host.methods(&image, &type_name)),
         }?;
     }
 }

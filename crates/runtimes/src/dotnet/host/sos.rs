@@ -41,7 +41,8 @@ structures! {
         _context_to_last_exception: [u64; 8], next: u64
     }
     ModuleData {
-        _address_to_assembly: [u64; 6], _is_reflection: u32, _is_file: u32, _ids_to_thunk_heap: [u64; 12], index: u64
+        _address_and_file: [u64; 2], image: u64, _metadata_to_assembly: [u64; 3],
+        _is_reflection: u32, _is_file: u32, _ids_to_thunk_heap: [u64; 12], index: u64
     }
     MethodTableData {
         is_free: u32, module: u64, _class: u64, parent: u64, _method_counts: [u16; 4], base_size: u32,

@@ -1,5 +1,7 @@
 //! Types, their fields, and the names of both.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::metadata::Metadata;
@@ -103,6 +105,18 @@ impl Host {
             }
         }
         Ok(types)
+    }
+
+    pub(super) fn methods(&self, image: &Range<u64>, type_name: &str) -> Answer<Vec<u32>> {
+        let is_wanted = |&module: &u64| self.sos.module(module).is_ok_and(|data| image.contains(&data.image));
+        let Some(module) = self.sos.modules()?.into_iter().find(is_wanted) else { return Ok(Vec::new()) };
+        let (metadata, wanted) = (Metadata::of(&self.sos, module)?, type_names::without_arguments(type_name));
+        for token in metadata.type_tokens()? {
+            if type_names::without_arguments(&type_names::of_type(&metadata.definition(token)?.0)) == wanted {
+                return metadata.method_tokens(token);
+            }
+        }
+        Ok(Vec::new())
     }
 
     pub(super) fn static_name(&self, method_table: u64, field: u64) -> Answer<(String, String)> {

@@ -33,6 +33,11 @@ impl Interrupts {
         let signals = ending_signals().chain([libc::SIGXFSZ]);
         Ok(Self { replaced: signals.map(|signal| (signal, swap_action(signal, Some(&action)))).collect(), alarm })
     }
+
+    /// The first that has arrived.
+    pub fn signal(&self) -> Option<c_int> {
+        first_signal()
+    }
 }
 
 impl Drop for Interrupts {

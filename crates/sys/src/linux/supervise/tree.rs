@@ -2,8 +2,11 @@
 
 use std::io;
 use std::net::Shutdown;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
 
+use super::calls::await_readable;
 use super::message::Message;
 use super::{children, interrupts};
 
@@ -72,6 +75,13 @@ impl Tree {
     /// Has every process killed, without waiting for that.
     pub fn stop(&self) {
         let _ = self.socket.shutdown(Shutdown::Write);
+    }
+
+    /// Like [`Self::wait`], but gives up after `limit`.
+    pub fn wait_at_most(&mut self, limit: Duration) -> Option<Outcome> {
+        let deadline = Instant::now() + limit;
+        let has_ended = await_readable([self.socket.as_raw_fd()], Some(deadline)).is_ok_and(|[is_ready]| is_ready);
+        (has_ended || self.outcome.is_some()).then(|| self.wait())
     }
 
     /// Waits until the command has ended and its descendants have been dealt with.

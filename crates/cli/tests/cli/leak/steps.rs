@@ -1,0 +1,67 @@
+//! What each step sends, as the other side sees it.
+
+use super::*;
+
+/// It notes each request, and answers as a WebDriver whose control appears at the second look.
+const SERVER: &str = r#"
+const fs = require("node:fs");
+let looks = 0;
+require("node:http").createServer(async (request, response) => {
+  let body = "";
+  for await (const chunk of request) body += chunk;
+  fs.appendFileSync("requests", `${request.method} ${request.url} ${request.headers["x-key"] ?? "-"} ${body}\n`);
+  const [status, value] = {
+    "/session": () => [200, { sessionId: "s", capabilities: {} }],
+    "/session/s/element": () => body.includes("Broken") ? [500, { error: "unknown error", message: "it broke\nat x" }]
+      : looks++ ? [200, { "element-6066-11e4-a52e-4f735466cecf": "e" }] : [404, { error: "no such element" }],
+    "/gone": () => [410, null],
+  }[request.url]?.() ?? [200, null];
+  response.writeHead(status).end(JSON.stringify({ value }));
+}).listen(0, "127.0.0.1", () => console.log("ready"));
+"#;
+const HERE: &str = "http://127.0.0.1:{port}";
+
+fn once(steps: Value, webdriver: Option<&str>) -> Play {
+    let keys = json!({ "steps": steps, "warmup": 0, "iterations": 1, "threshold": 1e6, "webdriver": webdriver });
+    Play::with_script(SERVER, keys)
+}
+
+fn requests(play: &Play) -> Vec<String> {
+    fs::read_to_string(play.file("requests")).unwrap().lines().map(|line| line.trim_end().to_owned()).collect()
+}
+
+#[test]
+fn a_request_has_its_method_headers_and_body_and_its_status_is_checked() {
+    let http =
+        |path: &str, status: Option<u16>| json!({ "action": "http", "url": HERE.to_owned() + path, "status": status });
+    let put = json!({ "action": "http", "url": HERE, "method": "put", "headers": { "X-Key": "7" }, "body": "tea" });
+    let play = once(json!([put, http("/gone", Some(410))]), None);
+    play.leaks();
+    assert_eq!(requests(&play), ["PUT / 7 tea", "GET /gone -"]);
+    once(json!([http("/gone", None)]), None).assert_fails("round 1, step 1 (http, line 1): the status is 410");
+    once(json!([http("/", Some(201))]), None).assert_fails("the status is 200, not 201");
+}
+
+#[test]
+fn a_desktop_control_is_pressed_by_its_automation_id() {
+    let play = once(json!([{ "action": "open", "target": "OpenCart" }]), Some(HERE));
+    play.leaks();
+    let look = r#"POST /session/s/element - {"using":"accessibility id","value":"OpenCart"}"#;
+    let start = r#"POST /session - {"capabilities":{"alwaysMatch":{}}}"#;
+    assert_eq!(requests(&play), [start, look, look, "POST /session/s/element/e/click - {}", "DELETE /session/s -"]);
+    let failure = once(json!([{ "action": "click", "target": "Broken" }]), Some(HERE)).outcome().unwrap_err();
+    assert_eq!(failure.detail(), "round 1, step 1 (click, line 1): WebDriver: it broke");
+}
+
+#[test]
+fn an_app_behind_a_script_is_found_and_its_flood_of_output_is_drained() {
+    let app = r#"
+        class Note {}
+        const notes = [], flood = "x".repeat(1 << 20);
+        process.stdin.on("data", () => { notes.push(new Note()); console.error(flood); console.log(flood + "done"); });
+        console.log("ready");
+    "#;
+    let script = format!("'{}' app.js; exit", tool("node", "nodejs").unwrap().display());
+    let play = Play::with_app(Command::new("sh").args(["-c", &script]), json!({ "steps": [send("x")] }));
+    the_leak(&play.and_file("app.js", app).leaks(), ["Note", "module variable notes", "RUNTIME-LEAK"]);
+}

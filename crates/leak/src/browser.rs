@@ -1,0 +1,117 @@
+//! A WebDriver session with the driver behind it, and the page that it may have open.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use firsthand_record::Failure;
+use firsthand_sys::Process;
+use serde_json::{Map, Value, json};
+use tempfile::TempDir;
+
+use crate::Scenario;
+use crate::program::{Command, Program};
+use crate::trouble::{Bounds, not_started, step_failed};
+use crate::webdriver::Session;
+
+const OPTIONS: &str = "goog:chromeOptions";
+const FLAGS: [&str; 8] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--window-size=1280,800",
+];
+/// It has run once the page has handled all that was queued before it.
+const SETTLE: &str = "setTimeout(arguments[0])";
+
+pub(crate) struct Controls {
+    session: Session,
+    is_page: bool,
+    /// Our own driver, and then the folder that it and its browser write to.
+    own: Option<(Program, TempDir)>,
+}
+
+impl Controls {
+    pub(crate) fn for_desktop(driver: &str, scenario: &Scenario, bounds: Bounds<'_>) -> Result<Self, Failure> {
+        let session = Session::start(driver, scenario.capabilities.clone(), bounds)?;
+        Ok(Self { session, is_page: false, own: None })
+    }
+
+    pub(crate) fn for_page(
+        url: &str,
+        driver: Option<&str>,
+        scenario: &Scenario,
+        bounds: Bounds<'_>,
+    ) -> Result<Self, Failure> {
+        let (own, driver) = match driver {
+            Some(driver) => (None, driver.to_owned()),
+            None => start_driver(scenario, bounds).map(|(own, address)| (Some(own), address))?,
+        };
+        let session = Session::start(&driver, with_flags(scenario.capabilities.clone()), bounds)?;
+        let controls = Self { session, is_page: true, own };
+        controls.session.command("url", Some(json!({ "url": url })), bounds)?;
+        // A browser shows a page of its own for what it could not load, and that one would not leak.
+        let script = "return [location.protocol, performance.getEntriesByType('navigation')[0]?.responseStatus]";
+        let loaded = controls.session.command("execute/sync", Some(json!({ "script": script, "args": [] })), bounds)?;
+        if loaded[0] == "chrome-error:" || loaded[1].as_u64() >= Some(400) {
+            return Err(step_failed("the page did not load", "check `url`, and that its server is `ready`"));
+        }
+        Ok(controls)
+    }
+
+    pub(crate) fn press(&self, id: &str, bounds: Bounds<'_>) -> Result<(), Failure> {
+        self.session.press(id, self.is_page, bounds)
+    }
+
+    /// The browser's debugging port, and the page's id there, which is its window's handle.
+    pub(crate) fn settled_page(&self, bounds: Bounds<'_>) -> Result<(SocketAddr, String), Failure> {
+        self.session.command("execute/async", Some(json!({ "script": SETTLE, "args": [] })), bounds)?;
+        let window = self.session.command("window", None, bounds)?;
+        let address = self.session.capabilities[OPTIONS]["debuggerAddress"].as_str();
+        let address = address.and_then(|address| address.to_socket_addrs().ok()?.min());
+        address.zip(window.as_str().map(str::to_owned)).ok_or_else(|| {
+            step_failed("the driver names no debugging port", "a page needs a chromedriver on this machine")
+        })
+    }
+}
+
+impl Drop for Controls {
+    fn drop(&mut self) {
+        // Our own driver is ended with its browser, which is quicker.
+        if self.own.is_none() {
+            self.session.end();
+        }
+    }
+}
+
+fn start_driver(scenario: &Scenario, bounds: Bounds<'_>) -> Result<((Program, TempDir), String), Failure> {
+    let folder = tempfile::Builder::new().prefix("firsthand-").tempdir().map_err(|error| {
+        not_started(format!("there is no place for the browser's profile: {error}"), "set TMPDIR to a writable folder")
+    })?;
+    let variables = ["TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name.into(), folder.path().into()));
+    let argv = ["chromedriver", "--port=0"].map(str::to_owned);
+    let awaited = Some("started successfully".to_owned());
+    let command =
+        Command { argv: &argv, folder: &scenario.folder, variables: variables.into(), has_input: false, awaited };
+    let driver = Program::start(command, bounds)
+        .map_err(|failure| failure.with_hint("install Chromium and its chromedriver, or give `webdriver`"))?;
+    let bounds = Bounds { program: Some(&driver), ..bounds };
+    driver.await_text(bounds)?;
+    let listener = |process: Process| process.listening_addresses().into_iter().min();
+    let address =
+        bounds.poll("chromedriver to listen", || crate::program::processes(driver.pid()).find_map(listener))?;
+    Ok(((driver, folder), format!("http://{address}")))
+}
+
+/// A scenario's own flags come last, and so win.
+fn with_flags(mut capabilities: Map<String, Value>) -> Map<String, Value> {
+    if let Value::Object(options) = capabilities.entry(OPTIONS).or_insert(json!({})) {
+        // Chromium does not start as root with its sandbox.
+        let as_root = (firsthand_sys::supervise::effective_user() == 0).then_some("--no-sandbox");
+        let given = options.get("args").and_then(Value::as_array).cloned().unwrap_or_default();
+        options.insert("args".to_owned(), FLAGS.into_iter().chain(as_root).map(Value::from).chain(given).collect());
+    }
+    capabilities
+}

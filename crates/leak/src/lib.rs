@@ -1,0 +1,57 @@
+//! Replays a scenario and says what leaks.
+//!
+//! A [`Scenario`] is played on a stage, round after round. After each, the reachable objects are
+//! counted by the place that holds them, and the counts so far are judged by pure functions.
+#![forbid(unsafe_code)]
+
+mod browser;
+mod causes;
+mod finding;
+mod growth;
+mod http;
+mod program;
+mod scenario;
+mod stage;
+mod trouble;
+mod watch;
+mod webdriver;
+
+use firsthand_record::Failure;
+use firsthand_record::leak::Leaks;
+use firsthand_runtimes::Options;
+use firsthand_sys::supervise::Interrupts;
+
+pub use crate::scenario::{EXAMPLE, Scenario, schema};
+use crate::stage::Stage;
+use crate::watch::Watch;
+
+/// A round that has been measured.
+#[derive(Debug, Clone, Copy)]
+pub struct Round {
+    /// 0 for the baseline. It goes past `iterations` while growth is being followed.
+    pub number: u32,
+    pub iterations: u32,
+    pub objects_reachable: u64,
+    pub bytes_reachable: u64,
+}
+
+/// Starts what the scenario names, plays it until there is a verdict, and ends all that it started.
+pub fn replay(scenario: &Scenario, options: &Options, mut report: impl FnMut(Round)) -> Result<Leaks, Failure> {
+    let interrupts = Interrupts::catch().ok();
+    let mut stage = Stage::set(scenario, interrupts.as_ref())?;
+    for round in 1..=scenario.warmup {
+        stage.play(&format!("warm-up round {round}"))?;
+    }
+    let mut watch = Watch::new(scenario);
+    let mut moment = "baseline".to_owned();
+    loop {
+        let (round, leaks) = stage.measure(&moment, options, &watch)?;
+        report(round);
+        if let Some(mut leaks) = leaks {
+            leaks.scope.source.limitations.extend(stage.limitation());
+            return Ok(leaks);
+        }
+        moment = format!("round {}", watch.next_round());
+        stage.play(&moment)?;
+    }
+}

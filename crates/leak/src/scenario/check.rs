@@ -1,0 +1,231 @@
+//! Reading a scenario, and refusing whatever could not be played.
+
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use firsthand_record::{Failure, ReasonCode, Stage};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_saphyr::Spanned;
+
+use super::file::{Action, Argv, File, Keys, MAX_ROUNDS, Readiness};
+use super::{PORT, Ready, Request, Scenario, Step, Subject, Suspect};
+use crate::http;
+
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_TIMEOUT: f64 = 86_400.0;
+const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-');
+
+/// A line, and what is wrong there.
+type Mistake = (Option<u64>, String);
+
+fn mistake<T>(at: &Spanned<T>, what: impl Into<String>) -> Mistake {
+    (Some(at.referenced.line()), what.into())
+}
+
+impl Scenario {
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let checked = text_of(path).map_err(|cause| (None, cause)).and_then(|text| {
+            let file = serde_saphyr::from_str(&text).map_err(|error| {
+                let (text, line) = (error.without_snippet().to_string(), error.location().map(|at| at.line()));
+                (line, text.rsplit_once(" at line ").map_or(&*text, |(what, _)| what).to_owned())
+            })?;
+            check(file, path)
+        });
+        checked.map_err(|(line, what)| {
+            let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+            let detail = format!("{}{line}: {what}", path.display());
+            Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail)
+                .with_hint("`firsthand leak --example` prints a scenario to compare with")
+        })
+    }
+}
+
+fn text_of(path: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let read = fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    match (read.map_err(|error| format!("cannot read it: {error}"))? as u64, &bytes[..]) {
+        (length, _) if length > MAX_BYTES => Err("a scenario is limited to 1 MiB".to_owned()),
+        (_, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => Err("it is UTF-16 text; save it as UTF-8".to_owned()),
+        _ if bytes.trim_ascii().is_empty() => Err("it is empty".to_owned()),
+        _ => String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text; save it as that".to_owned()),
+    }
+}
+
+fn check(file: File, path: &Path) -> Result<Scenario, Mistake> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = fs::canonicalize(folder).map_err(|error| (None, format!("cannot open its folder: {error}")))?;
+    let only_one = "give only one of `app`, `pid` and `url`; a page's own program is its `server`";
+    let subject = match (&file.app, &file.pid, &file.url) {
+        (Some(_), None, None) => Subject::App,
+        (None, Some(pid), None) => Subject::Process(pid.value),
+        (None, None, Some(url)) => Subject::Page(page(url, &folder)?),
+        (None, None, None) => return Err((None, "it needs one of `app`, `pid` and `url`".to_owned())),
+        (_, Some(pid), _) => return Err(mistake(pid, only_one)),
+        (.., Some(url)) => return Err(mistake(url, only_one)),
+    };
+    if let Some(server) = file.server.as_ref().filter(|_| file.url.is_none()) {
+        return Err(mistake(server, "`server` goes with `url`"));
+    }
+    let program = file.app.or(file.server).map(|argv| command(argv, &folder)).transpose()?;
+    let context = Context {
+        has_program: program.is_some(),
+        has_port: program.is_some() || file.pid.is_some(),
+        has_controls: file.url.is_some() || file.webdriver.is_some(),
+        folder,
+    };
+    file.url.iter().try_for_each(|url| context.port_in(url, &url.value))?;
+    if file.steps.value.is_empty() {
+        return Err(mistake(&file.steps, "`steps` is empty, so nothing would be tested"));
+    }
+
+    let rounds = |least| move |rounds| (least..=MAX_ROUNDS).contains(&rounds);
+    let is_timeout = |seconds| seconds > 0.0 && seconds <= MAX_TIMEOUT;
+    let timeout = number(file.timeout, 30.0, is_timeout, format!("`timeout` is in seconds, up to {MAX_TIMEOUT}"))?;
+    let step = |keys: Spanned<Keys>| Ok((keys.referenced.line(), context.step(keys)?));
+    Ok(Scenario {
+        name: file.name.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned()),
+        subject,
+        program,
+        env: file.env,
+        ready: file.ready.map(|ready| context.ready(ready)).transpose()?,
+        webdriver: file.webdriver.map(|url| context.address(&url, &url.value)).transpose()?,
+        capabilities: file.capabilities,
+        warmup: number(file.warmup, 1, rounds(0), format!("`warmup` is from 0 to {MAX_ROUNDS}"))?,
+        iterations: number(file.iterations, 10, rounds(1), format!("`iterations` is from 1 to {MAX_ROUNDS}"))?,
+        threshold: number(
+            file.threshold,
+            0.5,
+            |kept| (0.0..f64::INFINITY).contains(&kept),
+            "`threshold` is 0 or more",
+        )?,
+        timeout: Duration::from_secs_f64(timeout),
+        steps: file.steps.value.into_iter().map(step).collect::<Result<_, Mistake>>()?,
+        suspects: file.suspects.into_iter().flatten().map(suspect).collect::<Result<_, _>>()?,
+        folder: context.folder,
+    })
+}
+
+fn number<T: Copy>(
+    given: Option<Spanned<T>>,
+    default: T,
+    is_valid: impl Fn(T) -> bool,
+    rule: impl Into<String>,
+) -> Result<T, Mistake> {
+    given.map_or(Ok(default), |given| is_valid(given.value).then_some(given.value).ok_or_else(|| mistake(&given, rule)))
+}
+
+fn suspect(suspect: Spanned<Suspect>) -> Result<Suspect, Mistake> {
+    match &suspect.value {
+        Suspect { type_name, rule, .. } if type_name.trim().is_empty() || rule.trim().is_empty() => {
+            Err(mistake(&suspect, "a suspect needs a `type` and a `rule`"))
+        }
+        Suspect { location: None, line: Some(_), .. } => Err(mistake(&suspect, "`line` needs a `location`")),
+        _ => Ok(suspect.value),
+    }
+}
+
+fn page(url: &Spanned<String>, folder: &Path) -> Result<String, Mistake> {
+    if url.value.contains("://") {
+        return Ok(url.value.clone());
+    }
+    let (path, rest) = url.value.split_at(url.value.find(['?', '#']).unwrap_or(url.value.len()));
+    let file = Some(folder.join(path)).filter(|file| file.is_file());
+    let file = file.ok_or_else(|| mistake(url, "`url` is neither an address, such as http://..., nor a file"))?;
+    Ok(format!("file://{}{rest}", percent_encode(file.as_os_str().as_encoded_bytes(), ESCAPED_IN_PATHS)))
+}
+
+fn command(argv: Spanned<Argv>, folder: &Path) -> Result<Vec<String>, Mistake> {
+    let words = match &argv.value {
+        Argv::Path(path) if folder.join(path).is_file() => vec![Path::new(".").join(path).display().to_string()],
+        Argv::Path(path) if path.contains(' ') => {
+            return Err(mistake(&argv, "there is no such file; write a command as a list, such as [node, app.js]"));
+        }
+        Argv::Path(path) => vec![path.clone()],
+        Argv::List(words) => words.clone(),
+    };
+    let has_program = words.first().is_some_and(|program| !program.is_empty());
+    has_program.then_some(words).ok_or_else(|| mistake(&argv, "the command is empty"))
+}
+
+/// What the rest of the scenario allows a step to do.
+struct Context {
+    folder: PathBuf,
+    has_program: bool,
+    has_port: bool,
+    has_controls: bool,
+}
+
+impl Context {
+    fn port_in<T>(&self, at: &Spanned<T>, text: &str) -> Result<(), Mistake> {
+        let is_known = self.has_port || !text.contains(PORT);
+        is_known.then_some(()).ok_or_else(|| mistake(at, format!("{PORT} needs an `app`, a `pid` or a `server`")))
+    }
+
+    fn address<T>(&self, at: &Spanned<T>, url: &str) -> Result<String, Mistake> {
+        self.request(at, Request { url: url.to_owned(), ..Request::default() }).map(|request| request.url)
+    }
+
+    fn request<T>(&self, at: &Spanned<T>, request: Request) -> Result<Request, Mistake> {
+        self.port_in(at, &request.url)?;
+        let sample = Request { url: request.url.replace(PORT, "1"), ..request.clone() };
+        http::build(&sample).map(|_| request).map_err(|cause| mistake(at, cause))
+    }
+
+    fn ready(&self, ready: Spanned<Readiness>) -> Result<Ready, Mistake> {
+        match (&ready.value.stdout, &ready.value.http) {
+            (Some(text), None) if self.has_program => Ok(Ready::Stdout(text.clone())),
+            (Some(_), None) => Err(mistake(&ready, "only the output of an `app` or a `server` can be waited for")),
+            (None, Some(url)) => self.address(&ready, url).map(Ready::Http),
+            _ => Err(mistake(&ready, "`ready` takes one of `stdout` and `http`")),
+        }
+    }
+
+    fn step(&self, step: Spanned<Keys>) -> Result<Step, Mistake> {
+        let (at, mut keys) = (Spanned::new((), step.referenced, step.defined), step.value);
+        let missing = |key: &str| mistake(&at, format!("this action needs `{key}`"));
+        fn value<T>(key: &mut Option<Spanned<T>>) -> Option<T> {
+            key.take().map(|key| key.value)
+        }
+        let step = match keys.action {
+            Action::Send if !self.has_program => return Err(mistake(&at, "`send` needs an `app` or a `server`")),
+            Action::Send => Step::Send {
+                line: value(&mut keys.line).ok_or_else(|| missing("line"))?,
+                expect: value(&mut keys.expect),
+            },
+            Action::Http => {
+                let request = Request {
+                    url: value(&mut keys.url).ok_or_else(|| missing("url"))?,
+                    method: value(&mut keys.method),
+                    headers: value(&mut keys.headers).unwrap_or_default(),
+                    body: value(&mut keys.body),
+                    status: value(&mut keys.status),
+                };
+                Step::Http(self.request(&at, request)?)
+            }
+            Action::Exec => {
+                let argv = command(keys.argv.take().ok_or_else(|| missing("argv"))?, &self.folder)?;
+                argv.iter().try_for_each(|word| self.port_in(&at, word))?;
+                Step::Exec { argv }
+            }
+            Action::Open | Action::Click | Action::Close if !self.has_controls => {
+                return Err(mistake(&at, "pressing a control needs `url` or `webdriver`"));
+            }
+            Action::Open | Action::Click | Action::Close => {
+                Step::Click { target: value(&mut keys.target).ok_or_else(|| missing("target"))? }
+            }
+            Action::Wait => Step::Wait { ms: value(&mut keys.ms).ok_or_else(|| missing("ms"))? },
+        };
+
+        macro_rules! refuse_unused {
+            ($($key:ident),*) => {$(
+                if let Some(unused) = &keys.$key {
+                    return Err(mistake(unused, format!("`{}` is not a key of `{step}`", stringify!($key))));
+                }
+            )*};
+        }
+        refuse_unused!(line, expect, url, method, headers, body, status, argv, target, ms);
+        Ok(step)
+    }
+}

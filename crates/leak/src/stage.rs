@@ -1,0 +1,216 @@
+//! What a scenario runs on: the program, the controls, and the steps that drive them.
+
+use std::cell::Cell;
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use firsthand_record::Failure;
+use firsthand_runtimes::{Options, Question, Target, examine, examine_page, is_managed};
+use firsthand_sys::Process;
+use firsthand_sys::supervise::{Ending, Interrupts};
+
+use crate::browser::Controls;
+use crate::http;
+use crate::program::{self, Command, Program};
+use crate::scenario::{PORT, Ready, Request, Scenario, Step, Subject};
+use crate::trouble::{Bounds, TICK, step_failed, target_failed};
+
+/// How long a failure waits to turn out to be the program's death.
+const DYING: Duration = Duration::from_millis(300);
+/// Tools that run on a managed runtime only to start the application.
+const LAUNCHERS: [&str; 8] = ["npm", "npx", "yarn", "pnpm", "nodemon", "tsx", "dotnet run", "dotnet watch"];
+/// A shorter value is more likely a flag than a secret, and would blot out much else.
+const MIN_HIDDEN_BYTES: usize = 6;
+
+/// Its parts end in the order of its fields.
+pub(crate) struct Stage<'a> {
+    scenario: &'a Scenario,
+    interrupts: Option<&'a Interrupts>,
+    controls: Option<Controls>,
+    program: Option<Program>,
+    port: Cell<Option<u16>>,
+    /// The process that is measured, and how many others could have been.
+    measured: Option<(u32, usize)>,
+}
+
+impl<'a> Stage<'a> {
+    pub(crate) fn set(scenario: &'a Scenario, interrupts: Option<&'a Interrupts>) -> Result<Self, Failure> {
+        let mut stage =
+            Self { scenario, interrupts, controls: None, program: None, port: Cell::new(None), measured: None };
+        match stage.start() {
+            Ok(()) => Ok(stage),
+            Err(failure) => Err(stage.explain(failure, "before the first round")),
+        }
+    }
+
+    fn start(&mut self) -> Result<(), Failure> {
+        let scenario = self.scenario;
+        if let Some(argv) = &scenario.program {
+            let awaited = if let Some(Ready::Stdout(text)) = &scenario.ready { Some(text.clone()) } else { None };
+            let mut command = Command { has_input: true, awaited, ..self.command(argv) };
+            // On its default port, Node's inspector would have to wait for any other's.
+            let given = scenario.env.get("NODE_OPTIONS").cloned().or_else(|| env::var("NODE_OPTIONS").ok());
+            command.variables.retain(|(name, _)| name != "NODE_OPTIONS");
+            let options = format!("--inspect-port=0 {}", given.unwrap_or_default());
+            command.variables.push(("NODE_OPTIONS".into(), options.into()));
+            self.program = Some(Program::start(command, self.bounds())?);
+        }
+        self.program.iter().try_for_each(|program| program.await_text(self.bounds()))?;
+        if let Some(Ready::Http(url)) = &scenario.ready {
+            let request = Request { url: self.with_port(url)?, ..Request::default() };
+            self.bounds().poll("an answer at the `ready` address", || self.request(&request).ok())?;
+        }
+        let driver = scenario.webdriver.as_ref().map(|url| self.with_port(url)).transpose()?;
+        self.controls = match (&scenario.subject, driver.as_deref()) {
+            (Subject::Page(url), driver) => {
+                Some(Controls::for_page(&self.with_port(url)?, driver, scenario, self.bounds())?)
+            }
+            (_, driver) => driver.map(|driver| Controls::for_desktop(driver, scenario, self.bounds())).transpose()?,
+        };
+        Ok(())
+    }
+
+    fn bounds(&self) -> Bounds<'_> {
+        Bounds { timeout: self.scenario.timeout, interrupts: self.interrupts, program: self.program.as_ref() }
+    }
+
+    fn command<'b>(&'b self, argv: &'b [String]) -> Command<'b> {
+        let variables = self.scenario.env.iter().map(|(name, value)| (OsString::from(name), value.into())).collect();
+        Command { argv, folder: &self.scenario.folder, variables, has_input: false, awaited: None }
+    }
+
+    fn with_port(&self, text: &str) -> Result<String, Failure> {
+        let pid = match self.scenario.subject {
+            Subject::Process(pid) => Some(pid),
+            _ => self.program.as_ref().map(Program::pid),
+        };
+        let Some(pid) = pid.filter(|_| text.contains(PORT)) else { return Ok(text.to_owned()) };
+        let port = self.port.get().map_or_else(|| program::port_of(pid, self.bounds()), Ok)?;
+        self.port.set(Some(port));
+        Ok(text.replace(PORT, &port.to_string()))
+    }
+
+    pub(crate) fn play(&self, round: &str) -> Result<(), Failure> {
+        for (index, (line, step)) in self.scenario.steps.iter().enumerate() {
+            let taken = self.take(step).and_then(|()| self.bounds().check());
+            taken.map_err(|failure| {
+                self.explain(failure, &format!("{round}, step {} ({step}, line {line})", index + 1))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn take(&self, step: &Step) -> Result<(), Failure> {
+        const CHECKED: &str = "the scenario was checked for what its steps need";
+        let bounds = self.bounds();
+        match step {
+            Step::Send { line, expect } => self.program.as_ref().expect(CHECKED).send(line, expect.as_deref(), bounds),
+            Step::Http(request) => self.request(&Request { url: self.with_port(&request.url)?, ..request.clone() }),
+            Step::Exec { argv } => {
+                self.execute(&argv.iter().map(|word| self.with_port(word)).collect::<Result<Vec<_>, _>>()?)
+            }
+            Step::Click { target } => self.controls.as_ref().expect(CHECKED).press(target, bounds),
+            Step::Wait { ms } => {
+                let end = Instant::now() + Duration::from_millis((*ms).into());
+                Bounds { timeout: Duration::MAX, ..bounds }.until("time to pass", || {
+                    thread::sleep(end.saturating_duration_since(Instant::now()).min(TICK));
+                    (Instant::now() >= end).then_some(())
+                })
+            }
+        }
+    }
+
+    fn request(&self, request: &Request) -> Result<(), Failure> {
+        let (sent, limit) = (request.clone(), self.bounds().later());
+        let answer = self.bounds().call("an answer", move || http::send(&sent, limit))?;
+        let (status, _) = answer.map_err(|cause| {
+            step_failed(format!("the request failed: {cause}"), "check the address, and that `ready` waits for it")
+        })?;
+        match request.status {
+            Some(expected) if status != expected => Err(format!("the status is {status}, not {expected}")),
+            None if status >= 400 => Err(format!("the status is {status}")),
+            _ => Ok(()),
+        }
+        .map_err(|detail| step_failed(detail, "check the request, or give the `status` that you expect"))
+    }
+
+    fn execute(&self, argv: &[String]) -> Result<(), Failure> {
+        let command = Program::start(self.command(argv), self.bounds())?;
+        let failure = match self.bounds().until(&format!("{} to exit", argv[0]), || command.ending(TICK)) {
+            Ok(Ending::Exited { code: 0 }) => return Ok(()),
+            Ok(ending) => step_failed(command.describe(ending), "a command has to exit 0"),
+            Err(failure) => failure,
+        };
+        Err(self.with_tail(failure, &command))
+    }
+
+    pub(crate) fn measure<Q: Question>(
+        &mut self,
+        round: &str,
+        options: &Options,
+        question: &Q,
+    ) -> Result<Q::Answer, Failure> {
+        let answer = match (&self.scenario.subject, &self.controls) {
+            (Subject::Page(_), Some(page)) => {
+                page.settled_page(self.bounds()).and_then(|(browser, id)| examine_page(browser, &id, question))
+            }
+            (Subject::Process(pid), _) => examine(&Target::Process(*pid), options, &(), question),
+            _ => self.application().and_then(|pid| examine(&Target::Process(pid), options, &(), question)),
+        };
+        let answer = answer.and_then(|answer| self.bounds().check().map(|()| answer));
+        answer.map_err(|failure| self.explain(failure, &format!("{round}, after the last step")))
+    }
+
+    /// The topmost managed process that is no launcher. It is chosen once, so that counts stay comparable.
+    fn application(&mut self) -> Result<u32, Failure> {
+        if let Some((pid, _)) = self.measured {
+            return Ok(pid);
+        }
+        let root = self.program.as_ref().expect("an application is a program").pid();
+        let found = self.bounds().poll("a runtime", || {
+            let mut managed = program::processes(root).filter(|process| is_managed(process) && !is_launcher(process));
+            Some((managed.next()?.pid(), managed.count()))
+        });
+        let none = |_| target_failed("it has started no .NET, Node or JVM process", "check `app`");
+        Ok(self.measured.insert(found.map_err(none)?).0)
+    }
+
+    pub(crate) fn limitation(&self) -> Option<String> {
+        let (pid, others) = self.measured.filter(|&(_, others)| others > 0)?;
+        Some(format!("only process {pid} was measured, and not {others} more that the application started"))
+    }
+
+    /// A signal or the program's death is the cause of whatever else went wrong.
+    fn explain(&self, failure: Failure, moment: &str) -> Failure {
+        let _ = self.program.as_ref().map(|program| program.ending(DYING));
+        let failure = self.bounds().check().err().unwrap_or(failure).at(moment);
+        self.program.iter().fold(failure, |failure, program| self.with_tail(failure, program))
+    }
+
+    fn with_tail(&self, mut failure: Failure, program: &Program) -> Failure {
+        if let Failure::Error { error } = &mut failure {
+            let values = self.scenario.env.values().filter(|value| value.len() >= MIN_HIDDEN_BYTES);
+            let hide = |line| values.clone().fold(line, |line: String, value| line.replace(value, "[hidden]"));
+            error.output_tail.splice(..0, program.tail().into_iter().map(hide));
+        }
+        failure
+    }
+}
+
+impl Drop for Stage<'_> {
+    fn drop(&mut self) {
+        self.controls = None;
+        self.program.iter().for_each(Program::ask_to_end);
+    }
+}
+
+fn is_launcher(process: &Process) -> bool {
+    let arguments = process.arguments();
+    let words = arguments.iter().flat_map(|argument| argument.split(' ')).take(2);
+    let stems: Vec<_> = words.filter_map(|word| Path::new(word).file_stem()?.to_str()).collect();
+    let is_named = |name: &str| LAUNCHERS.contains(&name.trim_end_matches("-cli"));
+    stems.iter().any(|stem| is_named(stem)) || is_named(&stems.join(" "))
+}

@@ -1,0 +1,141 @@
+//! Where methods begin, from a portable PDB.
+//!
+//! The container is that of ECMA-335 II.24.2, and the tables are those of dotnet/runtime's
+//! `PortablePdb-Metadata.md`.
+
+use std::io::Read;
+use std::path::Path;
+
+use firsthand_heap::Location;
+use firsthand_sys::Bytes;
+use flate2::read::DeflateDecoder;
+use memchr::memmem;
+
+use crate::content;
+
+const MAX_BYTES: u64 = 256 << 20;
+const DOCUMENT_TABLE: u32 = 0x30;
+const METHOD_TABLE: u32 = 0x31;
+const WIDE_GUIDS: u8 = 2;
+const WIDE_BLOBS: u8 = 4;
+
+pub(super) struct Pdb(Vec<u8>);
+
+impl Pdb {
+    /// The one beside an assembly or embedded in it, unless it is from another build.
+    pub(super) fn of(assembly: &Path) -> Option<Self> {
+        let image = Bytes::map(&content::open(assembly).ok()?).ok()?;
+        let read = |source: &mut dyn Read| {
+            let mut bytes = Vec::new();
+            source.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+            let pdb = Self(bytes);
+            // The assembly's CodeView entry has the id.
+            memmem::find(&image, &[b"RSDS", pdb.stream("#Pdb")?.get(..16)?].concat()).map(|_| pdb)
+        };
+        let beside = content::open(&assembly.with_extension("pdb")).ok().and_then(|mut file| read(&mut file));
+        let embedded = |at: usize| read(&mut DeflateDecoder::new(image.get(at + 8..)?));
+        beside.or_else(|| memmem::find_iter(&image, b"MPDB").find_map(embedded))
+    }
+
+    fn stream(&self, wanted: &str) -> Option<&[u8]> {
+        let mut root = Reader(self.0.strip_prefix(b"BSJB")?.get(8..)?);
+        let version_length = root.fixed(4)?;
+        root.take(version_length + 2)?;
+        for _ in 0..root.fixed(2)? {
+            let (offset, size, length) = (root.fixed(4)?, root.fixed(4)?, memchr::memchr(0, root.0)?);
+            if &root.take((length + 1).next_multiple_of(4))?[..length] == wanted.as_bytes() {
+                return self.0.get(offset..offset + size);
+            }
+        }
+        None
+    }
+
+    fn blob(&self, index: usize) -> Option<Reader<'_>> {
+        let mut heap = Reader(self.stream("#Blob")?.get(index..)?);
+        let length = heap.compressed()?;
+        heap.take(length).map(Reader)
+    }
+
+    /// The first line of any of these methods.
+    pub(super) fn earliest(&self, methods: &[u32]) -> Option<Location> {
+        let mut tables = Reader(self.stream("#~")?);
+        let (heap_sizes, present) = (tables.take(8)?[6], tables.fixed(8)?);
+        tables.take(8)?;
+        // They are the first two tables of a PDB.
+        if present.trailing_zeros() != DOCUMENT_TABLE || present >> METHOD_TABLE & 1 == 0 {
+            return None;
+        }
+        let (document_count, method_count) = (tables.fixed(4)?, tables.fixed(4)?);
+        tables.take(4 * (present.count_ones() as usize - 2))?;
+        let width = |is_wide: bool| if is_wide { 4 } else { 2 };
+        let (guid, blob) = (width(heap_sizes & WIDE_GUIDS != 0), width(heap_sizes & WIDE_BLOBS != 0));
+        let document = width(document_count > u16::MAX.into());
+        let documents = tables.take(document_count * 2 * (guid + blob))?;
+        let rows = tables.take(method_count * (document + blob))?;
+
+        let start = |token: &u32| {
+            let mut row = Reader(rows.chunks(document + blob).nth((*token as usize & 0xff_ffff).checked_sub(1)?)?);
+            first_point(row.fixed(document)?, self.blob(row.fixed(blob)?)?)
+        };
+        let (document, line) = methods.iter().filter_map(start).min()?;
+        let name = Reader(documents.chunks(2 * (guid + blob)).nth(document.checked_sub(1)?)?).fixed(blob)?;
+        Some(Location { file: self.document_name(name)?, line: line as u32 })
+    }
+
+    fn document_name(&self, index: usize) -> Option<String> {
+        let mut name = self.blob(index)?;
+        let separator = Some(name.take(1)?).filter(|&separator| separator != [0]).unwrap_or_default();
+        let parts: Vec<_> = std::iter::from_fn(|| Some(self.blob(name.compressed()?)?.0)).take(1024).collect();
+        Some(String::from_utf8_lossy(&parts.join(separator)).into_owned())
+    }
+}
+
+/// The document and line of the first sequence point that is not hidden.
+fn first_point(document: usize, mut points: Reader<'_>) -> Option<(usize, usize)> {
+    let _local_signature = points.compressed()?;
+    let mut document = if document == 0 { points.compressed()? } else { document };
+    let mut is_first = true;
+    loop {
+        if points.compressed()? == 0 && !is_first {
+            document = points.compressed()?;
+        } else if (points.compressed()?, points.compressed()?) != (0, 0) {
+            return Some((document, points.compressed()?));
+        }
+        is_first = false;
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, length: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..length)
+    }
+
+    fn fixed(&mut self, width: usize) -> Option<usize> {
+        Some(self.take(width)?.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)))
+    }
+
+    /// One, two or four bytes, high end first.
+    fn compressed(&mut self) -> Option<usize> {
+        let (first, more) = match self.fixed(1)? {
+            first @ ..0x80 => (first, 0),
+            first @ ..0xc0 => (first & 0x3f, 1),
+            first => (first & 0x1f, 3),
+        };
+        Some(self.take(more)?.iter().fold(first, |number, &byte| number << 8 | usize::from(byte)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hidden_points_and_changes_of_document_are_passed() {
+        let (header, hidden, to_document_7, on_line_300) = ([0, 2], [0, 0, 0], [0, 7], [4, 0, 9, 0x81, 0x2c, 5]);
+        let points = [&header[..], &hidden, &to_document_7, &on_line_300].concat();
+        assert_eq!(first_point(0, Reader(&points)), Some((7, 300)));
+        assert_eq!(first_point(0, Reader(&points[..7])), None);
+    }
+}

@@ -1,0 +1,8 @@
+# yaml-language-server: $schema=../../../schemas/leak-scenario.schema.json
+# Build it first: javac -d bin Editor.java
+name: java-leaky
+app: [java, -cp, bin, Editor]
+ready: { stdout: ready }
+steps:
+  - { action: send, line: open, expect: opened }
+  - { action: send, line: close, expect: closed }

@@ -1,0 +1,6 @@
+# yaml-language-server: $schema=../../../schemas/leak-scenario.schema.json
+name: node-leaky
+app: [node, service.js]
+ready: { stdout: listening }
+steps:
+  - { action: http, url: "http://127.0.0.1:{port}/cart", status: 200 }
