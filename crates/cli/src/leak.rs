@@ -45,7 +45,11 @@ pub(crate) struct Flags {
 
 pub(crate) fn run(flags: Flags, output: OutputFlags, arguments: &[OsString]) -> ExitCode {
     let Some(path) = flags.scenario else {
-        let text = if flags.schema { format!("{:#}\n", firsthand_leak::schema().as_value()) } else { EXAMPLE.into() };
+        let text = if flags.schema {
+            serde_json::to_string_pretty(&firsthand_leak::schema()).expect("a schema is JSON") + "\n"
+        } else {
+            EXAMPLE.into()
+        };
         return ExitCode::from(if io::stdout().write_all(text.as_bytes()).is_ok() { 0 } else { 2 });
     };
     let is_json = output.json;

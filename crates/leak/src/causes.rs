@@ -13,10 +13,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::growth::{Judge, Series};
 use crate::watch::History;
 
-pub(crate) struct Cause<'a> {
+pub(crate) struct Cause {
     /// The place whose type says most about it.
     pub(crate) named: Place,
-    pub(crate) series: &'a Series,
+    /// The instances of that type, in all the places of this cause.
+    pub(crate) series: Series,
     pub(crate) verdict: Verdict,
     /// The application's other types that the same field piles up.
     pub(crate) others: Vec<TypeId>,
@@ -83,7 +84,7 @@ impl<'a, G: Graph> Causes<'a, G> {
     }
 
     /// Those that are not steady, fastest first. None while it takes more rounds to tell.
-    pub(crate) fn find(&self) -> Option<Vec<Cause<'a>>> {
+    pub(crate) fn find(&self) -> Option<Vec<Cause>> {
         let is_in_one_place = |place: &&Place| !self.scattered.contains(&self.places.type_key(place.type_id));
         let scattered = self
             .scattered
@@ -121,7 +122,9 @@ impl<'a, G: Graph> Causes<'a, G> {
             let mut others: Vec<_> = own.map(|(place, _)| place.type_id).filter(|&id| id != named.type_id).collect();
             others.sort_unstable();
             others.dedup();
-            Cause { named, series: self.series(&named), verdict, others }
+            let alike = members.iter().filter(|(place, _)| place.type_id == named.type_id);
+            let parts: Vec<_> = alike.map(|(place, _)| self.series(place)).collect();
+            Cause { named, series: Series::sum(&parts, self.judge.round), verdict, others }
         };
         let mut causes: Vec<_> = groups.into_iter().map(cause).collect();
         causes.sort_by_key(|cause| Reverse((cause.verdict, cause.series.gain(self.judge.round))));

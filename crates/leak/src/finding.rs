@@ -25,9 +25,9 @@ impl<G: Graph> Reporter<'_, G> {
         &self.places.graph.types()[type_id as usize].name
     }
 
-    pub(crate) fn of_cause(&self, cause: &Cause<'_>) -> Result<Finding, Failure> {
+    pub(crate) fn of_cause(&self, cause: &Cause) -> Result<Finding, Failure> {
         let mut finding =
-            self.finding(self.name(cause.named.type_id), cause.verdict, cause.series, Some(cause.named))?;
+            self.finding(self.name(cause.named.type_id), cause.verdict, &cause.series, Some(cause.named))?;
         if !cause.others.is_empty() {
             let others: Vec<_> = cause.others.iter().map(|&type_id| self.name(type_id)).collect();
             finding.message += &format!(", along with {}", others.join(", "));

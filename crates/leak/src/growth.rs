@@ -20,6 +20,12 @@ impl Series {
         }
     }
 
+    pub(crate) fn sum(parts: &[&Self], last_round: u32) -> Self {
+        let mut sum = Self::default();
+        (0..=last_round).for_each(|round| sum.set(round, parts.iter().map(|part| part.at(round)).sum()));
+        sum
+    }
+
     pub(crate) fn at(&self, round: u32) -> u64 {
         self.until(round).last().map_or(0, |change| change.1)
     }

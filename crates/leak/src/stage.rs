@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use firsthand_record::Failure;
-use firsthand_runtimes::{Options, Question, Target, examine, examine_page, is_managed};
+use firsthand_runtimes::{Options, Question, Target, examine, examine_page, is_managed, require_process};
 use firsthand_sys::Process;
 use firsthand_sys::supervise::{Ending, Interrupts};
 
@@ -48,6 +48,9 @@ impl<'a> Stage<'a> {
 
     fn start(&mut self) -> Result<(), Failure> {
         let scenario = self.scenario;
+        if let Subject::Process(pid) = scenario.subject {
+            require_process(pid)?;
+        }
         if let Some(argv) = &scenario.program {
             let awaited = if let Some(Ready::Stdout(text)) = &scenario.ready { Some(text.clone()) } else { None };
             let mut command = Command { has_input: true, awaited, ..self.command(argv) };

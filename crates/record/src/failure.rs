@@ -73,9 +73,9 @@ pub enum Classification {
     Interrupted,
     /// A change may have been made, and could not be verified.
     Unverified,
-    /// The program under test ended, or never became ready.
+    /// The program under test ended, or has no heap to read.
     TargetFailed,
-    /// A step of a scenario failed or ran out of time.
+    /// A step of a scenario failed, or a wait ran out of time.
     StepFailed,
     Panic,
 }

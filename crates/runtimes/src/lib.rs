@@ -60,6 +60,11 @@ pub struct Options {
     pub debugging_library: Option<PathBuf>,
 }
 
+/// Fails as [`examine`] would for a process that is not there or refuses us.
+pub fn require_process(pid: u32) -> Result<Process, Failure> {
+    Process::open(pid).map_err(|error| attach::failure(pid, &error))
+}
+
 /// Whether the process has a runtime whose heap can be read.
 pub fn is_managed(process: &Process) -> bool {
     let mappings = process.mappings().unwrap_or_default();
@@ -110,7 +115,7 @@ pub fn examine<Q: Question>(
     let reading = Reading { target, options, progress };
     match target {
         Target::Process(pid) => {
-            let process = Process::open(*pid).map_err(|error| attach::failure(*pid, &error))?;
+            let process = require_process(*pid)?;
             reading.process(&process, question).map_err(|failure| match process.has_exited() {
                 // Whatever else went wrong follows from this.
                 true => attach::failure(*pid, &AttachError::Gone),

@@ -3,6 +3,7 @@
 mod against_naive;
 mod blame;
 mod builder;
+mod places;
 mod shapes;
 mod surveys;
 mod verdicts;

@@ -19,7 +19,8 @@ const ROLES: [(&str, Role); 7] = [
     ("System.Threading.TimerHolder", Role::Timer),
 ];
 
-const LIBRARY_NAMESPACES: [&str; 4] = ["System.", "Microsoft.AspNetCore.", "Microsoft.Extensions.", "Microsoft.Win32."];
+const LIBRARY_NAMESPACES: [&str; 5] =
+    ["System.", "MS.Internal.", "Microsoft.AspNetCore.", "Microsoft.Extensions.", "Microsoft.Win32."];
 
 pub(super) fn is_library(name: &str) -> bool {
     LIBRARY_NAMESPACES.iter().any(|namespace| name.starts_with(namespace))

@@ -62,6 +62,13 @@ fn an_app_that_does_not_start_is_not_evaluated() {
 }
 
 #[test]
+fn no_step_is_taken_for_a_process_that_is_not_there() {
+    let play = Play::of("pid: 99999999\nsteps: [{ action: exec, argv: [touch, taken] }]");
+    play.assert_fails("before the first round: cannot read process 99999999");
+    assert!(!play.file("taken").exists());
+}
+
+#[test]
 fn a_command_that_fails_is_shown_with_its_output() {
     let steps = json!([{ "action": "exec", "argv": ["sh", "-c", "echo refused >&2; exit 7"] }]);
     let failure =

@@ -54,6 +54,19 @@ fn a_desktop_control_is_pressed_by_its_automation_id() {
 }
 
 #[test]
+fn a_handler_that_a_property_descriptor_holds_has_its_own_rule() {
+    let app = r#"
+        class DependencyPropertyDescriptor { handlers = []; }
+        class View {}
+        const descriptor = new DependencyPropertyDescriptor();
+        process.stdin.on("data", () => { descriptor.handlers.push(new View()); console.log("done"); });
+        console.log("ready");
+    "#;
+    let leaks = Play::with_script(app, json!({ "steps": [send("x")] })).leaks();
+    the_leak(&leaks, ["View", "DependencyPropertyDescriptor.handlers", "RUNTIME-DPD-ADDVALUECHANGED"]);
+}
+
+#[test]
 fn an_app_behind_a_script_is_found_and_its_flood_of_output_is_drained() {
     let app = r#"
         class Note {}
