@@ -117,6 +117,16 @@ impl<'a, G: Graph> Places<'a, G> {
         self.shapes.path(&ending(place)).origin
     }
 
+    /// Whether nothing on its path is the application's, from the root to its own type.
+    pub fn is_platforms(&self, place: &Place) -> bool {
+        let path = self.shapes.path(&ending(place));
+        let is_platforms_root = match path.origin.holder.split(' ').find(|word| word.contains('.')) {
+            Some(owner) => self.graph.is_library(owner),
+            None => path.kind != RootKind::StaticField && path.origin.member.is_empty(),
+        };
+        is_platforms_root && self.chain(place).iter().all(|place| self.graph.maker(place.type_id) >= Maker::Platform)
+    }
+
     /// The nearest field or variable that the application could change, or else the nearest holder with a name.
     pub fn holding_field(&self, place: &Place) -> String {
         let path = self.shapes.path(&ending(place));

@@ -23,6 +23,9 @@ pub(crate) struct Cause {
     pub(crate) others: Vec<TypeId>,
 }
 
+/// The places of one cause, each with its distance from its head.
+type Members = Vec<(Place, usize)>;
+
 pub(crate) struct Causes<'a, G> {
     places: &'a Places<'a, G>,
     by_place: &'a History,
@@ -92,7 +95,7 @@ impl<'a, G: Graph> Causes<'a, G> {
             .filter_map(|&key| self.most_grown(|place| self.places.type_key(place.type_id) == key));
         let candidates = self.places.all.iter().filter(is_in_one_place).copied().chain(scattered);
 
-        let mut groups = BTreeMap::<(Reverse<Verdict>, u64), Vec<(Place, usize)>>::new();
+        let mut groups = BTreeMap::<_, Members>::new();
         let mut followers = FxHashMap::<u64, usize>::default();
         for place in candidates {
             let verdict = self.judge.verdict(self.series(&place));
@@ -106,12 +109,12 @@ impl<'a, G: Graph> Causes<'a, G> {
             if let Some(owner) = holders.iter().filter(is_owner).find(|holder| self.explains(holder, &place)) {
                 *followers.entry(owner.key).or_default() += 1;
             } else if self.matters(&chain, head, verdict) {
-                let cause = (Reverse(verdict?), self.places.holder_key(&chain[head]));
+                let cause = (verdict?, self.places.holder_key(&chain[head]));
                 groups.entry(cause).or_default().push((place, holders.len()));
             }
         }
 
-        let cause = |((Reverse(verdict), _), mut members): ((Reverse<Verdict>, u64), Vec<(Place, usize)>)| {
+        let cause = |((verdict, _), mut members): (_, Members)| {
             members.sort_by_key(|(place, depth)| {
                 let gain = self.series(place).gain(self.judge.round);
                 let weight = Reverse((followers.get(&place.key), gain));
@@ -146,7 +149,8 @@ impl<'a, G: Graph> Causes<'a, G> {
             _ if is_bookkeeping => false,
             _ if maker <= Maker::Generated => !has_moved,
             Some(Verdict::Saturating) => !has_moved && self.is_held_by_application(&chain[..=head]),
-            _ => true,
+            // A pool of threads or buffers takes a step now and then, for as long as the load lasts.
+            _ => !self.places.is_platforms(place) || self.series(place).rises_in_most(self.judge.round),
         }
     }
 

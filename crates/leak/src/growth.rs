@@ -53,6 +53,10 @@ impl Series {
         })
     }
 
+    pub(crate) fn rises_in_most(&self, rounds: u32) -> bool {
+        4 * self.rises().count() >= 3 * rounds as usize
+    }
+
     pub(crate) fn rises_only_with(&self, other: &Self) -> bool {
         let mut theirs = other.rises();
         self.rises().all(|round| theirs.any(|same| same == round))

@@ -2,6 +2,7 @@
 
 using System;
 using System.Collections.Generic;
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Cycles;
@@ -75,6 +76,15 @@ static class Program
                 break;
             case "buffers":
                 Buffers.Add(new byte[64]);
+                break;
+            case "handles":
+                _ = GCHandle.Alloc(new byte[64]);
+                break;
+            case "pool":
+                for (int index = 0; round % 3 == 2 && index < 6; index++)
+                {
+                    _ = GCHandle.Alloc(new byte[64]);
+                }
                 break;
             case "moving":
                 for (int index = 0; round == 0 && index < 100; index++)

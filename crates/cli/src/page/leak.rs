@@ -4,10 +4,10 @@ use firsthand_record::leak::{Finding, Leaks};
 
 use super::heap::path;
 use super::{Page, escaped, section};
-use crate::render::{count, place, rate, size};
+use crate::render::{count, place, rate};
 
 /// The plot's corners, within a drawing of 640 by 170.
-const LEFT: f64 = 76.0;
+const LEFT: f64 = 100.0;
 const RIGHT: f64 = 628.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = 144.0;
@@ -16,14 +16,11 @@ const MAX_DOTS: usize = 100;
 impl Page for Leaks {
     fn sections(&self) -> String {
         let others = self.all().filter(|finding| !finding.leaked);
-        let totals = [
-            ("Objects", &self.scope.objects_reachable, count as fn(u64) -> String),
-            ("Size", &self.scope.bytes_reachable, size),
-        ];
+        let totals = [("Objects", &self.scope.objects_reachable), ("Bytes", &self.scope.bytes_reachable)];
         section("Leaks", self.all().filter(|finding| finding.leaked), card)
             + &section("Not leaking", others, card)
-            + &section("The whole reachable heap", totals, |(title, series, unit)| {
-                format!("<article><h3>{title}</h3>{}</article>\n", curve(series, unit))
+            + &section("The whole reachable heap", totals, |(title, series)| {
+                format!("<article><h3>{title}</h3>{}</article>\n", curve(series))
             })
     }
 }
@@ -37,12 +34,12 @@ fn card(finding: &Finding) -> String {
         escaped(&finding.type_name),
         rate(finding),
         escaped(&note.join(" · ")),
-        curve(&finding.series, count),
+        curve(&finding.series),
         path(&finding.path, finding.cut.filter(|_| finding.leaked)),
     )
 }
 
-fn curve(series: &[u64], unit: fn(u64) -> String) -> String {
+fn curve(series: &[u64]) -> String {
     let (low, high) = (*series.iter().min().unwrap_or(&0), *series.iter().max().unwrap_or(&0));
     let rounds = series.len().saturating_sub(1);
     let point = |(round, &value): (usize, &u64)| {
@@ -52,18 +49,18 @@ fn curve(series: &[u64], unit: fn(u64) -> String) -> String {
     let line: String = series.iter().enumerate().map(point).map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
     let dot = |(round, value): (usize, &u64)| {
         let (x, y) = point((round, value));
-        format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3\"><title>round {round}: {}</title></circle>", unit(*value))
+        format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"3\"><title>round {round}: {}</title></circle>", count(*value))
     };
     let dots: String = series.iter().enumerate().filter(|_| rounds <= MAX_DOTS).map(dot).collect();
     let (side, below) = (LEFT - 10.0, BOTTOM + 18.0);
-    let (lowest, highest) = (unit(low), if high > low { unit(high) } else { String::new() });
+    let (lowest, highest) = (count(low), if high > low { count(high) } else { String::new() });
     format!(
         "<svg viewBox=\"0 0 640 170\" role=\"img\" aria-label=\"From {} to {} in {rounds} rounds\">\
          <path d=\"M{LEFT} {TOP}V{BOTTOM}H{RIGHT}\"/><polyline points=\"{line}\"/>{dots}\
          <text x=\"{side}\" y=\"{TOP}\">{highest}</text><text x=\"{side}\" y=\"{BOTTOM}\">{lowest}</text>\
          <text x=\"{LEFT}\" y=\"{below}\" class=\"start\">baseline</text>\
          <text x=\"{RIGHT}\" y=\"{below}\">round {rounds}</text></svg>",
-        unit(*series.first().unwrap_or(&0)),
-        unit(*series.last().unwrap_or(&0)),
+        count(*series.first().unwrap_or(&0)),
+        count(*series.last().unwrap_or(&0)),
     )
 }

@@ -29,7 +29,7 @@ impl Scenario {
         let checked = text_of(path).map_err(|cause| (None, cause)).and_then(|text| {
             let file = serde_saphyr::from_str(&text).map_err(|error| {
                 let (text, line) = (error.without_snippet().to_string(), error.location().map(|at| at.line()));
-                (line, text.rsplit_once(" at line ").map_or(&*text, |(what, _)| what).to_owned())
+                (line, in_plain_words(text.rsplit_once(" at line ").map_or(&*text, |(what, _)| what)).to_owned())
             })?;
             check(file, path)
         });
@@ -39,6 +39,15 @@ impl Scenario {
             Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail)
                 .with_hint("`firsthand leak --example` prints a scenario to compare with")
         })
+    }
+}
+
+fn in_plain_words(parser_message: &str) -> &str {
+    match parser_message {
+        "invalid u32" | "invalid u16" => "expected a whole number, without quotes or a sign, that is not too large",
+        "expected mapping start" => "expected `key: value`, with a plain space after the colon",
+        "expected sequence start" => "expected a list",
+        other => other,
     }
 }
 

@@ -67,6 +67,7 @@ planted! {
         event: ["Cycles.View", "static Cycles.Program.Changed", EVENT],
         timer: ["Cycles.View", "static System.Threading.TimerQueue.Instances", TIMER],
         buffers: ["System.Byte[]", "static Cycles.Program.Buffers", LEAK],
+        handles: ["System.Byte[]", "strong handle", LEAK],
     }
     jvm {
         steady: ["View", "static Cycles.steady", LEAK],
@@ -99,6 +100,11 @@ fn a_list_that_is_held_at_both_ends_is_one_leak() {
 #[test]
 fn objects_that_only_move_are_no_leak() {
     assert_eq!(played(dotnet(), "moving").verdict(), Verdict::Steady);
+}
+
+#[test]
+fn the_platforms_own_growth_in_occasional_steps_is_no_leak() {
+    assert_eq!(played(dotnet(), "pool").verdict(), Verdict::Steady);
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn a_mistake_is_refused_with_its_line_before_anything_starts() {
         (key("iteration: 3"), "line 3: unknown field `iteration`"),
         (key("Warmup: 3"), "line 3: unknown field `Warmup`"),
         (key("iterations: 0"), "line 3: `iterations` is from 1"),
-        (key("iterations: ten"), "line 3: "),
+        (key("iterations: ten"), "line 3: expected a whole number"),
         (key("threshold: -1"), "line 3: `threshold` is 0 or more"),
         (key("timeout: 0"), "line 3: `timeout` is in seconds"),
         (key("pid: 1"), "line 3: give only one of"),
