@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -60,13 +59,6 @@ impl Client {
 
     pub(super) fn is_running(&self) -> bool {
         matches!(self.0.lock().unwrap_or_else(PoisonError::into_inner).child.try_wait(), Ok(None))
-    }
-
-    /// As opposed to having been ended by us, for taking too long.
-    pub(super) fn has_crashed(&self) -> bool {
-        const SIGKILL: i32 = 9;
-        let status = self.0.lock().unwrap_or_else(PoisonError::into_inner).child.try_wait();
-        status.is_ok_and(|status| status.and_then(|status| status.signal()).is_some_and(|signal| signal != SIGKILL))
     }
 
     /// Starts a new reading. There are no regions in the middle of a collection.

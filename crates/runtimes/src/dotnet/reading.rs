@@ -19,6 +19,8 @@ use crate::{Reading, Target};
 
 /// How many copies to take of a heap that turns out inconsistent.
 const MAX_COPIES: u32 = 8;
+/// Fewer, because a library that hangs keeps the process paused until its time is up.
+const MAX_STARTS: u32 = 3;
 
 impl Reading<'_> {
     pub(crate) fn dotnet_dump<T>(
@@ -75,8 +77,8 @@ impl Reading<'_> {
                             ..
                         },
                 }) if copies < MAX_COPIES && client.is_running() => {}
-                // A thread that was stopped at an awkward instruction can crash the library.
-                Err(_) if copies < MAX_COPIES && client.has_crashed() => client = connect()?.0,
+                // A thread that was stopped at an awkward instruction can crash or hang the library.
+                Err(_) if copies < MAX_STARTS && !client.is_running() => client = connect()?.0,
                 answer => return answer,
             }
         }
