@@ -16,6 +16,7 @@
 mod failure;
 pub mod gate;
 pub mod heap;
+pub mod leak;
 mod record;
 pub mod replace;
 pub mod run;
@@ -33,6 +34,7 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("heap-suspects", Record::<heap::Suspects>::schema()),
         ("heap-dups", Record::<heap::Dups>::schema()),
         ("heap-diff", Record::<heap::Diff>::schema()),
+        ("leak", leak::schema()),
         ("replace", replace::schema()),
         ("run", run::schema()),
     ];

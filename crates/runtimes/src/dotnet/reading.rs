@@ -19,6 +19,8 @@ use crate::{Reading, Target};
 
 /// How many copies to take of a heap that turns out inconsistent.
 const MAX_COPIES: u32 = 8;
+/// Fewer, because a library that hangs keeps the process paused until its time is up.
+const MAX_STARTS: u32 = 3;
 
 impl Reading<'_> {
     pub(crate) fn dotnet_dump<T>(
@@ -44,7 +46,7 @@ impl Reading<'_> {
 
         let roots = client.send(Stage::Walk, &Request::Roots);
         let objects = walk::walk(&core.bytes, placed, &regions, core, self.progress)?;
-        question(&Heap::assemble(objects, roots.answer()?, &client, source)?)
+        question(&Heap::assemble(objects, roots.answer()?, &client, &[], source)?)
     }
 
     pub(crate) fn dotnet_process<T>(
@@ -53,7 +55,10 @@ impl Reading<'_> {
         mappings: &[Mapping],
         question: impl Fn(&Heap<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let (client, source) = self.connect(process, mappings, process.memory(), process.shares_our_trust())?;
+        let is_trusted = process.shares_our_trust();
+        let connect = || self.connect(process, mappings, process.memory(), is_trusted);
+        let (mut client, source) = connect()?;
+        let files = if is_trusted { mappings } else { &[] };
         let mut paused = Duration::ZERO;
         let mut copies = 0;
         loop {
@@ -62,7 +67,7 @@ impl Reading<'_> {
                 // Types are read from the running process: they never move or change.
                 let objects = walk::walk(&snapshot.bytes, snapshot.placed, &snapshot.regions, process, self.progress)?;
                 let source = Source { paused_ms: Some(paused.as_millis() as u64), ..source.clone() };
-                question(&Heap::assemble(objects, snapshot.roots, &client, source)?)
+                question(&Heap::assemble(objects, snapshot.roots, &client, files, source)?)
             });
             match answer {
                 Err(Failure::Error {
@@ -72,6 +77,8 @@ impl Reading<'_> {
                             ..
                         },
                 }) if copies < MAX_COPIES && client.is_running() => {}
+                // A thread that was stopped at an awkward instruction can crash or hang the library.
+                Err(_) if copies < MAX_STARTS && !client.is_running() => client = connect()?.0,
                 answer => return answer,
             }
         }
