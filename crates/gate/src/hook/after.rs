@@ -1,8 +1,5 @@
 //! After a call, and between turns.
 
-use std::path::Path;
-use std::thread;
-
 use firsthand_record::gate::{Decision, Rule, Ruling};
 use firsthand_workspace::{CallUnderWay, Lease, Outcome, Workspace, digest};
 
@@ -11,10 +8,8 @@ use crate::admission::unchecked;
 use crate::hosts::{Action, Answer, Phase};
 use crate::{changes, provenance, repetition, ruling};
 
-/// How many names of others' leases a thread looks at after a call.
+/// How many names of others' leases are looked at after a call.
 const SURVEY_BUDGET: usize = 20_000;
-/// For fewer leases, starting a thread takes longer than it saves.
-const MIN_SHARED: usize = 24;
 const MAX_NAMED: usize = 3;
 
 pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer> {
@@ -76,38 +71,24 @@ pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Answer>
     visit.end(occasion, Vec::from_iter(unresolved))
 }
 
-fn changed_during<'a>(call: &CallUnderWay, root: &Path, leases: &[&'a Lease]) -> Vec<&'a Lease> {
-    let (mut budget, mut left) = (SURVEY_BUDGET, leases.len());
-    let has_changed = |lease: &&Lease| {
-        // One large lease must not leave nothing for the others.
-        let share = (budget / 2).max(budget / left);
-        let mut unspent = share;
-        let survey = changes::survey(root, &lease.pattern, &mut unspent);
-        (budget, left) = (budget - (share - unspent), left - 1);
-        match call.watched.iter().find(|(id, _)| *id == lease.id).filter(|_| survey.is_complete) {
-            Some((_, fingerprint)) => survey.fingerprint != *fingerprint,
-            None => survey.newest.is_some_and(|time| time > call.started),
-        }
-    };
-    leases.iter().copied().filter(has_changed).collect()
-}
-
 impl Visit<'_> {
     fn changes_in_leases(&self, holder: &str, call: &CallUnderWay) -> Option<Ruling> {
         let leases = &self.table.as_ref().ok()?.leases.all;
-        let is_anothers =
-            |lease: &&Lease| !lease.is_held_by(holder) && lease.acquired <= call.started && self.now < lease.expires;
-        let (others, root): (Vec<_>, _) = (leases.iter().filter(is_anothers).collect(), self.workspace.root());
-        // The time goes to the kernel's look-ups, which a second core halves.
-        let (ours, theirs) = others.split_at(if others.len() < MIN_SHARED { others.len() } else { others.len() / 2 });
-        let changed = thread::scope(|scope| {
-            let helper = theirs
-                .first()
-                .and_then(|_| thread::Builder::new().spawn_scoped(scope, || changed_during(call, root, theirs)).ok());
-            let found = changed_during(call, root, ours);
-            [found, helper.and_then(|helper| helper.join().ok()).unwrap_or_else(|| changed_during(call, root, theirs))]
-                .concat()
-        });
+        let others = leases
+            .iter()
+            .filter(|lease| !lease.is_held_by(holder) && lease.acquired <= call.started && self.now < lease.expires);
+        let (mut budget, mut left) = (SURVEY_BUDGET, others.clone().count());
+        let has_changed = |lease: &&Lease| {
+            // One large lease must not leave nothing for the others.
+            let share = (budget / 2).max(budget / left);
+            let mut unspent = share;
+            let survey = changes::survey(self.workspace.root(), &lease.pattern, &mut unspent);
+            (budget, left) = (budget - (share - unspent), left - 1);
+            match call.watched.iter().find(|(id, _)| *id == lease.id).filter(|_| survey.is_complete) {
+                Some((_, fingerprint)) => survey.fingerprint != *fingerprint,
+                None => survey.newest.is_some_and(|time| time > call.started),
+            }
+        };
         let busy = std::cell::LazyCell::new(|| {
             let conversations = self.state.conversations().map(|stored| stored.conversation);
             conversations
@@ -116,7 +97,7 @@ impl Visit<'_> {
                 .collect::<Vec<_>>()
         });
         let was_idle = |lease: &&Lease| !busy.iter().any(|other| lease.is_held_by(other)) && lease.is_live(self.now);
-        let changed = changed.into_iter().filter(was_idle).take(MAX_NAMED);
+        let changed = others.filter(has_changed).filter(was_idle).take(MAX_NAMED);
         let said: Vec<_> = changed
             .map(|lease| {
                 format!(
