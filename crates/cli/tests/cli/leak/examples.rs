@@ -46,7 +46,6 @@ fn spa() {
 }
 
 #[test]
-#[ignore = "takes minutes: cargo xtask test twenty_runs -- --ignored"]
 fn every_fixed_example_is_clean_in_twenty_runs() {
     for example in LEAK_EXAMPLES.map(|name| LeakExample::build(name).unwrap()) {
         (0..20).for_each(|_| assert_eq!(leaks(&example, "fixed").findings, []));
