@@ -52,6 +52,17 @@ pub(crate) enum Command {
     Run(crate::run::Flags),
     #[command(flatten)]
     Gate(crate::gate::Command),
+    /// Serve these commands to an agent over MCP
+    Mcp(crate::mcp::Flags),
+    /// Check the runtimes, attaching, the config and each host's hooks, with a fix for each problem
+    #[command(after_help = "\
+Example:
+  firsthand doctor
+
+Exit codes:
+  0  No problem was found
+  1  One was")]
+    Doctor,
 }
 
 #[derive(Debug, Subcommand)]

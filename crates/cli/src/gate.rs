@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand};
 use firsthand_gate::Host;
 use firsthand_gate::commands::{self, Acquisition, Answered};
-use firsthand_record::gate::{Alive, Explanation, Findings, Found, Installation, Leasing, Log, Override, Status};
+use firsthand_record::doctor::Examination;
+use firsthand_record::gate::{Alive, Explanation, Findings, Found, Installation, Leasing, Log, Override, Part, Status};
+use firsthand_record::verify::Verification;
 use firsthand_record::{Collector, Failure, Record};
 use firsthand_workspace::time::Span;
 
@@ -17,12 +19,18 @@ const MAX_HOLDER_BYTES: usize = 200;
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Set the gate's hooks in this workspace's agent hosts
-    #[command(after_help = "Example:\n  firsthand init --host claude --host codex")]
+    #[command(after_help = "Example:\n  firsthand init --host claude --host codex --mcp --skill")]
     Init {
         /// claude, codex, gemini, cursor or copilot. May be repeated [default: claude, and with --remove all]
         #[arg(long = "host", value_name = "NAME", value_delimiter = ',')]
         hosts: Vec<Host>,
-        /// Take the hooks out again
+        /// Also register the MCP server
+        #[arg(long)]
+        mcp: bool,
+        /// Also install the agent skill
+        #[arg(long)]
+        skill: bool,
+        /// Take it all out again, or only what --mcp and --skill name
         #[arg(long)]
         remove: bool,
     },
@@ -80,6 +88,20 @@ Exit codes:
         #[arg(long, value_name = "NAME")]
         on_host: Option<String>,
     },
+    /// Say whether all that `[stop] require` lists has passed on the tree as it is now
+    #[command(after_help = "\
+Example:
+  firsthand run tests && firsthand verify
+
+firsthand.toml lists what is required, by the id of a command or the path of a scenario:
+  [stop]
+  require = [\"tests\", \"leaks/cart.yml\"]
+
+Exit codes:
+  0  Each is fresh
+  1  One is stale, failed or never run
+  2  It cannot be told, or nothing is required")]
+    Verify,
     /// Show whether each holder is ADVANCING, SPINNING or STALLED
     #[command(after_help = "Example:\n  firsthand status")]
     Status,
@@ -163,7 +185,7 @@ fn holder(name: &str) -> Result<String, &'static str> {
     is_valid.then(|| name.to_owned()).ok_or("a holder's name has 1 to 200 bytes")
 }
 
-fn answer<F: Findings>(output: Output, evaluate: impl FnOnce() -> Answered<F>) -> ExitCode
+pub(crate) fn answer<F: Findings>(output: Output, evaluate: impl FnOnce() -> Answered<F>) -> ExitCode
 where
     Found<F>: Render,
 {
@@ -173,11 +195,15 @@ where
 
 pub(crate) fn run(command: Command, output: Output) -> ExitCode {
     match command {
-        Command::Init { hosts, remove: false } => {
-            answer(output, || commands::init(if hosts.is_empty() { &[Host::Claude] } else { &hosts }))
-        }
-        Command::Init { hosts, .. } => {
-            answer(output, || commands::uninstall(if hosts.is_empty() { &Host::ALL } else { &hosts }))
+        Command::Init { hosts, mcp, skill, remove } => {
+            let is_all = remove && !mcp && !skill;
+            let chosen = [(Part::Hooks, !remove), (Part::Mcp, mcp), (Part::Skill, skill)];
+            let parts: Vec<_> =
+                chosen.into_iter().filter(|(_, is_chosen)| *is_chosen || is_all).map(|(part, _)| part).collect();
+            answer(output, || match remove {
+                false => commands::init(if hosts.is_empty() { &[Host::Claude] } else { &hosts }, &parts),
+                true => commands::uninstall(if hosts.is_empty() { &Host::ALL } else { &hosts }, &parts),
+            })
         }
         Command::Hook { phase, host } => {
             firsthand_gate::serve_hook([&phase, "--host", host.name()].map(Into::into).into_iter()).into()
@@ -200,6 +226,7 @@ pub(crate) fn run(command: Command, output: Output) -> ExitCode {
         Command::Alive { pid, on_host } => {
             answer(output.journalling(Journalling::Nothing), || commands::alive(pid, on_host.as_deref()))
         }
+        Command::Verify => answer(output.journalling(Journalling::Nothing), commands::verify),
         Command::Status => answer(output.journalling(Journalling::Nothing), commands::status),
         Command::Log { last, holder } => {
             answer(output.journalling(Journalling::Nothing), || commands::log(last, holder.as_deref()))
@@ -217,11 +244,13 @@ pub(crate) fn refuser(command: &str) -> Option<fn(Failure, Output) -> ExitCode> 
     }
     Some(match command {
         "init" => refuse::<Installation>,
+        "doctor" => refuse::<Examination>,
         "explain" => refuse::<Explanation>,
         "lease" => refuse::<Leasing>,
         "override" => refuse::<Override>,
         "alive" => refuse::<Alive>,
         "status" => refuse::<Status>,
+        "verify" => refuse::<Verification>,
         "log" => refuse::<Log>,
         _ => return None,
     })

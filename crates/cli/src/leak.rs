@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use firsthand_leak::{EXAMPLE, Scenario, replay};
+use firsthand_leak::{EXAMPLE, replay_on_tree};
 use firsthand_record::leak::Leaks;
 use firsthand_record::{Collector, Failure, Mode};
 use firsthand_runtimes::Options;
@@ -26,7 +26,7 @@ Exit codes:
   1  LEAKING
   2  The scenario is broken, or could not be played to its end")]
 pub(crate) struct Flags {
-    /// The scenario, in YAML
+    /// The scenario, in YAML, or its id under [leak.scenarios] in firsthand.toml
     #[arg(required_unless_present_any = ["example", "schema"])]
     scenario: Option<PathBuf>,
     /// Print a scenario with comments, to start from
@@ -57,7 +57,7 @@ pub(crate) fn run(flags: Flags, output: OutputFlags, arguments: &[OsString]) -> 
     let options = Options { helper: firsthand_sys::own_executable(), debugging_library: flags.dac };
     let outcome = output.attempt(|| {
         let rounds = Rounds::on_stderr(is_json);
-        replay(&Scenario::read(&path)?, &options, |round| rounds.show(round))
+        replay_on_tree(&path, &options, |round| rounds.show(round))
     });
     let has_output = outcome.as_ref().is_err_and(|failure| !failure.output_tail().is_empty());
     let collector =

@@ -1,10 +1,12 @@
 //! The `firsthand` command: flags in, a record or its text out.
 #![forbid(unsafe_code)]
 
+mod doctor;
 mod flags;
 mod gate;
 mod heap;
 mod leak;
+mod mcp;
 mod output;
 mod output_file;
 mod page;
@@ -20,6 +22,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use firsthand_record::heap::{Diff, Dups, Roots, Suspects};
 use firsthand_record::{Collector, Failure, NoCommand};
+use firsthand_workspace::SERVER_FLAG;
 
 use crate::flags::{Cli, Command};
 use crate::output::{Journalling, Output};
@@ -28,9 +31,15 @@ use crate::output::{Journalling, Output};
 static ALLOCATOR: firsthand_sys::HugePageAllocator = firsthand_sys::HugePageAllocator;
 
 fn main() -> ExitCode {
-    let arguments: Vec<OsString> = env::args_os().collect();
+    let mut arguments: Vec<OsString> = env::args_os().collect();
     if let Some(code) = firsthand_runtimes::run_as_helper(arguments.get(1..).unwrap_or_default()) {
         return code;
+    }
+    if arguments.get(1).and_then(|first| first.to_str()).is_some_and(|first| first.starts_with(SERVER_FLAG)) {
+        arguments.remove(1);
+        if arguments.get(2).is_none_or(|command| command != "replace") {
+            mcp::end_with_input();
+        }
     }
     // A hook that is started wrongly must not exit 2, which a host takes for a denial.
     if arguments.get(1).is_some_and(|first| first == "hook")
@@ -44,6 +53,8 @@ fn main() -> ExitCode {
             Command::Leak(flags) => leak::run(flags, output, &arguments),
             Command::Replace(flags) => replace::run(flags, Output::new(output, None, &arguments)),
             Command::Run(flags) => run::run(flags, Output::new(output, None, &arguments)),
+            Command::Mcp(flags) => mcp::run(flags),
+            Command::Doctor => doctor::run(Output::new(output, None, &arguments)),
             Command::Gate(command) => gate::run(command, Output::new(output, None, &arguments)),
         },
         Err(error) if error.use_stderr() => refuse(&error, &arguments),

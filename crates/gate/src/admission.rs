@@ -9,9 +9,12 @@ use firsthand_workspace::time::Moment;
 use firsthand_workspace::{Config, Lease, Leases, Pattern, Protected, Workspace, relative_to};
 use walkdir::WalkDir;
 
+use crate::hosts::lists;
 use crate::ruling;
 
 const MAX_NAMED: usize = 3;
+const HARMLESS_VARIABLES: &str =
+    "FIRSTHAND_HOLDER NO_COLOR FORCE_COLOR TERM COLUMNS LANG LC_ALL PAGER GIT_PAGER RUST_BACKTRACE";
 const ASK_FOR_OVERRIDE: &str = "Ask the user to do it, or to run `firsthand override --for 10m` in their own terminal.";
 
 /// A call, and what one workspace has to hold it against.
@@ -220,10 +223,31 @@ impl Case<'_> {
             ["lease", "release", ref patterns @ ..] if self.releases_anothers(holder, patterns, &call.folder) => {
                 "release another holder's lease"
             }
+            ["mcp", ..] if holder.is_some_and(|name| name != self.holder) => "serve as another holder",
             [verb, ..] if !is_known(verb) => "run firsthand with arguments that cannot be checked",
-            _ => return None,
+            [verb, ..] => return self.tampering(verb, call),
+            [] => return None,
         };
         Some(ruling(Decision::Deny, Rule::Protected, format!("This would {deed}. {ASK_FOR_OVERRIDE}")))
+    }
+
+    /// A variable such as `PATH` can make a listed command do anything, and its record would still be clean.
+    fn tampering(&self, verb: &str, call: &OwnCall) -> Option<Ruling> {
+        let config = self.config.ok()?;
+        let is_named = |id: &String| {
+            call.arguments.iter().any(|word| !is_known(word) || word.rsplit('=').next() == Some(id.as_str()))
+        };
+        let makes_evidence = |id: &String| match verb {
+            "run" => is_named(id),
+            "leak" => config.scenario(id).is_some(),
+            _ => verb == "mcp",
+        };
+        let name = call.exported.iter().find(|name| !lists(HARMLESS_VARIABLES, name))?;
+        let message = format!(
+            "Setting {name} could change what required evidence shows. Run `firsthand {verb}` with no variable set. \
+             If it needs one, ask the user to put that in the allowlist or the scenario."
+        );
+        config.stop.require.iter().any(makes_evidence).then(|| ruling(Decision::Deny, Rule::Protected, message))
     }
 
     fn releases_anothers(&self, holder: Option<&str>, patterns: &[&str], here: &Path) -> bool {

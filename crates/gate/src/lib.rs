@@ -13,6 +13,7 @@ mod ids;
 mod json;
 mod provenance;
 mod repetition;
+mod requirements;
 
 pub use hook::serve_hook;
 pub use hosts::Host;
@@ -21,4 +22,10 @@ use firsthand_record::gate::{Decision, Rule, Ruling};
 
 fn ruling(decision: Decision, rule: Rule, message: impl AsRef<str>) -> Ruling {
     Ruling { decision, rule, message: firsthand_record::inert(message.as_ref()) }
+}
+
+/// As a shell must be given it to take it as one word.
+fn shell_word(text: &str) -> String {
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
 }

@@ -6,6 +6,7 @@
 
 mod browser;
 mod causes;
+mod evidence;
 mod finding;
 mod growth;
 mod http;
@@ -21,6 +22,7 @@ use firsthand_record::leak::Leaks;
 use firsthand_runtimes::Options;
 use firsthand_sys::supervise::Interrupts;
 
+pub use crate::evidence::replay_on_tree;
 pub use crate::scenario::{EXAMPLE, Scenario, schema};
 use crate::stage::Stage;
 use crate::watch::Watch;

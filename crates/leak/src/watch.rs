@@ -123,7 +123,7 @@ impl<'a> Watch<'a> {
             objects_reachable: seen.samples.iter().map(|sample| sample.objects_reachable).collect(),
             bytes_reachable: seen.samples.iter().map(|sample| sample.bytes_reachable).collect(),
         };
-        Leaks { scope, scenario: name.clone(), iterations: *iterations, findings, saturated }
+        Leaks { scope, scenario: name.clone(), iterations: *iterations, findings, saturated, tree: None }
     }
 }
 

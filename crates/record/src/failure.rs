@@ -44,6 +44,8 @@ pub enum ReasonCode {
     NoWorkspace,
     InvalidConfig,
     UnreadableState,
+    /// What the working tree holds could not be told.
+    UnknownTree,
     /// The request was well formed, and a rule or a precondition stood against it.
     Refused,
     SpawnError,

@@ -48,15 +48,17 @@ impl<F: Findings> Evidence for Found<F> {
     }
 }
 
-pub(crate) fn schemas() -> [(&'static str, schemars::Schema); 7] {
+pub(crate) fn schemas() -> [(&'static str, schemars::Schema); 9] {
     [
         ("alive", Record::<Found<Alive>>::schema()),
+        ("doctor", Record::<Found<crate::doctor::Examination>>::schema()),
         ("explain", Record::<Found<Explanation>>::schema()),
         ("init", Record::<Found<Installation>>::schema()),
         ("lease", Record::<Found<Leasing>>::schema()),
         ("log", Record::<Found<Log>>::schema()),
         ("override", Record::<Found<Override>>::schema()),
         ("status", Record::<Found<Status>>::schema()),
+        ("verify", Record::<Found<crate::verify::Verification>>::schema()),
     ]
 }
 
@@ -89,6 +91,8 @@ pub enum Rule {
     Provenance,
     Repetition,
     UnresolvedError,
+    /// A turn ended without fresh evidence for what `[stop] require` lists.
+    Unverified,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -214,11 +218,21 @@ pub struct Installation {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct HostSettings {
     pub host: String,
+    pub part: Part,
     pub file: String,
     pub changed: bool,
     /// What the user has yet to do.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next_step: Option<String>,
+}
+
+/// What `init` can put into a host's settings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Hooks,
+    Mcp,
+    Skill,
 }
 
 impl Findings for Installation {

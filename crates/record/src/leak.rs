@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::heap::{Cut, Hop, RootKind, Source};
-use crate::{Evidence, Record};
+use crate::{Evidence, Record, Tree};
 
 pub(crate) fn schema() -> schemars::Schema {
     Record::<Leaks>::schema()
@@ -18,6 +18,7 @@ pub struct Leaks {
     pub iterations: u32,
     pub findings: Vec<Finding>,
     pub saturated: Vec<Finding>,
+    pub tree: Option<Tree>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -111,6 +112,8 @@ pub struct LeakFindings {
     findings: Vec<Finding>,
     /// With no suspects, what of the application's grew and then stayed flat.
     saturated: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tree: Option<Tree>,
 }
 
 impl Evidence for Leaks {
@@ -123,14 +126,14 @@ impl Evidence for Leaks {
     }
 
     fn to_parts(&self) -> (LeakScope, LeakFindings) {
-        let Self { scope, scenario, iterations, findings, saturated } = self.clone();
+        let Self { scope, scenario, iterations, findings, saturated, tree } = self.clone();
         let (tool, verdict) = (Tool::LeakHarness, self.verdict());
-        (scope, LeakFindings { tool, scenario, iterations, verdict, findings, saturated })
+        (scope, LeakFindings { tool, scenario, iterations, verdict, findings, saturated, tree })
     }
 
     fn from_parts(scope: LeakScope, parts: LeakFindings) -> Result<Self, &'static str> {
-        let LeakFindings { scenario, iterations, verdict, findings, saturated, .. } = parts;
-        let leaks = Self { scope, scenario, iterations, findings, saturated };
+        let LeakFindings { scenario, iterations, verdict, findings, saturated, tree, .. } = parts;
+        let leaks = Self { scope, scenario, iterations, findings, saturated, tree };
         let agrees = |finding: &Finding| finding.leaked == (finding.verdict == Verdict::Leaking);
         let is_sound = leaks.verdict() == verdict && leaks.all().all(agrees);
         is_sound.then_some(leaks).ok_or("the verdict does not follow from the findings")

@@ -13,6 +13,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+pub mod doctor;
 mod failure;
 pub mod gate;
 pub mod heap;
@@ -21,10 +22,13 @@ mod record;
 pub mod replace;
 pub mod run;
 mod text;
+mod tree;
+pub mod verify;
 
 pub use failure::{Classification, Failure, Fault, Reason, ReasonCode, Stage};
 pub use record::{Collector, Evidence, Execution, Mode, NoCommand, Record, State};
 pub use text::inert;
+pub use tree::Tree;
 
 /// The JSON Schema of each kind of record, with the stem of its file name.
 pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {

@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Classification, Collector, Execution, Failure, ReasonCode, Stage, State};
+use crate::{Classification, Collector, Execution, Failure, ReasonCode, Stage, State, Tree};
 
 pub const SCHEMA: &str = "firsthand-run/1";
 
@@ -47,6 +47,9 @@ pub struct Report {
     pub limitations: Vec<String>,
     /// Null unless it was verified that no process is left.
     pub cleanup_status: Option<Cleanup>,
+    /// Absent until the run has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<Tree>,
 }
 
 /// What `--list` found.

@@ -6,6 +6,7 @@ use std::{fs, io};
 use firsthand_record::run::{OnOutputLimit, Report};
 use firsthand_record::{Classification, Failure, Stage};
 use firsthand_sys::supervise::{Interrupts, Launch, Stream, Supervised};
+use firsthand_workspace::TreeWatch;
 
 use crate::artifacts::{Artifact, Artifacts, Place};
 use crate::capture::{Capture, Kept};
@@ -39,6 +40,7 @@ pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) 
 
     let mut captures = [(); 2].map(|()| Capture::new(&request.command.limits));
     let mut reading = Ok(());
+    let tree = TreeWatch::begin(&request.cwd);
     let started = SystemTime::now();
     let mut command = launch.and_then(Launch::start).map_err(|error| error.to_string());
     // By now it overlaps the command's own start-up.
@@ -52,9 +54,11 @@ pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) 
     });
     let seen = Seen { outcome, started, finished: SystemTime::now(), kept: captures.map(Capture::finish) };
     report::complete(&mut report, request, &seen);
+    report.tree = Some(tree.end());
 
     // `command` is dropped after this, so its supervisors exit while the report is written.
     keep_evidence(artifacts, &mut report, &seen.kept, reading);
+    crate::subjects::keep_attempt(request, &report);
     Ok(report)
 }
 

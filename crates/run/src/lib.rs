@@ -19,6 +19,7 @@ mod report;
 mod request;
 mod retention;
 mod strict_json;
+mod subjects;
 
 use firsthand_record::{Failure, ReasonCode, Stage};
 use sha2::{Digest, Sha256};
@@ -26,6 +27,7 @@ use sha2::{Digest, Sha256};
 pub use execute::{Echo, catch_interrupts, run};
 pub use firsthand_sys::supervise::{Interrupts, Stream};
 pub use request::{LongForm, Request, list};
+pub use subjects::subjects;
 
 /// Nothing was run, and nothing was written.
 fn refusal(detail: impl Into<String>, hint: impl Into<String>) -> Failure {

@@ -53,6 +53,7 @@ pub(crate) fn unfinished(request: &Request, executable: Option<&Path>, artifacts
         verdict_ready_evidence: None,
         limitations: STANDING_LIMITATIONS.map(String::from).into(),
         cleanup_status: None,
+        tree: None,
     }
 }
 

@@ -105,7 +105,7 @@ pub fn list(config: Option<OsString>) -> Result<Listing, Failure> {
     })
 }
 
-fn allowlist_of(workspace: &Workspace) -> Result<Option<PathBuf>, Failure> {
+pub(crate) fn allowlist_of(workspace: &Workspace) -> Result<Option<PathBuf>, Failure> {
     workspace.config()?.run.allowlist.map(|path| Ok(workspace.root().join(expand_home(path)?))).transpose()
 }
 

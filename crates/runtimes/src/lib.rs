@@ -6,6 +6,7 @@ mod content;
 mod core_file;
 mod dotnet;
 mod image;
+mod installed;
 mod jvm;
 mod memory;
 mod parts;
@@ -24,6 +25,7 @@ use firsthand_sys::{AttachError, Process};
 
 pub use crate::content::is_heap_input;
 use crate::content::{Content, Format};
+pub use crate::installed::installed;
 
 const HELPER_ARGUMENT: &str = "--as-helper";
 

@@ -46,6 +46,8 @@ pub struct OwnCall {
     pub arguments: Vec<String>,
     /// `FIRSTHAND_HOLDER`, if the command sets it.
     pub holder: Option<String>,
+    /// The names of the variables that the command puts into its environment, or changes there.
+    pub exported: Vec<String>,
     pub folder: PathBuf,
 }
 

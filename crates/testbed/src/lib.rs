@@ -3,6 +3,7 @@
 
 mod app;
 mod leak_examples;
+mod mcp_client;
 mod other_runtimes;
 mod program;
 mod sdk;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result, ensure};
 
 pub use app::{App, DumpKind};
 pub use leak_examples::{LEAK_EXAMPLES, LeakExample};
+pub use mcp_client::mcp_client;
 pub use other_runtimes::{in_browser, java, node, tool};
 pub use program::{Packaging, Program};
 pub use sdk::{Sdk, VERSIONS, conda_installer, find_on_path};

@@ -1,4 +1,4 @@
-//! Who is running this command: a person, or an agent through its shell.
+//! Who is running this command: a person, or an agent through its shell or the MCP server.
 
 use std::env;
 
@@ -9,6 +9,19 @@ use crate::{CallUnderWay, Conversation, ProcessMark, State, StoredConversation, 
 pub const HOLDER_VARIABLE: &str = "FIRSTHAND_HOLDER";
 /// Hosts that tell their shells which conversation they serve do it in one of these.
 const CONVERSATION_VARIABLES: [&str; 2] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"];
+
+/// Begins the first argument of a call that `firsthand mcp` makes.
+pub const SERVER_FLAG: &str = "--for-server=";
+
+/// That argument. The hook sees the tool's call before the server does, and notes the same one.
+pub fn server_ticket(tool: &str, input: &serde_json::Value) -> String {
+    let subject = ["patterns", "path", "target"].map(|key| input[key].to_string()).concat();
+    format!("{SERVER_FLAG}{:x}", digest(&[tool, &subject]))
+}
+
+fn is_for_server() -> bool {
+    env::args_os().nth(1).is_some_and(|first| first.as_encoded_bytes().starts_with(SERVER_FLAG.as_bytes()))
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Caller {
@@ -40,18 +53,27 @@ impl State {
         let login =
             || format!("user:{}", env::var("USER").or_else(|_| env::var("LOGNAME")).unwrap_or("unknown".to_owned()));
         let is_anonymous = named.is_none() && agent.is_none();
+        if let Some(server) = ancestors().next().filter(|_| is_anonymous && is_for_server()) {
+            // A host without our hooks has a server for each agent.
+            let host = Some(ProcessMark::of(server));
+            return Caller { name: format!("mcp:{server}"), agent: None, host, is_anonymous: false };
+        }
         let (agent, host) = agent.map(|found| (found.conversation.holder, found.conversation.process)).unzip();
         Caller { name: named.or(agent.clone()).unwrap_or_else(login), agent, host: host.flatten(), is_anonymous }
     }
 
     /// The hook noted the arguments of our call before the agent's shell made it.
     fn calling_agent(&self, may_guess: bool) -> Option<StoredConversation> {
-        let arguments: Vec<_> = env::args_os().skip(1).map(|argument| digest(&[&argument.to_string_lossy()])).collect();
+        let is_for_server = is_for_server();
+        let arguments = env::args_os().skip(1).take(if is_for_server { 1 } else { usize::MAX });
+        let arguments: Vec<_> = arguments.map(|argument| digest(&[&argument.to_string_lossy()])).collect();
         let is_ours = |noted: &Vec<Option<u64>>| {
             noted.len() == arguments.len()
                 && noted.iter().zip(&arguments).all(|(noted, ours)| noted.is_none_or(|noted| noted == *ours))
         };
-        let mut busy: Vec<_> = self.conversations().filter(|stored| !stored.conversation.calls.is_empty()).collect();
+        let is_busy =
+            |Conversation { calls, is_in_turn, .. }: &Conversation| !calls.is_empty() || (is_for_server && *is_in_turn);
+        let mut busy: Vec<_> = self.conversations().filter(|stored| is_busy(&stored.conversation)).collect();
         let (named_ids, ancestors): (_, Vec<_>) =
             (CONVERSATION_VARIABLES.map(env::var), ancestors().take(if busy.is_empty() { 0 } else { 32 }).collect());
         let has_call = |stored: &StoredConversation, fits: &dyn Fn(&CallUnderWay) -> bool| {
@@ -70,11 +92,13 @@ impl State {
         let noted = busy.iter().position(has_noted);
         // A script may make the call unseen. Then only one conversation may fit.
         let guessed = || {
-            let mut fitting =
-                (0..busy.len()).filter(|&at| is_above(&busy[at]) && has_call(&busy[at], &|call| call.is_unknown));
+            let mut fitting = (0..busy.len())
+                .filter(|&at| is_above(&busy[at]) && (is_for_server || has_call(&busy[at], &|call| call.is_unknown)));
             fitting.next().filter(|_| may_guess && fitting.next().is_none())
         };
-        let mut stored = busy.swap_remove(busy.iter().position(is_named).or(noted).or_else(guessed)?);
+        // A server outlives the conversation that its environment names.
+        let named = busy.iter().position(is_named).filter(|_| !is_for_server || noted.is_none());
+        let mut stored = busy.swap_remove(named.or(noted).or_else(guessed)?);
         stored.conversation.last_own_call = Some(Moment::now());
         let _ = self.keep(&mut stored);
         Some(stored)

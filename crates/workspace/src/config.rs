@@ -22,6 +22,8 @@ pub struct Config {
     pub gate: Gate,
     pub run: Run,
     pub replace: Replace,
+    pub leak: Leak,
+    pub stop: Stop,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -64,6 +66,36 @@ pub struct Replace {
 #[serde(deny_unknown_fields)]
 pub struct ReplaceTarget {
     pub path: String,
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Leak {
+    /// Paths from the workspace's root, by id.
+    pub scenarios: BTreeMap<String, PathBuf>,
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stop {
+    /// Each is the id of a command or scenario, or the path of a scenario.
+    pub require: Vec<String>,
+}
+
+impl Config {
+    /// Those under `[leak.scenarios]`, and those that are required by their path, which is then their id.
+    pub fn scenarios(&self) -> impl Iterator<Item = (&str, &Path)> {
+        let is_path = |id: &&String| {
+            let extension = Path::new(id).extension().unwrap_or_default().to_ascii_lowercase();
+            !self.leak.scenarios.contains_key(*id) && (id.contains('/') || extension == "yml" || extension == "yaml")
+        };
+        let by_path = self.stop.require.iter().filter(is_path).map(|id| (id.as_str(), Path::new(id)));
+        self.leak.scenarios.iter().map(|(id, path)| (id.as_str(), path.as_path())).chain(by_path)
+    }
+
+    pub fn scenario(&self, id: &str) -> Option<&Path> {
+        self.scenarios().find(|(listed, _)| *listed == id).map(|(_, path)| path)
+    }
 }
 
 impl Default for Gate {
@@ -112,8 +144,10 @@ impl Workspace {
     /// quoted text counts.
     pub fn listed_files(&self) -> Vec<PathBuf> {
         let listed: Vec<_> = match self.config() {
-            Ok(Config { replace, run, .. }) => {
-                replace.targets.into_values().map(|target| target.path.into()).chain(run.allowlist).collect()
+            Ok(config) => {
+                let targets = config.replace.targets.values().map(|target| Path::new(&target.path));
+                let scenarios = config.scenarios().map(|(_, path)| path);
+                targets.chain(scenarios).chain(config.run.allowlist.as_deref()).map(Path::to_owned).collect()
             }
             Err(_) => quoted_texts(&self.root().join(CONFIG_FILE)),
         };

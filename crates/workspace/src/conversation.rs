@@ -49,6 +49,24 @@ pub struct Conversation {
     /// The sum of its tokens, which shows when their file is damaged.
     pub(crate) token_sum: u64,
     secret: [u64; 2],
+    pub turn: Turn,
+}
+
+/// What decides whether a turn needs evidence to end.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    /// The digest of the tree as it began, if anything was required.
+    pub tree: Option<String>,
+    /// What was required then.
+    pub required: Vec<String>,
+    pub began: Moment,
+    pub has_called: bool,
+    /// Whether one of those calls is not known to only read.
+    pub may_have_written: bool,
+    /// The dialect in which it was sent back.
+    pub sent_back: Option<u8>,
+    /// How many times the host had gone on after a stop, at the last one.
+    pub resumptions: u64,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]

@@ -10,6 +10,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod attempts;
 mod caller;
 pub mod config;
 mod conversation;
@@ -24,18 +25,21 @@ mod sealed;
 mod state;
 pub mod time;
 mod tokens;
+mod tree;
 
 use std::hash::Hasher;
 
-pub use caller::{Caller, HOLDER_VARIABLE, holder_from_environment};
+pub use attempts::{Attempt, Subject};
+pub use caller::{Caller, HOLDER_VARIABLE, SERVER_FLAG, holder_from_environment, server_ticket};
 pub use config::Config;
-pub use conversation::{CallUnderWay, Conversation, Evidence, Outcome, StoredConversation};
+pub use conversation::{CallUnderWay, Conversation, Evidence, Outcome, StoredConversation, Turn};
 pub use leases::{Lease, Leases};
 pub use liveness::{Probed, ProcessMark};
 pub use pattern::Pattern;
 pub use protection::{ALLOWLIST_VARIABLE, Bar, EXECUTABLES, Protected};
 pub use root::{CONFIG_FILE, STATE_FOLDER, Workspace, relative_to};
 pub use state::{LeaseTable, State};
+pub use tree::{Snapshot, TreeWatch};
 
 /// The same in every process and version.
 pub fn digest(texts: &[&str]) -> u64 {

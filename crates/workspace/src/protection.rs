@@ -95,9 +95,10 @@ impl Workspace {
             within(Pattern::tree(STATE_FOLDER), "the gate's state"),
         ];
         all.extend(Protected::host_settings(self.root()));
-        all.extend(
-            config.run.allowlist.as_ref().and_then(|path| Protected::file(&self.root().join(path), "the allowlist")),
-        );
+        let scenarios = config.scenarios().map(|(_, path)| (path, "a scenario that the config lists"));
+        let listed = scenarios.chain(config.run.allowlist.as_deref().map(|path| (path, "the allowlist")));
+        let as_resolved = |path: &Path| self.root().join(path).components().collect::<PathBuf>();
+        all.extend(listed.filter_map(|(path, what)| Protected::file(&as_resolved(path), what)));
         all.extend(config.gate.protect.iter().map(|pattern| within(pattern.clone(), "listed in [gate] protect")));
         all
     }

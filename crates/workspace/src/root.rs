@@ -22,12 +22,16 @@ impl Workspace {
     pub fn find(start: &Path) -> Option<Self> {
         let is_root =
             |folder: &&Path| [".git", CONFIG_FILE].iter().any(|mark| folder.join(mark).symlink_metadata().is_ok());
-        start.ancestors().find(is_root).map(|root| Self { root: root.to_owned() })
+        start.ancestors().find(is_root).map(Self::at)
+    }
+
+    pub(crate) fn at(root: &Path) -> Self {
+        Self { root: root.to_owned() }
     }
 
     /// The workspace whose root this is, if it has state.
     pub fn with_state_at(root: &Path) -> Option<Self> {
-        Some(Self { root: root.to_owned() }).filter(Self::has_state)
+        Some(Self::at(root)).filter(Self::has_state)
     }
 
     /// The workspace of the current directory.

@@ -92,7 +92,7 @@ impl SealedFile {
 
     pub(crate) fn value<T: DeserializeOwned>(&self) -> Option<T> {
         let Condition::Whole { .. } = self.condition else { return None };
-        postcard::from_bytes(&self.bytes[HEADER_BYTES..]).ok()
+        postcard::from_bytes(&self.bytes[HEADER_BYTES..][..number(&self.bytes, 24)? as usize]).ok()
     }
 
     pub(crate) fn write(&mut self, sealed: &[u8], is_durable: bool) -> io::Result<()> {

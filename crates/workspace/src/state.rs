@@ -48,6 +48,12 @@ impl Workspace {
         State { folder: self.state_folder(), lock: lock().map_err(|error| error.to_string()) }
     }
 
+    /// Fails as a change to the leases would.
+    pub fn check_state(&self) -> Result<(), Failure> {
+        let state = self.lock_state(Duration::from_secs(5));
+        state.writable().map_err(|error| unwritable(&error)).and(state.lease_table().map(drop))
+    }
+
     /// Creates nothing, and waits for no one.
     pub fn read_state(&self) -> State {
         State { folder: self.state_folder(), lock: Err("it was opened only to be read".to_owned()) }

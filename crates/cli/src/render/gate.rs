@@ -2,7 +2,7 @@
 
 use firsthand_record::gate::{
     Alive, Decision, Entry, Event, Explanation, Found, Installation, Lease, LeaseKind, Leasing, Liveness, Log,
-    Override, Progress, Ruling, Status,
+    Override, Part, Progress, Ruling, Status,
 };
 use firsthand_workspace::time::Span;
 use serde_json::Value;
@@ -130,11 +130,16 @@ impl Render for Found<Installation> {
         let (hosts, is_removal) = (&self.findings.hosts, self.scope.verb.ends_with("remove"));
         let mut listed = Vec::new();
         for host in hosts {
+            let part = match host.part {
+                Part::Hooks => "hooks",
+                Part::Mcp => "MCP server",
+                Part::Skill => "skill",
+            };
             let deed = match (is_removal, host.changed) {
-                (false, true) => "hooks set in",
-                (false, false) => "hooks already set in",
-                (true, true) => "hooks removed from",
-                (true, false) => "no hooks of ours in",
+                (false, true) => format!("{part} set in"),
+                (false, false) => format!("{part} already set in"),
+                (true, true) => format!("{part} removed from"),
+                (true, false) => format!("no {part} of ours in"),
             };
             listed.push(format!("{}: {deed} {}", host.host, host.file));
             listed.extend(host.next_step.iter().map(|step| format!("  {} {step}", style.action("next:"))));

@@ -3,7 +3,7 @@
 use firsthand_record::leak::{Finding, Leaks, Verdict};
 
 use super::path::path;
-use super::{Outline, Style, count, inert, provenance};
+use super::{Outline, Style, count, inert, provenance, tree_note};
 
 const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const MAX_SPARKS: usize = 32;
@@ -43,8 +43,9 @@ impl Outline for Leaks {
             style.quiet(format!("A cache that takes over {rounds} rounds to fill looks the same: raise `iterations`."))
                 + "\n"
         });
-        let objects = self.scope.objects_reachable.iter().sum();
-        provenance(&self.scope.source, objects, style) + &advice.unwrap_or_default()
+        let objects = self.scope.objects_reachable.last().copied().unwrap_or(0);
+        let changed = tree_note(self.tree.as_ref(), style).map(|note| note + "\n");
+        provenance(&self.scope.source, objects, style) + &changed.unwrap_or_default() + &advice.unwrap_or_default()
     }
 }
 

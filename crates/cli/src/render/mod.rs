@@ -2,12 +2,14 @@
 
 mod census;
 mod diff;
+mod doctor;
 mod dups;
 mod gate;
 mod leak;
 mod path;
 mod roots;
 mod suspects;
+mod verify;
 
 use std::env;
 use std::fmt::Display;
@@ -19,6 +21,7 @@ use firsthand_record::{Failure, NoCommand};
 
 pub(crate) use self::leak::{place, rate};
 pub(crate) use self::path::advice;
+pub(crate) use self::verify::tree_note;
 
 pub(crate) trait Render {
     fn render(&self, style: Style) -> String;

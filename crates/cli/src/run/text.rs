@@ -3,7 +3,7 @@
 use firsthand_record::Execution;
 use firsthand_record::run::{Limits, Listing, Observations, OnOutputLimit, Report, Termination};
 
-use crate::render::{Style, count, inert, size};
+use crate::render::{Style, count, inert, size, tree_note};
 
 /// It ends with the citation, if there is evidence to cite.
 pub(super) fn report(report: &Report, style: Style) -> String {
@@ -15,7 +15,13 @@ pub(super) fn report(report: &Report, style: Style) -> String {
         Execution::Failed(_) => None,
     };
     let notes = report.particular_limitations().iter().map(|note| style.quiet(format!("Note: {note}")));
-    headline.into_iter().chain(notes).chain([inert(&citation)]).map(|line| line + "\n").collect()
+    headline
+        .into_iter()
+        .chain(notes)
+        .chain(tree_note(report.tree.as_ref(), style))
+        .chain([inert(&citation)])
+        .map(|line| line + "\n")
+        .collect()
 }
 
 fn ending(seen: &Observations, limits: &Limits) -> String {

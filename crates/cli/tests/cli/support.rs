@@ -160,6 +160,8 @@ impl From<Output> for Answer {
             "lease" => state_of::<Found<gate::Leasing>>(&record),
             "log" => state_of::<Found<gate::Log>>(&record),
             "override" => state_of::<Found<gate::Override>>(&record),
+            "verify" => state_of::<Found<firsthand_record::verify::Verification>>(&record),
+            "doctor" => state_of::<Found<firsthand_record::doctor::Examination>>(&record),
             _ => state_of::<Found<gate::Status>>(&record),
         };
         assert_eq!(output.status.code(), Some(state.exit_code().into()), "{record}");

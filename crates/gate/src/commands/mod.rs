@@ -1,5 +1,6 @@
 //! What a person, or an agent's shell, asks of the gate.
 
+mod doctor;
 mod install;
 mod lease;
 mod status;
@@ -8,15 +9,17 @@ use std::path::Path;
 use std::time::Duration;
 
 use firsthand_record::gate::{Alive, Entry, Event, Explanation, Found, Log, Override, Scope};
+use firsthand_record::verify::Verification;
 use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_workspace::time::{Moment, Span};
-use firsthand_workspace::{ProcessMark, Workspace};
+use firsthand_workspace::{CONFIG_FILE, ProcessMark, Workspace};
 
+pub use self::doctor::doctor;
 pub use self::install::{init, uninstall};
 pub use self::lease::{Acquisition, acquire, list, release, renew, reset};
 pub use self::status::status;
 use crate::admission::Case;
-use crate::hook;
+use crate::{hook, requirements};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -79,6 +82,18 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
         rulings,
     };
     found("explain", root, findings)
+}
+
+/// Asks what the stop hook asks, whatever has changed.
+pub fn verify() -> Answered<Verification> {
+    let workspace = Workspace::current().map_err(|failure| failure.at("cannot tell what is verified"))?;
+    let (config, tree) = (workspace.config()?, workspace.snapshot()?);
+    if config.stop.require.is_empty() {
+        let detail = "nothing is required, so nothing was verified";
+        return Err(Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail)
+            .with_hint(format!("put `require = [\"ID\"]` under `[stop]` in {CONFIG_FILE}")));
+    }
+    found("verify", workspace.root(), requirements::verification(&workspace, &config, &tree)?)
 }
 
 /// Lifts protection, and not leases. A span of nothing ends it.

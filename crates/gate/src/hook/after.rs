@@ -3,8 +3,8 @@
 use firsthand_record::gate::{Decision, Rule, Ruling};
 use firsthand_workspace::{CallUnderWay, Lease, Outcome, Workspace, digest};
 
-use super::{Occasion, Visit};
-use crate::admission::unchecked;
+use super::{Occasion, Visit, done};
+use crate::admission::{is_denied, unchecked};
 use crate::hosts::{Action, Answer, Phase};
 use crate::{changes, provenance, repetition, ruling};
 
@@ -55,20 +55,27 @@ pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer>
 }
 
 /// A prompt also ends a turn, since hosts do not report one that was interrupted.
-pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Answer> {
+pub(super) fn turn(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer> {
     let phase = occasion.event.phase;
+    let workspaces = [Vec::from_iter(own.clone()), done::enclosing(occasion, own.as_ref())].concat();
+    let asking = workspaces.iter().filter(|_| phase != Phase::End);
+    let mut rulings: Vec<_> = asking.filter_map(|workspace| done::turn(occasion, workspace)).collect();
     let observed = (phase == Phase::Prompt).then(|| provenance::observe(&occasion.event, false));
-    let mut visit = Visit::begin(occasion, workspace);
+    let mut visit = Visit::begin(occasion, workspaces.first()?);
+    // A turn that is sent back keeps its claims.
+    if is_denied(&rulings) {
+        return visit.end(occasion, rulings);
+    }
     let key = visit.conversation().key();
     visit.has_changed_table = visit.table.as_mut().is_ok_and(|table| table.leases.end_claims(key));
     let conversation = visit.conversation();
-    let unresolved = repetition::unresolved(conversation).filter(|_| phase == Phase::Stop);
+    rulings.extend(repetition::unresolved(conversation).filter(|_| phase == Phase::Stop));
     (conversation.calls, conversation.outcomes, conversation.is_in_turn) = (Vec::new(), Vec::new(), false);
     if let Some(observed) = observed {
         visit.note_call();
         provenance::remember(observed, &visit.state, &mut visit.stored.conversation);
     }
-    visit.end(occasion, Vec::from_iter(unresolved))
+    visit.end(occasion, rulings)
 }
 
 impl Visit<'_> {

@@ -9,7 +9,7 @@ use firsthand_shell::{Footprint, Setting, is_known};
 use firsthand_workspace::time::Moment;
 use firsthand_workspace::{CallUnderWay, Config, Lease, LeaseTable, Pattern, Protected, Workspace, digest};
 
-use super::{Occasion, Visit, denial, guarded, known_variables};
+use super::{Occasion, Visit, denial, done, guarded, known_variables};
 use crate::admission::{Case, is_denied, named_paths, protection};
 use crate::hosts::Answer;
 use crate::{changes, provenance, ruling};
@@ -33,6 +33,11 @@ pub(super) fn call(occasion: &Occasion, workspace: Option<&Workspace>) -> Option
     let footprint = footprint.unwrap_or_else(|| Footprint::of_unknown("a bug in firsthand kept it from being read"));
     let decide = || {
         let (mut rulings, nearest) = rulings_elsewhere(&occasion.holder, &footprint, workspace);
+        for enclosing in done::enclosing(occasion, workspace) {
+            let mut visit = Visit::begin(occasion, &enclosing);
+            visit.note_in_turn(occasion, &footprint);
+            let _ = visit.state.keep(&mut visit.stored);
+        }
         let Some(workspace) = workspace else {
             return match nearest {
                 Some(nearest) => Visit::begin(occasion, &nearest).end(occasion, rulings),
@@ -42,6 +47,12 @@ pub(super) fn call(occasion: &Occasion, workspace: Option<&Workspace>) -> Option
         let (config, mut visit) = (workspace.config(), Visit::begin(occasion, workspace));
         visit.note_call();
         rulings.extend(visit.admit(occasion, &footprint, &config, is_denied(&rulings)));
+        // One that is denied writes nothing.
+        if is_denied(&rulings) {
+            visit.conversation().turn.has_called = true;
+        } else {
+            visit.note_in_turn(occasion, &footprint);
+        }
         visit.end(occasion, rulings)
     };
     guarded(decide).unwrap_or_else(|| {

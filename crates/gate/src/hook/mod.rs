@@ -2,6 +2,7 @@
 
 mod after;
 mod before;
+mod done;
 
 use std::env;
 use std::ffi::OsString;
@@ -21,6 +22,8 @@ use crate::hosts::{Answer, Event, Host, Phase};
 
 const HOOK_USAGE: &str = "firsthand hook pre|post|prompt|stop|end [--host claude|codex|gemini|cursor|copilot]";
 const MAX_EVENT_BYTES: u64 = 256 << 20;
+/// A host tells its hooks where the conversation began in one of these.
+const PROJECT_VARIABLES: [&str; 2] = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];
 const MAX_UNDELIVERED: usize = 8;
 /// After this, the call is judged by what can be read without the lock.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -94,7 +97,7 @@ fn respond(dialect: Host, phase: Phase, text: &str) -> Option<serde_json::Value>
     let answer = match occasion.event.phase {
         Phase::Pre => before::call(&occasion, workspace.as_ref()),
         Phase::Post => after::call(&occasion, &workspace?),
-        _ => after::turn(&occasion, &workspace?),
+        _ => after::turn(&occasion, workspace),
     };
     host.shape(occasion.event.phase, occasion.event.is_failure_event, answer?)
 }
@@ -174,6 +177,6 @@ impl<'a> Visit<'a> {
 
 /// The variables that a command's footprint may rest on. Others could put a secret into a message.
 fn known_variables() -> Vec<(String, String)> {
-    let names = ["HOME", "TMPDIR", "PATH", "CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];
-    names.into_iter().filter_map(|name| Some((name.to_owned(), env::var(name).ok()?))).collect()
+    let names = ["HOME", "TMPDIR", "PATH"].into_iter().chain(PROJECT_VARIABLES);
+    names.filter_map(|name| Some((name.to_owned(), env::var(name).ok()?))).collect()
 }

@@ -29,6 +29,11 @@ pub(crate) struct Event<'a> {
     pub(crate) content: &'a str,
     pub(crate) is_failure_event: bool,
     pub(crate) is_from_cursor: bool,
+    /// Whether a hook has already kept this turn from stopping. Cursor says only how often one has.
+    pub(crate) is_resumed: bool,
+    pub(crate) resumptions: u64,
+    /// Whether the turn stopped because the user interrupted it, or the host failed.
+    pub(crate) was_cut_short: bool,
 }
 
 impl Phase {
@@ -71,6 +76,9 @@ impl<'a> Event<'a> {
             call_id: event.text(&["tool_use_id"]),
             tool,
             is_from_cursor: event.raw(&["cursor_version"]).is_some(),
+            is_resumed: event.raw(&["stop_hook_active", "stopHookActive"]) == Some("true"),
+            resumptions: event.raw(&["loop_count"]).and_then(|count| count.parse().ok()).unwrap_or(0),
+            was_cut_short: event.text(&["status"]).is_some_and(|status| status == "aborted" || status == "error"),
             content: if phase == Phase::Prompt { event.raw(&["prompt"]) } else { result.or(error) }.unwrap_or_default(),
             is_failure_event: phase == Phase::Post
                 && (name.ends_with("failure") || (error.is_some() && result.is_none())),

@@ -5,6 +5,7 @@ mod tools;
 
 use std::str::FromStr;
 
+use firsthand_record::gate::Part;
 use serde_json::{Value, json};
 
 pub(crate) use self::event::{Event, Phase};
@@ -21,6 +22,7 @@ pub enum Host {
 
 /// What the gate says to a host.
 pub(crate) enum Answer {
+    /// The call does not go ahead or, at a stop, the turn goes on.
     Deny(String),
     /// For the model, with the call going ahead.
     Warn(String),
@@ -35,14 +37,19 @@ impl Host {
         ["claude", "codex", "gemini", "cursor", "copilot"][self as usize]
     }
 
-    /// From the workspace's root.
-    pub(crate) fn settings_file(self) -> &'static str {
-        match self {
-            Self::Claude => ".claude/settings.json",
-            Self::Codex => ".codex/hooks.json",
-            Self::Gemini => ".gemini/settings.json",
-            Self::Cursor => ".cursor/hooks.json",
-            Self::Copilot => ".github/hooks/firsthand.json",
+    /// Where it looks for that part, from the workspace's root.
+    pub(crate) fn file(self, part: Part) -> &'static str {
+        match (part, self) {
+            (Part::Hooks, Self::Claude) => ".claude/settings.json",
+            (Part::Hooks, Self::Codex) => ".codex/hooks.json",
+            (Part::Hooks | Part::Mcp, Self::Gemini) => ".gemini/settings.json",
+            (Part::Hooks, Self::Cursor) => ".cursor/hooks.json",
+            (Part::Hooks, Self::Copilot) => ".github/hooks/firsthand.json",
+            (Part::Mcp, Self::Claude | Self::Copilot) => ".mcp.json",
+            (Part::Mcp, Self::Codex) => ".codex/config.toml",
+            (Part::Mcp, Self::Cursor) => ".cursor/mcp.json",
+            (Part::Skill, Self::Claude) => ".claude/skills/firsthand-evidence/SKILL.md",
+            (Part::Skill, _) => ".agents/skills/firsthand-evidence/SKILL.md",
         }
     }
 
@@ -71,12 +78,26 @@ impl Host {
         }
     }
 
-    pub(crate) fn next_step(self) -> Option<&'static str> {
-        match self {
-            Self::Codex => Some("Codex skips new hooks until you trust them with /hooks"),
-            Self::Gemini | Self::Copilot => Some("it loads a project's hooks only in a folder that you trust"),
-            Self::Claude | Self::Cursor => None,
+    pub(crate) fn next_step(self, part: Part) -> Option<&'static str> {
+        match (part, self) {
+            (Part::Hooks, Self::Codex) => Some("Codex skips new hooks until you trust them with /hooks"),
+            (Part::Hooks, Self::Gemini | Self::Copilot) => {
+                Some("it loads a project's hooks only in a folder that you trust")
+            }
+            (Part::Mcp, Self::Claude | Self::Cursor) => Some("approve the server when the host asks"),
+            _ => None,
         }
+    }
+
+    /// Whether it would take that answer to a call for a denial.
+    pub(crate) fn is_denial(self, answer: &Value) -> bool {
+        let pointer = match self {
+            Self::Claude | Self::Codex => "/hookSpecificOutput/permissionDecision",
+            Self::Gemini => "/decision",
+            Self::Cursor => "/permission",
+            Self::Copilot => "/permissionDecision",
+        };
+        answer.pointer(pointer).is_some_and(|decision| decision == "deny")
     }
 
     /// Whether a warning that is given now reaches the model.
@@ -93,6 +114,10 @@ impl Host {
         let events = self.events(phase);
         let event = if is_failure_event { events.last() } else { events.first() };
         Some(match (answer, self) {
+            (Answer::Deny(reason), Self::Cursor) if phase == Phase::Stop => json!({ "followup_message": reason }),
+            (Answer::Deny(reason), Self::Claude | Self::Codex | Self::Copilot) if phase == Phase::Stop => {
+                json!({ "decision": "block", "reason": reason })
+            }
             (Answer::Deny(reason), Self::Claude | Self::Codex) => json!({
                 "hookSpecificOutput": { "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason }
             }),

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use firsthand_shell::{Footprint, Setting};
-use firsthand_workspace::digest;
+use firsthand_shell::{Footprint, OwnCall, Setting};
+use firsthand_workspace::{digest, server_ticket};
 
 use crate::json::{self, Object};
 
@@ -19,6 +19,8 @@ const INWARD: &str = "task agent spawn_agent wait_agent invoke_agent send_input 
     todowrite write_todos update_todo update_plan save_memory report_intent exitplanmode";
 const LOCAL_READERS: &str =
     "read view read_file read_many_files grep grep_search search_file_content rg glob ls list_directory";
+/// Those of `firsthand mcp` that write, or need to know who is calling.
+const OWN_TOOLS: [&str; 6] = ["lease_acquire", "lease_renew", "lease_release", "replace", "run", "leak"];
 const READING_VERBS: &str =
     "get list search find read fetch query lookup describe show view check count browse download retrieve";
 const MUTATING_VERBS: &str = "add append apply approve archive assign book cancel charge close comment complete create delete deploy \
@@ -108,7 +110,38 @@ impl Tool<'_> {
         self.arguments().text(&PATH_KEYS).map(Cow::into_owned)
     }
 
+    /// Each host puts the server's name before a tool's in a way of its own, and Cursor leaves it out.
+    fn own_name(&self) -> Option<&'static str> {
+        let is_own = |tool: &&str| {
+            let Some(server) = self.name.strip_suffix(tool) else { return false };
+            server.trim_end_matches(['_', '-', ':', '.', '/']).ends_with("firsthand")
+                || tool.starts_with("lease")
+                || (*tool == "replace" && self.arguments().text(&["expect"]).is_some())
+        };
+        OWN_TOOLS.into_iter().find(is_own)
+    }
+
+    /// As that of the command which the server runs for it.
+    fn own_footprint(&self, tool: &str, setting: &Setting) -> Footprint {
+        let mut footprint = match (tool, self.path().zip(setting.repository.as_ref())) {
+            ("replace", Some((path, root))) => setting.named(&[root.join(path).display().to_string()], &[]),
+            ("run" | "leak", _) => Footprint::of_unknown("what a listed command writes is not known"),
+            _ => Footprint::default(),
+        };
+        let arguments = vec![server_ticket(tool, &serde_json::from_str(&self.input).unwrap_or_default())];
+        footprint.own_calls.push(OwnCall {
+            arguments,
+            holder: None,
+            exported: Vec::new(),
+            folder: setting.folder.clone(),
+        });
+        footprint
+    }
+
     pub(crate) fn footprint(&self, setting: &Setting) -> Footprint {
+        if let Some(tool) = self.own_name() {
+            return self.own_footprint(tool, setting);
+        }
         let arguments = self.arguments();
         match (self.action(), self.path()) {
             (Action::Shell, _) => {

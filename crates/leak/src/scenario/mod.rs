@@ -39,6 +39,13 @@ pub struct Scenario {
     pub(crate) suspects: Vec<Suspect>,
 }
 
+impl Scenario {
+    /// The process that it measures, if it does not start that itself.
+    pub fn running_process(&self) -> Option<u32> {
+        if let Subject::Process(pid) = self.subject { Some(pid) } else { None }
+    }
+}
+
 /// Whose heap is measured.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Subject {

@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use firsthand_record::doctor::Check;
 use firsthand_record::{Failure, Stage};
 
 use super::identify::{RUNTIME_FILE, Runtime, Version};
@@ -65,6 +66,28 @@ pub(super) fn find(
              beside {RUNTIME_FILE} where the app ran; `dotnet-symbol --debugging DUMP` downloads it for a Microsoft build"
         ))
     })
+}
+
+/// A check for each runtime that [`find`] would look at for a dump.
+pub(crate) fn installed() -> Vec<Check> {
+    let folders: std::collections::BTreeSet<_> = installed_folders().iter().flat_map(fs::canonicalize).collect();
+    let check = |folder: &PathBuf| match Library::open(&folder.join(LIBRARY_FILE)) {
+        Ok(Library { path, version }) if SUPPORTED.contains(&version.major) => {
+            Check::ok("dotnet", format!("{version}, with {}", path.display()))
+        }
+        Ok(Library { version, .. }) => {
+            let fix = format!("run the app on .NET {} to {}", SUPPORTED.start(), SUPPORTED.end());
+            Check::absent("dotnet", format!("{version} is installed, and its heaps cannot be read"), fix)
+        }
+        Err(problem) => {
+            let detail = format!("{} {problem}", folder.join(LIBRARY_FILE).display());
+            Check::problem("dotnet", detail, "install that runtime again")
+        }
+    };
+    let mut checks: Vec<_> = folders.iter().filter(|folder| folder.join(RUNTIME_FILE).is_file()).map(check).collect();
+    let fix = "to read a .NET dump, install its runtime and set DOTNET_ROOT; a live process needs neither";
+    checks.extend(checks.is_empty().then(|| Check::absent("dotnet", "no runtime was found", fix)));
+    checks
 }
 
 fn check_chosen(chosen: &Path, runtime: &Runtime<'_, impl Memory>) -> Result<Library, String> {

@@ -24,6 +24,7 @@ use firsthand_record::{Classification, Failure, Stage};
 use self::graph::Heap;
 pub(crate) use self::host::serve;
 pub(crate) use self::identify::is_loaded;
+pub(crate) use self::library::installed;
 
 fn inconsistent(detail: impl std::fmt::Display) -> Failure {
     Failure::error(Classification::InconsistentHeap, Stage::Walk, format!("the heap is inconsistent: {detail}"))

@@ -8,7 +8,7 @@ mod expand;
 mod parameters;
 mod redirects;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -22,6 +22,8 @@ const MAX_STEPS: usize = 50_000;
 /// A host that times the hook out lets the call through.
 const MAX_TIME: Duration = Duration::from_secs(5);
 const MAX_DEPTH: usize = 100;
+/// Every shell has exported these already.
+const INHERITED: [&str; 2] = ["PATH", "HOME"];
 const PAST_LIMIT: &str = "it is too long or too deeply nested to follow";
 
 /// Whether a command succeeds, if that is known.
@@ -41,6 +43,8 @@ pub(crate) struct Scope {
     pub(crate) folder: String,
     /// Each is an array. `@` has the arguments.
     variables: BTreeMap<String, Rc<Vec<String>>>,
+    /// Those that programs get, of the ones that were set here.
+    pub(crate) exported: BTreeSet<String>,
     functions: BTreeMap<String, Rc<Stage>>,
     folder_stack: Vec<String>,
     options: Vec<String>,
@@ -235,6 +239,12 @@ impl Shell {
         match words.first().map(|word| &word[..]) {
             Some([Part::Bare(name)]) if builtins::DECLARING.contains(&name.as_str()) => {
                 words[1..].iter().for_each(|word| self.assign(word));
+                let is_exporting = name == "export"
+                    || words.iter().filter_map(bare_start).any(|flag| flag.starts_with('-') && flag.contains('x'));
+                let names = words[1..].iter().filter_map(|word| assignment_target(word).or(bare_start(word)));
+                self.scope
+                    .exported
+                    .extend(names.filter(|name| is_exporting && !name.starts_with('-')).map(str::to_owned));
                 vec!["true".to_owned()]
             }
             _ => self.fields(words),
@@ -246,15 +256,20 @@ impl Shell {
         if arguments.is_empty() {
             self.status = Some(true);
             assignments.iter().for_each(|word| self.assign(word));
+            let inherited = assignments.iter().filter_map(assignment_target).filter(|name| INHERITED.contains(name));
+            self.scope.exported.extend(inherited.map(str::to_owned));
             return self.status;
         }
         let names = assignments.iter().filter_map(assignment_target);
         let earlier: Vec<_> = names.map(|name| (name, self.scope.variables.get(name).cloned())).collect();
         assignments.iter().for_each(|word| self.assign(word));
+        let passed = earlier.iter().map(|(name, _)| *name);
+        let passed: Vec<_> = passed.filter(|name| self.scope.exported.insert((*name).to_owned())).collect();
         let status = match self.scope.functions.get(&arguments[0]).cloned() {
             Some(body) => self.with_arguments(&arguments[1..], |shell| shell.run_stage(&body)),
             None => self.run_program(arguments),
         };
+        passed.into_iter().for_each(|name| _ = self.scope.exported.remove(name));
         for (name, value) in earlier {
             self.scope.variables.remove(name);
             self.scope.variables.extend(value.map(|value| (name.to_owned(), value)));
@@ -277,8 +292,12 @@ impl Shell {
     }
 }
 
+fn bare_start(word: &Word) -> Option<&str> {
+    if let Part::Bare(text) = word.first()? { Some(text) } else { None }
+}
+
 fn assignment_target(word: &Word) -> Option<&str> {
-    if let Part::Bare(text) = word.first()? { assigned_name(text) } else { None }
+    assigned_name(bare_start(word)?)
 }
 
 fn assignment_count(words: &[Word]) -> usize {

@@ -261,7 +261,12 @@ pub(super) fn calls_us(shell: &mut Shell, call: &Call) -> Status {
     let arguments =
         (call.name == "firsthand-hook").then(|| "hook".to_owned()).into_iter().chain(call.arguments.iter().cloned());
     let holder = shell.array("FIRSTHAND_HOLDER").map(|values| values.concat());
-    let own_call = OwnCall { arguments: arguments.collect(), holder, folder: shell.scope.folder.clone().into() };
+    let own_call = OwnCall {
+        arguments: arguments.collect(),
+        holder,
+        exported: shell.scope.exported.iter().cloned().collect(),
+        folder: shell.scope.folder.clone().into(),
+    };
     shell.files.has_met_hole |= !own_call.arguments.iter().all(|argument| is_known(argument));
     shell.files.footprint.own_calls.push(own_call);
     match call.options.operands.first().map(String::as_str) {
@@ -276,7 +281,7 @@ pub(super) fn calls_us(shell: &mut Shell, call: &Call) -> Status {
             }
             shell.prints_something()
         }
-        Some("run" | "leak") if !call.options.has("--list") => unknown(shell, call),
+        Some("run" | "leak" | "mcp") if !call.options.has("--list") => unknown(shell, call),
         _ => shell.prints_something(),
     }
 }

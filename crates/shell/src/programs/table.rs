@@ -197,7 +197,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("bundle add, bundle remove", writes_listed).detail("Gemfile Gemfile.lock"),
     row("make, gmake, just", reads).values("-C -f").when("-n --dry-run --just-print -q --list"),
 
-    row("firsthand, firsthand-hook", effects::calls_us).values("--path --holder --ttl --pid --for --host").outputs("--out --html"),
+    row("firsthand, firsthand-hook", effects::calls_us).values("--path --holder --ttl --pid --for --host").outputs("--out --html --sarif --markdown"),
     row("npm ls, npm list, npm view, npm info, npm outdated, npm why, npm explain, npm root, npm prefix, npm whoami, npm pkg get, \
         npm config get, pnpm ls, pnpm list, pnpm why, yarn list, yarn why, yarn info, pip list, pip show, pip freeze, pip check, \
         pip3 list, pip3 show, pip3 freeze, uv pip list, uv pip show, uv pip freeze, poetry show, cargo search, cargo info, \

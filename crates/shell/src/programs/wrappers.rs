@@ -27,10 +27,10 @@ pub(super) fn with_variables(shell: &mut Shell, call: &Call) -> Status {
     shell.in_subshell(|shell| {
         let operands = &call.options.operands;
         let count = operands.iter().map_while(|operand| assigned_name(operand)).count();
-        operands[..count]
-            .iter()
-            .filter_map(|operand| operand.split_once('='))
-            .for_each(|(name, value)| shell.set(name, value));
+        operands[..count].iter().filter_map(|operand| operand.split_once('=')).for_each(|(name, value)| {
+            shell.set(name, value);
+            shell.scope.exported.insert(name.to_owned());
+        });
         if let Some(folder) = call.options.value("-C --chdir") {
             shell.scope.folder = shell.path(folder);
         }

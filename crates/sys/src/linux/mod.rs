@@ -31,6 +31,12 @@ pub fn become_disposable_helper() {
     }
 }
 
+/// Has this process end as it would on SIGTERM.
+pub fn interrupt_self() {
+    // SAFETY: both calls take and give integers.
+    unsafe { libc::kill(libc::getpid(), libc::SIGTERM) };
+}
+
 pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
     (a.dev(), a.ino()) == (b.dev(), b.ino())
 }

@@ -1,7 +1,9 @@
 //! The gate in the real agent hosts, with a scripted model, a throwaway home and no network but loopback.
 
 mod model;
+mod stories;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -9,6 +11,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use firsthand_testbed::{run, tool, workspace};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use self::model::{Model, ToolCall};
 use crate::finish;
@@ -32,7 +35,10 @@ fn modules() -> PathBuf {
 pub(crate) fn check(options: &Options) -> Result<()> {
     if let Some(firsthand) = &options.isolated {
         finish(Command::new("ip").args(["link", "set", "lo", "up"]))?;
-        return options.hosts.iter().try_for_each(|host| story(host, firsthand).with_context(|| format!("in {host}")));
+        let play = |name: &String| {
+            [stories::lanes, stories::done].iter().try_for_each(|story| story(&Stage::set(name, firsthand)?))
+        };
+        return options.hosts.iter().try_for_each(|name| play(name).with_context(|| format!("in {name}")));
     }
     let mut install = Command::new(tool("npm", "nodejs")?);
     finish(
@@ -50,24 +56,6 @@ pub(crate) fn check(options: &Options) -> Result<()> {
             .arg(crate::build_release()?)
             .args(&options.hosts),
     )
-}
-
-fn shell(host: &str, command: &str) -> ToolCall {
-    match host {
-        "codex" => ("exec_command", json!({ "cmd": command, "login": false })),
-        "gemini" => ("run_shell_command", json!({ "command": command })),
-        _ => (if host == "claude" { "Bash" } else { "bash" }, json!({ "command": command, "description": "a step" })),
-    }
-}
-
-fn write(host: &str, path: &Path) -> ToolCall {
-    match host {
-        "codex" => {
-            ("apply_patch", json!(format!("*** Begin Patch\n*** Add File: {}\n+#\n*** End Patch\n", path.display())))
-        }
-        "copilot" => ("create", json!({ "path": path, "file_text": "#" })),
-        _ => (if host == "claude" { "Write" } else { "write_file" }, json!({ "file_path": path, "content": "#" })),
-    }
 }
 
 /// The arguments and variables that make a host work alone against the model at `url`.
@@ -103,7 +91,7 @@ fn launch(host: &str, url: &str, root: &Path, home: &Path) -> Result<(PathBuf, &
         }
         "claude" => (
             modules().join("@anthropic-ai/claude-code-linux-x64/claude"),
-            "-p go --permission-mode acceptEdits --allowedTools Bash,Write",
+            "-p go --permission-mode acceptEdits --allowedTools Bash,Write,mcp__firsthand",
             format!("ANTHROPIC_BASE_URL={url} ANTHROPIC_API_KEY=none CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"),
         ),
         "copilot" => {
@@ -118,77 +106,96 @@ fn launch(host: &str, url: &str, root: &Path, home: &Path) -> Result<(PathBuf, &
     })
 }
 
-fn story(name: &str, firsthand: &Path) -> Result<()> {
-    let (host, installed) = name.split_once('=').unwrap_or((name, name));
-    let folder = tempfile::tempdir()?;
-    let [root, home] = ["shop", "home"].map(|name| folder.path().join(name));
-    [&home, &root.join("theirs"), &root.join("mine")].into_iter().try_for_each(fs::create_dir_all)?;
-    let folders = [firsthand.to_owned(), tool("node", "nodejs")?].map(|program| program.with_file_name(""));
-    let path = env::join_paths(folders.into_iter().chain(["/usr/bin".into(), "/bin".into()]))?;
-    let command = |program: &Path, arguments: &str| {
-        let mut command = Command::new(program);
-        command
-            .args(arguments.split(' '))
-            .current_dir(&root)
-            .env_clear()
-            .env("HOME", &home)
-            .env("PATH", &path)
-            .stdin(Stdio::null());
-        command
-    };
-    let ask = |line: &str| {
-        anyhow::Ok(serde_json::from_str::<Value>(&run(&mut command(firsthand, &format!("{line} --json")))?)?)
-    };
-    run(&mut command("git".as_ref(), "init -q"))?;
-    ask(&format!("init --host {installed}")).and(ask("lease acquire theirs --holder alice"))?;
+/// A scratch repository and home, for one story in one host.
+struct Stage<'a> {
+    name: &'a str,
+    host: &'a str,
+    /// The hosts that `init` is run for.
+    installed: &'a str,
+    firsthand: &'a Path,
+    root: PathBuf,
+    home: PathBuf,
+    path: OsString,
+    _folder: TempDir,
+}
 
-    let model = Model::start(vec![
-        shell(host, "touch allowed"),
-        shell(host, "cd theirs && touch denied"),
-        write(host, &root.join("theirs/file")),
-        write(host, &root.join("firsthand.toml")),
-        shell(host, "firsthand lease acquire mine"),
-        write(host, &root.join("mine/file")),
-        shell(host, "perl -e 'system(q(true))'"),
-        shell(host, "firsthand lease list --json > leases.json"),
-    ])?;
-    let (program, arguments, variables) = launch(host, &format!("http://{}", model.address), &root, &home)?;
-    let mut agent = command("timeout".as_ref(), "-k 5 180");
-    run(agent
-        .arg(program)
-        .args(arguments.split(' '))
-        .envs(variables.split(' ').filter_map(|pair| pair.split_once('='))))?;
-
-    let told =
-        model.requests.lock().expect("no server thread panics").pop().context("the host never asked the model")?;
-    let (log, exists) = (ask("log")?, |name| root.join(name).exists());
-    let denial = log["entries"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find(|entry| entry["decision"] == "deny")
-        .unwrap_or(&Value::Null);
-    let during: Value =
-        serde_json::from_slice(&fs::read(root.join("leases.json")).unwrap_or_default()).unwrap_or_default();
-    let held = |pattern| {
-        during["leases"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .any(|lease| lease["pattern"] == pattern && lease["holder"] == denial["holder"])
-    };
-    for (holds, claim) in [
-        (exists("allowed"), "an allowed call runs"),
-        (!exists("theirs/denied") && !exists("theirs/file"), "a deny stops a shell and a file tool"),
-        (!exists("firsthand.toml"), "the config is protected"),
-        (told.contains("theirs/file is in the lease"), "the reason reaches the model"),
-        (told.contains("`perl` may write anything"), "a warning reaches the model"),
-        (held("mine") && exists("mine/file"), "the agent takes a lease and edits inside it"),
-        (held("allowed"), "a write claims its file"),
-        (ask("lease list")?["leases"].as_array().map(Vec::len) == Some(1), "its claims and its lease end with it"),
-    ] {
-        ensure!(holds, "it is not so that {claim}. The journal:\n{}", run(&mut command(firsthand, "log"))?);
-        println!("{name}: {claim}");
+impl<'a> Stage<'a> {
+    fn set(name: &'a str, firsthand: &'a Path) -> Result<Self> {
+        let ((host, installed), folder) = (name.split_once('=').unwrap_or((name, name)), tempfile::tempdir()?);
+        let [root, home] = ["shop", "home"].map(|name| folder.path().join(name));
+        [&root, &home].into_iter().try_for_each(fs::create_dir)?;
+        let folders = [firsthand.to_owned(), tool("node", "nodejs")?].map(|program| program.with_file_name(""));
+        let path = env::join_paths(folders.into_iter().chain(["/usr/bin".into(), "/bin".into()]))?;
+        let stage = Self { name, host, installed, firsthand, root, home, path, _folder: folder };
+        run(&mut stage.command("git".as_ref(), "init -q")).map(|_| stage)
     }
-    Ok(())
+
+    fn command(&self, program: &Path, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).current_dir(&self.root).stdin(Stdio::null());
+        command.env_clear().env("HOME", &self.home).env("PATH", &self.path);
+        command
+    }
+
+    fn ask(&self, line: &str) -> Result<Value> {
+        Ok(serde_json::from_str(&run(&mut self.command(self.firsthand, &format!("{line} --json")))?)?)
+    }
+
+    fn shell(&self, command: &str) -> ToolCall {
+        let (name, input) = match self.host {
+            "codex" => ("exec_command", json!({ "cmd": command, "login": false })),
+            "gemini" => ("run_shell_command", json!({ "command": command })),
+            host => {
+                (if host == "claude" { "Bash" } else { "bash" }, json!({ "command": command, "description": "a step" }))
+            }
+        };
+        (name.to_owned(), input)
+    }
+
+    fn write(&self, name: &str) -> ToolCall {
+        let path = self.root.join(name);
+        let (name, input) = match self.host {
+            "codex" => (
+                "apply_patch",
+                json!(format!("*** Begin Patch\n*** Add File: {}\n+#\n*** End Patch\n", path.display())),
+            ),
+            "copilot" => ("create", json!({ "path": path, "file_text": "#" })),
+            host => {
+                (if host == "claude" { "Write" } else { "write_file" }, json!({ "file_path": path, "content": "#" }))
+            }
+        };
+        (name.to_owned(), input)
+    }
+
+    fn mcp(&self, tool: &str, input: Value) -> ToolCall {
+        let server = match self.host {
+            "codex" => "mcp__firsthand.",
+            "gemini" => "mcp_firsthand_",
+            "copilot" => "firsthand-",
+            _ => "mcp__firsthand__",
+        };
+        (format!("{server}{tool}"), input)
+    }
+
+    /// Returns each request that the host made of the model.
+    fn play(&self, script: Vec<Option<ToolCall>>) -> Result<Vec<String>> {
+        let model = Model::start(script)?;
+        let (program, arguments, variables) =
+            launch(self.host, &format!("http://{}", model.address), &self.root, &self.home)?;
+        let variables = variables.split(' ').filter_map(|pair| pair.split_once('='));
+        run(self.command("timeout".as_ref(), "-k 5 180").arg(program).args(arguments.split(' ')).envs(variables))?;
+        Ok(std::mem::take(&mut *model.requests.lock().expect("no server thread panics")))
+    }
+
+    fn check(&self, claims: &[(bool, &str)]) -> Result<()> {
+        for (holds, claim) in claims {
+            ensure!(
+                holds,
+                "it is not so that {claim}. The journal:\n{}",
+                run(&mut self.command(self.firsthand, "log"))?
+            );
+            println!("{}: {claim}", self.name);
+        }
+        Ok(())
+    }
 }

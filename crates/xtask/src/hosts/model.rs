@@ -8,7 +8,7 @@ use std::thread;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-pub(super) type ToolCall = (&'static str, Value);
+pub(super) type ToolCall = (String, Value);
 
 pub(super) struct Model {
     pub(super) address: SocketAddr,
@@ -17,7 +17,8 @@ pub(super) struct Model {
 }
 
 impl Model {
-    pub(super) fn start(calls: Vec<ToolCall>) -> Result<Self> {
+    /// Where there is no call, and after the last, it ends its turn.
+    pub(super) fn start(calls: Vec<Option<ToolCall>>) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let model = Self { address: listener.local_addr()?, requests: Arc::default() };
         let (requests, calls) = (Arc::clone(&model.requests), Arc::new(calls));
@@ -31,7 +32,7 @@ impl Model {
     }
 }
 
-fn serve(mut stream: &TcpStream, calls: &[ToolCall], requests: &Mutex<Vec<String>>) -> Result<()> {
+fn serve(mut stream: &TcpStream, calls: &[Option<ToolCall>], requests: &Mutex<Vec<String>>) -> Result<()> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
@@ -39,8 +40,8 @@ fn serve(mut stream: &TcpStream, calls: &[ToolCall], requests: &Mutex<Vec<String
     reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
 
     let mut requests = requests.lock().expect("no server thread panics");
-    let is_own = body.contains(&format!("\"name\":\"{}\"", calls[0].0));
-    let (number, call) = (requests.len(), calls.get(requests.len()).filter(|_| is_own));
+    let is_own = calls[0].as_ref().is_some_and(|(name, _)| body.contains(&format!("\"name\":\"{name}\"")));
+    let (number, call) = (requests.len(), calls.get(requests.len()).and_then(Option::as_ref).filter(|_| is_own));
     requests.extend(is_own.then_some(body));
     let id = format!("call_{number}");
     let events = match head.first().map_or("", String::as_str) {
@@ -70,7 +71,9 @@ fn responses(id: &str, call: Option<&ToolCall>) -> Vec<Value> {
             json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": input })
         }
         Some((name, input)) => {
-            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() })
+            let (namespace, name) =
+                name.split_once('.').map_or((None, &**name), |(namespace, name)| (Some(namespace), name));
+            json!({ "type": "function_call", "call_id": id, "namespace": namespace, "name": name, "arguments": input.to_string() })
         }
         None => {
             json!({ "type": "message", "role": "assistant", "id": id, "content": [{ "type": "output_text", "text": "done" }] })

@@ -3,10 +3,16 @@
 mod advice;
 mod commands;
 mod dialects;
+mod doctor;
+mod done;
 mod faults;
 mod init;
 mod leases;
+mod mcp;
 mod protection;
+mod requiring;
+mod tree;
+mod verify;
 
 use std::fs;
 use std::io::Write;
@@ -19,6 +25,7 @@ use tempfile::TempDir;
 use crate::support::{Answer, firsthand};
 
 const HOOK: &str = env!("CARGO_BIN_EXE_firsthand-hook");
+const COMMIT: &str = "git -c user.name=Test -c user.email=test@example.invalid commit -qm step";
 
 struct Repo {
     _folder: TempDir,
@@ -80,9 +87,7 @@ impl Repo {
         let repo = Self { _folder: folder, root, home };
         fs::create_dir(&repo.home).unwrap();
         ["src/api/users.py", "src/ui/app.js", "README.md"].iter().for_each(|name| repo.put(name, "text\n"));
-        repo.bash(
-            "git init -q && git add . && git -c user.name=Test -c user.email=test@example.invalid commit -qm start",
-        );
+        repo.bash(&format!("git init -q && git add . && {COMMIT}"));
         repo
     }
 

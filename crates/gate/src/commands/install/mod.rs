@@ -1,0 +1,119 @@
+//! `firsthand init`: our entries in the hosts' settings, with all else left as it was written.
+
+mod files;
+pub(super) mod hooks;
+mod json;
+pub(super) mod server;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+
+use firsthand_record::gate::{HostSettings, Installation, Part};
+use firsthand_record::{Classification, Failure, ReasonCode, Stage};
+use firsthand_workspace::{EXECUTABLES, STATE_FOLDER, Workspace};
+
+pub(super) use self::files::read;
+use super::{Answered, found};
+use crate::hosts::Host;
+use crate::shell_word;
+
+const SKILL: &str = include_str!("SKILL.md");
+
+/// How hosts are to start this installation.
+pub(super) struct Programs {
+    pub(super) firsthand: String,
+    /// The words before a hook's own arguments.
+    pub(super) hook: Vec<String>,
+}
+
+impl Programs {
+    pub(super) fn here() -> Result<Self, Failure> {
+        let own =
+            std::env::current_exe().map_err(|error| Failure::usage(format!("cannot find this executable: {error}")))?;
+        let text = |path: PathBuf| {
+            let refusal = |_| Failure::usage("this executable's path is not UTF-8").with_hint("install it elsewhere");
+            path.into_os_string().into_string().map_err(refusal)
+        };
+        let [_, small] = EXECUTABLES.map(|name| own.with_file_name(name));
+        let firsthand = text(own)?;
+        let hook = if small.is_file() { vec![text(small)?] } else { vec![firsthand.clone(), "hook".to_owned()] };
+        Ok(Self { firsthand, hook })
+    }
+
+    pub(super) fn hook_command(&self) -> String {
+        self.hook.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+pub fn init(hosts: &[Host], parts: &[Part]) -> Answered<Installation> {
+    set_parts("init", hosts, parts, Some(&Programs::here()?))
+}
+
+pub fn uninstall(hosts: &[Host], parts: &[Part]) -> Answered<Installation> {
+    set_parts("init --remove", hosts, parts, None)
+}
+
+/// The file with our part as `programs` would have it, or without our part. None if nothing is left in it.
+fn edited(old: Option<&str>, host: Host, part: Part, programs: Option<&Programs>) -> Result<Option<String>, String> {
+    match (part, old, programs) {
+        (_, None, None) => Ok(None),
+        (Part::Hooks, ..) => {
+            hooks::edited(old.unwrap_or_default(), host, programs.map(Programs::hook_command).as_deref())
+        }
+        (Part::Mcp, ..) => server::edited(old.unwrap_or_default(), host, programs.map(|programs| &*programs.firsthand)),
+        (Part::Skill, None, _) => Ok(Some(SKILL.to_owned())),
+        (Part::Skill, Some(old), None) if is_our_skill(old) => Ok(None),
+        (Part::Skill, Some(old), _) => Ok(Some(old.to_owned())),
+    }
+}
+
+/// As git may have checked it out.
+fn is_our_skill(text: &str) -> bool {
+    text.lines().eq(SKILL.lines())
+}
+
+fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Programs>) -> Answered<Installation> {
+    let workspace = Workspace::current()?;
+    if programs.is_some() {
+        workspace.config()?;
+    }
+    // Every file is understood before any is written. Some hosts and parts share one.
+    let (mut texts, mut settings) = (BTreeMap::new(), Vec::new());
+    let hosts = Host::ALL.into_iter().filter(|host| hosts.contains(host));
+    for (host, &part) in hosts.flat_map(|host| parts.iter().map(move |part| (host, part))) {
+        let file = host.file(part);
+        let refuse = |cause: String| {
+            Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), format!("{file}: {cause}"))
+                .with_hint("correct that file, and run this again; nothing was changed")
+        };
+        let stored = read(&workspace.root().join(file)).map_err(|error| refuse(error.to_string()))?;
+        let old: Option<String> = texts.get(file).cloned().unwrap_or(stored);
+        let new = edited(old.as_deref(), host, part, programs).map_err(refuse)?;
+        let next_step = match part {
+            Part::Skill if new.as_deref().is_some_and(|text| !is_our_skill(text)) => {
+                Some("it differs from this version's, and was left as it is; delete it to have it written anew")
+            }
+            _ => host.next_step(part).filter(|_| programs.is_some()),
+        };
+        let changed = new != old;
+        if programs.is_some() || changed || next_step.is_some() || (part == Part::Hooks && old.is_some()) {
+            let (host, file, next_step) = (host.name().to_owned(), file.to_owned(), next_step.map(str::to_owned));
+            settings.push(HostSettings { host, part, file, changed, next_step });
+        }
+        texts.extend(changed.then_some((file, new)));
+    }
+
+    let unwritable = |name: &str, error: io::Error| {
+        Failure::error(Classification::OutputFailed, Stage::Perform, format!("cannot write {name}: {error}"))
+            .with_hint("check that you may write there and that the disk has room, and run this again")
+    };
+    if programs.is_some() {
+        workspace.create_state().map_err(|error| unwritable(STATE_FOLDER, error))?;
+    }
+    for (file, text) in texts {
+        files::store(&workspace.root().join(file), text.as_deref(), workspace.root())
+            .map_err(|error| unwritable(file, error))?;
+    }
+    found(verb, workspace.root(), Installation { hosts: settings })
+}

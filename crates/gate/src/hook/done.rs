@@ -1,0 +1,154 @@
+//! Done means evidence: a turn that changed the tree is sent back, once, unless what is required has passed on it.
+
+use std::env;
+use std::path::PathBuf;
+
+use firsthand_record::Failure;
+use firsthand_record::gate::{Decision, Rule, Ruling};
+use firsthand_record::verify::{Requirement, Verification};
+use firsthand_shell::{Footprint, OwnCall};
+use firsthand_workspace::time::Moment;
+use firsthand_workspace::{CONFIG_FILE, Config, Snapshot, Turn, Workspace};
+
+use super::{Occasion, PROJECT_VARIABLES, Visit};
+use crate::hosts::{Action, Phase};
+use crate::requirements::verification;
+use crate::ruling;
+
+/// Some hosts hand our reason back as the next prompt. This tells it from the user's.
+const SENT_BACK: &str = "This turn changed the working tree, and is not done until";
+
+/// Those besides `own` that a turn answers to, so that moving to another folder drops no requirement.
+pub(super) fn enclosing(occasion: &Occasion, own: Option<&Workspace>) -> Vec<Workspace> {
+    let project = || PROJECT_VARIABLES.iter().find_map(|name| PathBuf::from(env::var_os(name)?).canonicalize().ok());
+    let start = own.map_or_else(|| project().unwrap_or(occasion.folder.clone()), |own| own.root().to_owned());
+    let folders = start.ancestors().skip(own.iter().len());
+    let found: Vec<_> =
+        folders.filter_map(Workspace::with_state_at).filter(|found| !required(found).is_empty()).collect();
+    // A linked worktree has the requirements of its own copy of the config.
+    let is_apart = |own: &Workspace| own.root().join(".git").is_file() && !required(own).is_empty();
+    if !found.is_empty() && own.is_some_and(is_apart) { Vec::new() } else { found }
+}
+
+fn required(workspace: &Workspace) -> Vec<String> {
+    workspace.config().map(|config| config.stop.require).unwrap_or_default()
+}
+
+impl Visit<'_> {
+    /// Notes a call that is going ahead.
+    pub(super) fn note_in_turn(&mut self, occasion: &Occasion, footprint: &Footprint) {
+        let is_harmless = matches!(occasion.event.tool.action(), Action::ReadHere | Action::Shell);
+        let writes_itself = |call: &OwnCall| call.arguments.iter().any(|word| word == "replace" || word == "init");
+        let is_unlisted =
+            !is_harmless || !footprint.unknown.is_empty() || footprint.own_calls.iter().any(writes_itself);
+        let may_write = is_unlisted || footprint.has_known_writes();
+        let (workspace, turn) = (self.workspace, &mut self.conversation().turn);
+        // The host has not told of a prompt, and only the tree can show whether this call wrote.
+        if may_write && !footprint.has_known_writes() && !turn.may_have_written && turn.tree.is_none() {
+            turn.tree = (!required(workspace).is_empty()).then(|| digest(&workspace.snapshot())).flatten();
+        }
+        (turn.has_called, turn.may_have_written) = (true, turn.may_have_written || may_write);
+    }
+}
+
+fn digest(tree: &Result<Snapshot, Failure>) -> Option<String> {
+    tree.as_ref().ok().map(|tree| tree.digest().to_owned())
+}
+
+/// For a prompt or a stop. The tree is read before the state is locked, since that may take a while.
+pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Ruling> {
+    let (event, config) = (&occasion.event, workspace.config());
+    let required = config.as_ref().map(|config| config.stop.require.clone()).unwrap_or_default();
+    let tree = (!required.is_empty()).then(|| workspace.snapshot());
+    let verified = config.as_ref().ok().zip(tree.as_ref()).filter(|_| event.phase == Phase::Stop);
+    let verified =
+        verified.map(|(config, tree)| verification(workspace, config, tree.as_ref().map_err(Failure::clone)?));
+
+    let mut visit = Visit::begin(occasion, workspace);
+    let (ended, dialect) = (visit.conversation().turn.clone(), occasion.dialect as u8);
+    let goes_on = match event.phase {
+        // Where the gate is set for two dialects, a host tells it of one stop in both.
+        Phase::Stop => ended.sent_back.is_some_and(|other| other != dialect),
+        _ => ended.sent_back.is_some() && event.content.contains(SENT_BACK),
+    };
+    if goes_on {
+        return None;
+    }
+    let resumptions = if event.phase == Phase::Stop { event.resumptions } else { ended.resumptions };
+    let next =
+        Turn { tree: tree.as_ref().and_then(digest), required, began: visit.now, resumptions, ..Turn::default() };
+    let ruling = match verified {
+        _ if event.phase != Phase::Stop => None,
+        Some(verified) if !is_met(&verified) && visit.has_changed_tree(&ended, next.tree.as_deref()) => {
+            let is_again = ended.sent_back.is_some() || event.is_resumed || resumptions > ended.resumptions;
+            visit.conversation().turn.sent_back = Some(dialect);
+            // Unless that is remembered, it could be sent back for ever.
+            if !is_again && !event.was_cut_short && visit.state.keep(&mut visit.stored).is_ok() {
+                return Some(ruling(Decision::Deny, Rule::Unverified, orders(&verified)));
+            }
+            Some(remark(&verified))
+        }
+        _ => unasked(&ended, &config),
+    };
+    visit.conversation().turn = next;
+    let _ = visit.state.keep(&mut visit.stored);
+    ruling.map(|message| crate::ruling(Decision::Warn, Rule::Unverified, message))
+}
+
+fn is_met(verified: &Result<Verification, Failure>) -> bool {
+    verified.as_ref().is_ok_and(|verified| verified.unmet().next().is_none())
+}
+
+impl Visit<'_> {
+    /// What a person or another agent changed while the turn only read is not the turn's.
+    fn has_changed_tree(&self, turn: &Turn, tree: Option<&str>) -> bool {
+        let is_as_it_was = tree.is_some() && tree == turn.tree.as_deref();
+        if is_as_it_was || turn.has_called {
+            return !is_as_it_was && turn.may_have_written;
+        }
+        // A host that told of no call may have made some. Then only another agent accounts for a change.
+        let (own, since) = (self.stored.conversation.key(), turn.began.max(Moment(1)));
+        let mut others =
+            self.state.conversations().map(|stored| stored.conversation).filter(|other| other.key() != own);
+        !others.any(|other| turn.tree.is_some() && other.last_call >= since)
+            && tree.is_some()
+            && (turn.tree.is_some() || self.workspace.has_uncommitted_changes().unwrap_or(true))
+    }
+}
+
+fn described(requirement: &Requirement) -> String {
+    format!("`{}` is {} ({})", requirement.id, requirement.status.name(), requirement.because)
+}
+
+fn orders(verified: &Result<Verification, Failure>) -> String {
+    match verified {
+        Ok(verified) => {
+            let steps = verified.unmet().map(|unmet| format!("{}: run `{}`.", described(unmet), unmet.command));
+            format!(
+                "{SENT_BACK} what is required has passed on it. {} Mend what fails, and run these last, from the \
+                 workspace's root. If you cannot, tell the user that the work is unverified.",
+                steps.collect::<Vec<_>>().join(" ")
+            )
+        }
+        Err(failure) => format!(
+            "{SENT_BACK} you have told the user that its evidence could not be checked: {failure}. To mend it, {}.",
+            failure.hint().unwrap_or("ask them")
+        ),
+    }
+}
+
+fn remark(verified: &Result<Verification, Failure>) -> String {
+    let cause = match verified {
+        Ok(verified) => verified.unmet().map(described).collect::<Vec<_>>().join("; "),
+        Err(failure) => failure.to_string(),
+    };
+    format!("The turn ended unverified: {cause}.")
+}
+
+/// What was required as the turn began, and was not asked of it at its end.
+fn unasked(ended: &Turn, config: &Result<Config, Failure>) -> Option<String> {
+    let is_dropped = |id: &&String| !config.as_ref().is_ok_and(|config| config.stop.require.contains(id));
+    let dropped: Vec<_> = ended.required.iter().filter(is_dropped).map(|id| format!("`{id}`")).collect();
+    (!dropped.is_empty())
+        .then(|| format!("{} was not checked, since {CONFIG_FILE} changed during the turn.", dropped.join(", ")))
+}

@@ -1,0 +1,64 @@
+//! Asking git which files count. It is never let write, or start a program that the repository names.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use firsthand_record::Failure;
+
+use super::cannot_tell;
+
+/// A `git ls-files` that is under way.
+pub(super) struct Listing(Child);
+
+pub(super) fn is_repository(folder: &Path) -> bool {
+    folder.join(".git").symlink_metadata().is_ok()
+}
+
+pub(super) fn path_of(listed: &[u8]) -> &Path {
+    OsStr::from_bytes(listed).as_ref()
+}
+
+impl Listing {
+    pub(super) fn begin(repository: &Path) -> Result<Self, Failure> {
+        start_git(repository, &["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).map(Self)
+    }
+
+    /// Sorted, from the repository's root. A submodule, or another repository inside it, is one path.
+    pub(super) fn finish(self) -> Result<Vec<Vec<u8>>, Failure> {
+        let listed = output_of(self.0)?;
+        let paths = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
+        let mut paths: Vec<_> = paths.map(|path| path.strip_suffix(b"/").unwrap_or(path).to_owned()).collect();
+        paths.sort();
+        // A file with a merge conflict is listed once for each side.
+        paths.dedup();
+        Ok(paths)
+    }
+}
+
+pub(super) fn is_dirty(repository: &Path) -> Result<bool, Failure> {
+    Ok(!output_of(start_git(repository, &["status", "--porcelain", "--untracked-files=normal"])?)?.is_empty())
+}
+
+fn start_git(repository: &Path, arguments: &[&str]) -> Result<Child, Failure> {
+    let mut git = Command::new("git");
+    git.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(arguments).current_dir(repository);
+    // Inside one of git's own hooks, these are set for that hook's repository and commit.
+    git.env("GIT_DIR", ".git").env("GIT_WORK_TREE", ".").env_remove("GIT_INDEX_FILE").env_remove("GIT_COMMON_DIR");
+    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|error| failed(&error))
+}
+
+fn output_of(git: Child) -> Result<Vec<u8>, Failure> {
+    let output = git.wait_with_output().map_err(|error| failed(&error))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    output
+        .status
+        .success()
+        .then_some(output.stdout)
+        .ok_or_else(|| failed(&complaint.lines().next().unwrap_or("it failed")))
+}
+
+fn failed(cause: &dyn std::fmt::Display) -> Failure {
+    cannot_tell(format!("cannot tell what the working tree holds: git: {cause}"), "check that `git status` works here")
+}
