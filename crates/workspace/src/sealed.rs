@@ -18,7 +18,8 @@ const MAGIC: &[u8] = b"fhstate";
 const VERSION: u8 = 1;
 const CHECKED_FROM: usize = 16;
 const HEADER_BYTES: usize = 32;
-const MAX_BYTES: u64 = 64 << 20;
+/// Room for the hashes of several million files.
+const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Condition {

@@ -1,48 +1,33 @@
 //! A digest of the tracked and unignored files: their paths, kinds and bytes, and nothing of git's own state.
 
+mod files;
 mod listing;
 mod stamp;
 
-use std::collections::HashMap;
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::fmt::Display;
+use std::path::Path;
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use firsthand_record::{Failure, ReasonCode, Stage, Tree};
 use sha2::{Digest, Sha256};
 
-use self::listing::{Listing, path_of};
-use self::stamp::Stamp;
+use self::files::Seen;
+use self::listing::{Listing, path_of, paths_in};
 use crate::sealed::{SealedFile, seal};
 use crate::time::Moment;
 use crate::{Workspace, relative_to};
 
 const HASHES_FILE: &str = "hashes";
-/// Fewer files than this are looked at before another thread has started.
-const FILES_PER_THREAD: usize = 256;
+/// Storing a file's hash takes as long as hashing this many bytes.
+const COST_OF_STORING: u64 = 200;
 const MAX_NAMED: usize = 10;
-
-type Hash = [u8; 32];
-/// What each file hashed to while it had that stamp.
-type Hashes = HashMap<u128, Hash>;
 
 /// The working tree at one moment.
 pub struct Snapshot {
-    repository: PathBuf,
     /// In the order of their paths.
     files: Vec<Seen>,
     digest: String,
-}
-
-struct Seen {
-    path: Vec<u8>,
-    hash: Hash,
-    changed: Moment,
-    /// Only if any later write must change it.
-    settled_stamp: Option<u128>,
 }
 
 /// Takes the tree before a command, and again after it.
@@ -50,7 +35,8 @@ pub struct TreeWatch {
     before: Result<(Workspace, Snapshot), Failure>,
 }
 
-fn cannot_tell(detail: String, hint: &str) -> Failure {
+fn cannot_tell(cause: impl Display, hint: &str) -> Failure {
+    let detail = format!("cannot tell what the working tree holds: {cause}");
     Failure::not_evaluated(ReasonCode::UnknownTree, Some(Stage::Prepare), detail).with_hint(hint)
 }
 
@@ -67,45 +53,47 @@ impl Workspace {
 
     fn repository(&self) -> Result<&Path, Failure> {
         self.root().ancestors().find(|folder| listing::is_repository(folder)).ok_or_else(|| {
-            let detail = "cannot tell what the working tree holds: it is not in a git repository".to_owned();
-            cannot_tell(detail, "run `git init` at the project's root, so that git can say which files count")
+            cannot_tell(
+                "it is not in a git repository",
+                "run `git init` at the project's root, so that git can say which files count",
+            )
         })
     }
 
     fn snapshot_after(&self, earlier: Option<&Snapshot>) -> Result<Snapshot, Failure> {
-        let (repository, listing) = self.repository().and_then(|folder| Ok((folder, Listing::begin(folder)?)))?;
-        let stored = || SealedFile::open(&self.state_folder().join(HASHES_FILE));
-        let known: Hashes = match earlier {
-            Some(earlier) => earlier.hashes().collect(),
-            None => stored().value().unwrap_or_default(),
-        };
-        let snapshot = Snapshot::of(repository, scan(repository, listing.finish()?, &known)?);
+        let repository = self.repository()?;
+        let (listing, hashes) = (Listing::begin(repository)?, self.state_folder().join(HASHES_FILE));
+        // git needs one core, and meanwhile the others look at the files that were there before.
+        let files = thread::scope(|scope| {
+            let listed = scope.spawn(|| listing.finish());
+            let stored: Vec<Seen> =
+                earlier.is_none().then(|| SealedFile::open(&hashes).value()).flatten().unwrap_or_default();
+            let unchanged = files::unchanged(repository, earlier.map_or(&stored, |earlier| &earlier.files));
+            let listed = listed.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            files::scan(repository, &paths_in(&listed), &unchanged)
+        })?;
 
         let inside = relative_to(repository, self.root()).unwrap_or_default();
-        if !inside.is_empty() && !snapshot.files.iter().any(|file| path_of(&file.path).starts_with(&*inside)) {
-            let detail = format!("cannot tell what the working tree holds: {} ignores all of it", repository.display());
-            return Err(cannot_tell(detail, "run `git init` at the workspace's root, or stop ignoring it"));
+        if !inside.is_empty() && !files.iter().any(|file| path_of(&file.path).starts_with(&*inside)) {
+            let cause = format!("{} ignores all of it", repository.display());
+            return Err(cannot_tell(cause, "run `git init` at the workspace's root, or stop ignoring it"));
         }
-        // Storing them all takes as long as hashing a small share of them again.
-        let unknown =
-            snapshot.files.iter().filter(|file| file.settled_stamp.is_some_and(|at| !known.contains_key(&at)));
-        let cost: u64 = unknown.map(|file| snapshot.cost_of_hashing(file)).take(1000).sum();
-        if cost > snapshot.files.len() as u64 * 100 && self.has_state() {
-            let sealed = seal(&snapshot.hashes().collect::<Vec<_>>(), 0);
+        if files.iter().map(|file| file.worth).sum::<u64>() > files.len() as u64 * COST_OF_STORING && self.has_state() {
+            let sealed = seal(&files, 0);
             let state = self.lock_state(Duration::ZERO);
-            let _ = state.writable().and_then(|()| stored().write(&sealed, false));
+            let _ = state.writable().and_then(|()| SealedFile::open(&hashes).write(&sealed, false));
         }
-        Ok(snapshot)
+        Ok(Snapshot::of(files))
     }
 }
 
 impl Snapshot {
-    fn of(repository: &Path, files: Vec<Seen>) -> Self {
+    fn of(files: Vec<Seen>) -> Self {
         let mut hasher = Sha256::new();
         for file in &files {
             [&file.path[..], b"\0", &file.hash].iter().for_each(|part| hasher.update(part));
         }
-        Self { repository: repository.to_owned(), files, digest: format!("sha256:{:x}", hasher.finalize()) }
+        Self { files, digest: format!("sha256:{:x}", hasher.finalize()) }
     }
 
     pub fn digest(&self) -> &str {
@@ -121,17 +109,7 @@ impl Snapshot {
         self.files.iter().filter(move |file| file.changed >= moment).map(Seen::name)
     }
 
-    /// As a number of bytes that would take as long.
-    fn cost_of_hashing(&self, file: &Seen) -> u64 {
-        const OPENING: u64 = 10_000;
-        OPENING + fs::symlink_metadata(self.repository.join(path_of(&file.path))).map_or(0, |found| found.len())
-    }
-
-    fn hashes(&self) -> impl Iterator<Item = (u128, Hash)> {
-        self.files.iter().filter_map(|file| Some((file.settled_stamp?, file.hash)))
-    }
-
-    fn hash_of(&self, path: &[u8]) -> Option<Hash> {
+    fn hash_of(&self, path: &[u8]) -> Option<[u8; 32]> {
         self.files.binary_search_by(|file| file.path[..].cmp(path)).ok().map(|at| self.files[at].hash)
     }
 
@@ -163,69 +141,4 @@ impl TreeWatch {
         });
         compared.unwrap_or_else(|failure| Tree::Unknown { unknown: failure.detail().to_owned() })
     }
-}
-
-/// Looks at each of the sorted `paths`, and into each that is a repository of its own.
-fn scan(root: &Path, paths: Vec<Vec<u8>>, known: &Hashes) -> Result<Vec<Seen>, Failure> {
-    let started = SystemTime::now();
-    let look_at_all = |paths: &[Vec<u8>]| {
-        let mut files = Vec::with_capacity(paths.len());
-        paths.iter().try_for_each(|path| look(root, path, known, started, &mut files)).map(|()| files)
-    };
-    let threads =
-        if paths.len() > FILES_PER_THREAD { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
-    let mut shares = paths.chunks(paths.len().div_ceil(threads).max(FILES_PER_THREAD));
-    let own = shares.next().unwrap_or_default();
-    thread::scope(|scope| {
-        let others: Vec<_> = shares.map(|share| scope.spawn(move || look_at_all(share))).collect();
-        let mut files = look_at_all(own)?;
-        for other in others {
-            files.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(files)
-    })
-}
-
-fn look(root: &Path, path: &[u8], known: &Hashes, started: SystemTime, files: &mut Vec<Seen>) -> Result<(), Failure> {
-    let place = root.join(path_of(path));
-    let unreadable = |error: io::Error| {
-        let detail = format!("cannot tell what the working tree holds: {}: {error}", path_of(path).display());
-        cannot_tell(detail, "make that file readable, or have git ignore it")
-    };
-    let is_gone = |error: &io::Error| [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind());
-    let metadata = match fs::symlink_metadata(&place) {
-        Err(error) if is_gone(&error) => return Ok(()),
-        found => found.map_err(unreadable)?,
-    };
-    if metadata.is_dir() {
-        if listing::is_repository(&place) {
-            let inner = Listing::begin(&place)?.finish()?;
-            files.extend(scan(root, inner.iter().map(|name| [path, b"/", name].concat()).collect(), known)?);
-        }
-        return Ok(());
-    }
-    let stamp = Stamp::of(path, &metadata);
-    let hash = match known.get(&stamp.key).map_or_else(|| content(&place, &metadata), |hash| Ok(*hash)) {
-        Err(error) if is_gone(&error) => return Ok(()),
-        // Nor can the command read it, and its stamp still shows when it is written.
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => Sha256::digest(stamp.key.to_le_bytes()).into(),
-        hashed => hashed.map_err(unreadable)?,
-    };
-    let settled_stamp = stamp.is_settled(started).then_some(stamp.key);
-    files.push(Seen { path: path.to_owned(), hash, changed: stamp.changed.into(), settled_stamp });
-    Ok(())
-}
-
-fn content(path: &Path, metadata: &Metadata) -> io::Result<Hash> {
-    let mut hasher = Sha256::new();
-    if metadata.is_symlink() {
-        hasher.update([b"link ", fs::read_link(path)?.as_os_str().as_encoded_bytes()].concat());
-    } else if metadata.is_file() {
-        hasher.update(if metadata.permissions().mode() & 0o100 == 0 { b"file " } else { b"exec " });
-        let file = File::options().read(true).custom_flags(firsthand_sys::OPEN_PLAIN_FILE).open(path)?;
-        // A file that grows while it is read gets another stamp.
-        io::copy(&mut file.take(metadata.len()), &mut hasher)?;
-    }
-    Ok(hasher.finalize().into())
 }

@@ -25,16 +25,19 @@ impl Listing {
         start_git(repository, &["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).map(Self)
     }
 
-    /// Sorted, from the repository's root. A submodule, or another repository inside it, is one path.
-    pub(super) fn finish(self) -> Result<Vec<Vec<u8>>, Failure> {
-        let listed = output_of(self.0)?;
-        let paths = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
-        let mut paths: Vec<_> = paths.map(|path| path.strip_suffix(b"/").unwrap_or(path).to_owned()).collect();
-        paths.sort();
-        // A file with a merge conflict is listed once for each side.
-        paths.dedup();
-        Ok(paths)
+    pub(super) fn finish(self) -> Result<Vec<u8>, Failure> {
+        output_of(self.0)
     }
+}
+
+/// Sorted, from the repository's root. A submodule, or another repository inside it, is one path.
+pub(super) fn paths_in(listed: &[u8]) -> Vec<&[u8]> {
+    let paths = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
+    let mut paths: Vec<_> = paths.map(|path| path.strip_suffix(b"/").unwrap_or(path)).collect();
+    paths.sort();
+    // A file with a merge conflict is listed once for each side.
+    paths.dedup();
+    paths
 }
 
 pub(super) fn is_dirty(repository: &Path) -> Result<bool, Failure> {
@@ -60,5 +63,5 @@ fn output_of(git: Child) -> Result<Vec<u8>, Failure> {
 }
 
 fn failed(cause: &dyn std::fmt::Display) -> Failure {
-    cannot_tell(format!("cannot tell what the working tree holds: git: {cause}"), "check that `git status` works here")
+    cannot_tell(format!("git: {cause}"), "check that `git status` works here")
 }

@@ -1,33 +1,29 @@
 //! What the file system says of a file, which stands for its content once the file has been left alone.
 
 use std::fs::Metadata;
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use siphasher::sip128::{Hasher128, SipHasher13};
+use siphasher::sip::SipHasher13;
 
 /// The longest that the clock of a file system stands still: one that keeps fractions of a second, and FAT.
 const FINE_TICK: Duration = Duration::from_millis(50);
 const COARSE_TICK: Duration = Duration::from_millis(2050);
 
 pub(super) struct Stamp {
-    pub(super) key: u128,
+    pub(super) key: u64,
     /// Unlike the time of modification, no program can set it.
     pub(super) changed: SystemTime,
     tick: Duration,
 }
 
 impl Stamp {
-    pub(super) fn of(path: &[u8], file: &Metadata) -> Self {
+    pub(super) fn of(file: &Metadata) -> Self {
         let changed = UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
         let mut hasher = SipHasher13::new();
-        (path, file.ino(), file.len(), file.mode(), file.modified().ok(), changed).hash(&mut hasher);
-        Self {
-            key: hasher.finish128().as_u128(),
-            changed,
-            tick: if file.ctime_nsec() == 0 { COARSE_TICK } else { FINE_TICK },
-        }
+        (file.ino(), file.len(), file.mode(), file.modified().ok(), changed).hash(&mut hasher);
+        Self { key: hasher.finish(), changed, tick: if file.ctime_nsec() == 0 { COARSE_TICK } else { FINE_TICK } }
     }
 
     /// Whether a write after `moment` is certain to give another stamp. One in the same tick need not.
@@ -43,7 +39,7 @@ mod tests {
     #[test]
     fn a_stamp_stands_for_nothing_until_its_tick_is_over() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let stamp = Stamp::of(b"a", &file.as_file().metadata().unwrap());
+        let stamp = Stamp::of(&file.as_file().metadata().unwrap());
         let moments =
             [stamp.changed - FINE_TICK, stamp.changed, stamp.changed + stamp.tick, stamp.changed + 2 * stamp.tick];
         assert_eq!(moments.map(|moment| stamp.is_settled(moment)), [false, false, false, true]);

@@ -31,8 +31,15 @@ fn the_command_sees_what_it_would_see_without_us() {
         grep -E '^(SigBlk|SigIgn|Cap|NoNewPrivs|Seccomp|TracerPid)' /proc/self/status
         read own rest </proc/self/stat; echo $((own - $$))";
     let project = Project::script(script);
-    let mut direct = Command::new("/bin/sh");
-    let direct = direct.args(["-c", script]).env_clear().env("PATH", PATH).current_dir(&project.root).output().unwrap();
+    let mut direct = Command::new("/usr/bin/env");
+    // A shell has its background jobs ignore these, and `run` does not pass that on.
+    let direct = direct
+        .args(["--default-signal=INT,QUIT", "/bin/sh", "-c", script])
+        .env_clear()
+        .env("PATH", PATH)
+        .current_dir(&project.root)
+        .output()
+        .unwrap();
     assert_eq!(project.run().text(), String::from_utf8(direct.stdout).unwrap());
 }
 
