@@ -68,10 +68,10 @@ fn each_problem_comes_with_its_fix() {
 #[test]
 fn a_hook_that_lets_the_test_event_pass_is_a_problem() {
     let repo = Repo::new();
-    let script = "cp $(which firsthand) ~ && echo '#!/bin/cat' > ~/firsthand-hook && chmod +x ~/firsthand-hook && \
+    let script = "cp $(which firsthand) ~ && printf '#!/bin/sh\\ncat >/dev/null' > ~/firsthand-hook && chmod +x ~/firsthand-hook && \
         ~/firsthand init && ~/firsthand doctor > ../said";
     assert_eq!(repo.bash(script), Some(1));
-    assert!(repo.read("../said").contains("PROBLEM  claude"), "{}", repo.read("../said"));
+    assert!(repo.read("../said").contains("its hook let a test event pass"), "{}", repo.read("../said"));
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn many_files_give_the_same_digest_from_stored_damaged_or_no_hashes() {
     assert_eq!((repo.digest(), &repo.ask("verify").record["files"]), (unstored.clone(), &json!(1206)));
     repo.bash("printf damage | dd of=.firsthand/hashes bs=1 seek=500 conv=notrunc");
     assert_eq!(repo.digest(), unstored);
-    repo.put("many/6/999", "998");
+    repo.put("many/5/999", "998");
     assert_ne!(repo.digest(), unstored);
 }
 
