@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, value_parser};
 use firsthand_runtimes::Target;
 
-const EXIT_CODES: &str = "\
+const AFTER_HELP: &str = "\
+Example:
+  firsthand heap roots --pid 4213 --type CartView
+
 Exit codes:
   0  It looked, and what you asked about is not there
   1  It looked, and it is there
@@ -15,7 +18,7 @@ Exit codes:
 
 /// Replaces claims with evidence.
 #[derive(Debug, Parser)]
-#[command(name = "firsthand", version, after_help = EXIT_CODES)]
+#[command(name = "firsthand", version, after_help = AFTER_HELP)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -37,6 +40,7 @@ pub(crate) struct OutputFlags {
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Ask about the heap of a .NET, Node or JVM process or dump
+    #[command(after_help = "Example:\n  firsthand heap suspects --pid 4213")]
     Heap {
         #[command(subcommand)]
         question: HeapQuestion,
@@ -63,6 +67,8 @@ Exit codes:
   0  No problem was found
   1  One was")]
     Doctor,
+    #[command(flatten)]
+    Manual(crate::manuals::Command),
 }
 
 #[derive(Debug, Subcommand)]

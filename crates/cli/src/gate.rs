@@ -63,7 +63,7 @@ Exit codes:
         holder: HolderFlag,
     },
     /// Keep other agents from writing some paths
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  firsthand lease acquire src/api")]
     Lease(LeaseVerb),
     /// Let agents change protected files for a while. For a person only
     #[command(after_help = "Example:\n  firsthand override --for 10m")]

@@ -1,7 +1,6 @@
 //! `firsthand leak`.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -50,7 +49,7 @@ pub(crate) fn run(flags: Flags, output: OutputFlags, arguments: &[OsString]) -> 
         } else {
             EXAMPLE.into()
         };
-        return ExitCode::from(if io::stdout().write_all(text.as_bytes()).is_ok() { 0 } else { 2 });
+        return crate::manuals::print(text.as_bytes());
     };
     let is_json = output.json;
     let output = Output::new(output, flags.html, arguments);

@@ -6,6 +6,7 @@ mod flags;
 mod gate;
 mod heap;
 mod leak;
+mod manuals;
 mod mcp;
 mod output;
 mod output_file;
@@ -53,6 +54,7 @@ fn main() -> ExitCode {
             Command::Leak(flags) => leak::run(flags, output, &arguments),
             Command::Replace(flags) => replace::run(flags, Output::new(output, None, &arguments)),
             Command::Run(flags) => run::run(flags, Output::new(output, None, &arguments)),
+            Command::Manual(command) => manuals::run(&command),
             Command::Mcp(flags) => mcp::run(flags),
             Command::Doctor => doctor::run(Output::new(output, None, &arguments)),
             Command::Gate(command) => gate::run(command, Output::new(output, None, &arguments)),

@@ -15,10 +15,10 @@ use crate::render::{self, Style};
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Example:
-  firsthand init --host claude --mcp
+  firsthand mcp --attach
 
-A host starts it, and speaks to it on standard input and output. It runs commands and scenarios only by the ids that
-firsthand.toml lists, and replaces only the files that it allows.")]
+A host starts it, once `firsthand init --mcp` has told it to, and speaks to it on standard input and output.
+It runs commands and scenarios only by the ids that firsthand.toml lists, and replaces only the files that it allows.")]
 pub(crate) struct Flags {
     /// Let the heap tools pause and read running processes
     #[arg(long)]

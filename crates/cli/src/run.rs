@@ -25,7 +25,10 @@ firsthand run <ID> [--claim <TEXT>]
        firsthand run --config <FILE> --command-id <ID> --claim <TEXT> --environment-label <TEXT>
                      --cwd <FOLDER> --artifact-dir <FOLDER> --run-id <ID>";
 
-const AFTER_HELP: &str = r#"The allowlist is a JSON file that only you can write:
+const AFTER_HELP: &str = r#"Example:
+  firsthand run tests --claim "The cart's tests pass"
+
+The allowlist is a JSON file that only you can write:
   { "version": 1, "commands": {
       "tests": { "argv": ["cargo", "test"], "timeout_seconds": 300, "max_output_bytes": 65536 } } }
 A command may also have "env": ["PATH", "HOME"] and "on_output_limit": "keep-ends".

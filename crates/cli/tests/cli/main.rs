@@ -8,6 +8,7 @@ mod growth;
 mod jvm;
 mod leak;
 mod libraries;
+mod manuals;
 mod output;
 mod page;
 mod planted;
