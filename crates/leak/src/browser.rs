@@ -90,7 +90,8 @@ fn start_driver(scenario: &Scenario, bounds: Bounds<'_>) -> Result<((Program, Te
     let folder = tempfile::Builder::new().prefix("firsthand-").tempdir().map_err(|error| {
         not_started(format!("there is no place for the browser's profile: {error}"), "set TMPDIR to a writable folder")
     })?;
-    let variables = ["TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name.into(), folder.path().into()));
+    let variables =
+        ["TMPDIR", "TMP", "TEMP", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name.into(), folder.path().into()));
     let argv = ["chromedriver", "--port=0"].map(str::to_owned);
     let awaited = Some("started successfully".to_owned());
     let command =
@@ -109,7 +110,7 @@ fn start_driver(scenario: &Scenario, bounds: Bounds<'_>) -> Result<((Program, Te
 fn with_flags(mut capabilities: Map<String, Value>) -> Map<String, Value> {
     if let Value::Object(options) = capabilities.entry(OPTIONS).or_insert(json!({})) {
         // Chromium does not start as root with its sandbox.
-        let as_root = (firsthand_sys::supervise::effective_user() == 0).then_some("--no-sandbox");
+        let as_root = firsthand_sys::is_superuser().then_some("--no-sandbox");
         let given = options.get("args").and_then(Value::as_array).cloned().unwrap_or_default();
         options.insert("args".to_owned(), FLAGS.into_iter().chain(as_root).map(Value::from).chain(given).collect());
     }

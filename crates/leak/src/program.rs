@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use firsthand_record::Failure;
-use firsthand_sys::supervise::{Ending, Launch, Output, Stream, Supervised, Tree};
+use firsthand_sys::supervise::{Ending, Launch, Output, Stream, Supervised, Tree, is_same_variable};
 use firsthand_sys::{Process, Signal};
 
 use crate::trouble::{Bounds, TICK, not_started, step_failed};
@@ -75,7 +75,9 @@ impl Program {
     pub(crate) fn start(command: Command<'_>, bounds: Bounds<'_>) -> Result<Self, Failure> {
         let Command { argv, folder, variables, has_input, awaited } = command;
         let started = Launch::new(argv, folder).and_then(|mut launch| {
-            launch.environment.retain(|(name, _)| variables.iter().all(|(replaced, _)| replaced != name));
+            launch
+                .environment
+                .retain(|(name, _)| variables.iter().all(|(replaced, _)| !is_same_variable(replaced, name)));
             launch.environment.extend(variables);
             Launch { has_input, interrupts: bounds.interrupts, ..launch }.start()
         });

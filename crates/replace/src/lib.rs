@@ -18,7 +18,7 @@
 //! let request = Request::Path { path: "notes.txt".into(), expected: digest(b"old") };
 //! let files = Native::beneath(root.path())?;
 //!
-//! # #[cfg(unix)] {
+//! # #[cfg(target_os = "linux")] {
 //! assert_eq!(replace(&files, &policy, &request, &b"new"[..]).outcome(), Outcome::ReplacementVerified);
 //! assert_eq!(replace(&files, &policy, &request, &b"newer"[..]).reason(), Some(Reason::PreDigestMismatch));
 //! # }
@@ -74,7 +74,10 @@ pub fn replace(files: &impl Adapter, policy: &Policy, request: &Request, content
 
 /// The record of a run that never reached [`replace`].
 pub fn refused(failure: Failure) -> Replacement {
-    Replacement::interrupted(nothing_seen(if cfg!(windows) { Platform::Windows } else { Platform::Linux }), failure)
+    Replacement::interrupted(
+        Particulars { platform_profile: std::env::consts::OS.to_owned(), ..Particulars::default() },
+        failure,
+    )
 }
 
 fn nothing_seen(platform: Platform) -> Particulars {

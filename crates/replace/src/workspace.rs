@@ -1,8 +1,8 @@
 //! Replacing under the rules of a workspace's `firsthand.toml`.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
-use firsthand_record::{Failure, Stage};
+use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_workspace::Workspace;
 
 use crate::adapter::Native;
@@ -31,8 +31,10 @@ pub fn leftovers(workspace: &Workspace) -> Result<Leftovers, Failure> {
 }
 
 fn files(workspace: &Workspace) -> Result<Native, Failure> {
-    Native::beneath(workspace.root()).map_err(|error| {
-        Failure::unreadable(Stage::Prepare, format!("cannot open the workspace: {error}"))
-            .with_hint("run it as a user who may enter the workspace's root")
+    Native::beneath(workspace.root()).map_err(|error| match error.kind() {
+        ErrorKind::Unsupported => Failure::not_evaluated(ReasonCode::Refused, Some(Stage::Prepare), error.to_string())
+            .with_hint("edit the file another way, or replace it on Linux or Windows"),
+        _ => Failure::unreadable(Stage::Prepare, format!("cannot open the workspace: {error}"))
+            .with_hint("run it as a user who may enter the workspace's root"),
     })
 }

@@ -1,14 +1,13 @@
 //! The file of reviewed commands. No message quotes a value from it, since an argument may be a secret.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use firsthand_record::run::{AllowlistFile, Limits, OnOutputLimit};
 use firsthand_record::{Failure, ReasonCode, Stage};
-use firsthand_sys::supervise::effective_user;
+use firsthand_sys::files::{Exposure, exposure, plain_file};
 use serde_json::{Map, Value};
 
 use crate::{is_run_id, quoted, refusal, sha256, strict_json};
@@ -69,20 +68,20 @@ fn unreadable(path: &Path, error: &io::Error) -> Failure {
 /// The checks are made on the descriptor that is read, so the file cannot be swapped after them.
 fn read_trusted(path: &Path) -> Result<Vec<u8>, Failure> {
     let unreadable = |error| unreadable(path, &error);
-    let file =
-        File::options().read(true).custom_flags(firsthand_sys::OPEN_PLAIN_FILE).open(path).map_err(unreadable)?;
+    let file = plain_file().read(true).open(path).map_err(unreadable)?;
     let metadata = file.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
         return Err(unreadable(io::Error::other("it is not a regular file")));
     }
-    let (owner, user) = (metadata.uid(), effective_user());
-    if owner != user {
-        let cause = format!("it must be owned by the effective user, {user}, and its owner is {owner}");
-        return Err(invalid(path, &cause, "review it, then use a copy of your own"));
-    }
-    if metadata.mode() & 0o022 != 0 {
-        let cause = format!("it is group- or world-writable (mode {:04o})", metadata.mode() & 0o7777);
-        return Err(invalid(path, &cause, "review it, then run `chmod go-w` on it"));
+    match exposure(&file).map_err(unreadable)? {
+        Some(Exposure::Owner { owner, user }) => {
+            let cause = format!("it must be owned by the effective user, {user}, and its owner is {owner}");
+            return Err(invalid(path, &cause, "review it, then use a copy of your own"));
+        }
+        Some(Exposure::Writable { access, remedy }) => {
+            return Err(invalid(path, &format!("it is {access}"), &format!("review it, then run `{remedy}` on it")));
+        }
+        None => {}
     }
     let mut bytes = Vec::new();
     file.take((MAX_FILE_MIB << 20) + 1).read_to_end(&mut bytes).map_err(unreadable)?;

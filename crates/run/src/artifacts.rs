@@ -1,12 +1,12 @@
 //! A run's three files, which are private, and never replace another's or go through a link.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use firsthand_record::run::Report;
 use firsthand_record::{Classification, Failure, Stage};
+use firsthand_sys::files::{create_private_file, create_private_folders, leads_to, plain_file};
 use tempfile::NamedTempFile;
 
 use crate::refusal;
@@ -41,8 +41,7 @@ impl Place {
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && folder.symlink_metadata().is_err();
         let new_folders: Vec<_> = given.ancestors().take_while(is_missing).map(Path::to_owned).collect();
         let mut place = Self { folder: given.to_owned(), run_id: run_id.to_owned(), new_folders };
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(given);
-        place.folder = match created.and_then(|()| fs::canonicalize(given)) {
+        place.folder = match create_private_folders(given).and_then(|()| fs::canonicalize(given)) {
             Ok(folder) if folder.to_str().is_some() => folder,
             Ok(_) => return Err(place.refuse(&io::Error::other("a report cannot name a path that is not UTF-8"))),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
@@ -81,16 +80,17 @@ impl Place {
             created.push(path.clone());
             Artifact { written: file.metadata().map(|file| file.len()), path, file }
         };
-        let create = |path: &Path| File::options().write(true).create_new(true).mode(0o600).open(path);
         Ok([
             keep(self.draft(unfinished)?.persist_noclobber(&report)?, report),
-            keep(create(&stdout)?, stdout),
-            keep(create(&stderr)?, stderr),
+            keep(create_private_file(&stdout)?, stdout),
+            keep(create_private_file(&stderr)?, stderr),
         ])
     }
 
     fn draft(&self, report: &Report) -> io::Result<NamedTempFile> {
-        let draft = tempfile::Builder::new().prefix(&format!("{}.draft", self.run_id)).tempfile_in(&self.folder)?;
+        let draft = tempfile::Builder::new()
+            .prefix(&format!("{}.draft", self.run_id))
+            .make_in(&self.folder, create_private_file)?;
         // Where there are no locks, only pruning is the worse for it.
         let _ = draft.as_file().try_lock();
         draft.as_file().write_all((serde_json::to_string_pretty(report)? + "\n").as_bytes())?;
@@ -116,8 +116,11 @@ impl Artifacts {
     pub(crate) fn finish(self, report: &Report) -> Result<(), Failure> {
         // If the command removed our claim, the name may be another run's by now.
         self.report.verify()?;
-        let replaced = self.place.draft(report).and_then(|draft| Ok(draft.persist(&self.report.path)?));
-        replaced.map(drop).map_err(|error| self.report.unwritable(&error))
+        let Artifact { path, file, .. } = self.report;
+        let draft = self.place.draft(report);
+        // Windows does not replace a file that is open. By now the draft has the run's lock.
+        drop(file);
+        draft.and_then(|draft| Ok(draft.persist(&path)?)).map(drop).map_err(|error| unwritable(&path, &error))
     }
 }
 
@@ -131,17 +134,17 @@ impl Artifact {
 
     /// Checks that all was written, and that the path still leads to it.
     pub(crate) fn verify(&self) -> Result<(), Failure> {
-        let length = *self.written.as_ref().map_err(|error| self.unwritable(error))?;
-        match (self.path.symlink_metadata(), self.file.metadata()) {
-            (Ok(found), Ok(ours)) if firsthand_sys::is_same_file(&found, &ours) && found.len() == length => Ok(()),
+        let length = *self.written.as_ref().map_err(|error| unwritable(&self.path, error))?;
+        match self.path.symlink_metadata() {
+            Ok(found) if found.len() == length && leads_to(&self.path, &found, &self.file).unwrap_or(false) => Ok(()),
             _ => Err(lost(format!("{} was removed or changed meanwhile", self.path.display()))
                 .with_hint("keep artifacts where the command does not write or clean")),
         }
     }
+}
 
-    fn unwritable(&self, error: &io::Error) -> Failure {
-        lost(format!("cannot write {}: {error}", self.path.display())).with_hint("make room there, and run it again")
-    }
+fn unwritable(path: &Path, error: &io::Error) -> Failure {
+    lost(format!("cannot write {}: {error}", path.display())).with_hint("make room there, and run it again")
 }
 
 fn lost(cause: String) -> Failure {
@@ -150,6 +153,6 @@ fn lost(cause: String) -> Failure {
 
 /// Whether the file is the report of a run that is still going.
 pub(crate) fn is_in_use(path: &Path) -> bool {
-    let file = File::options().read(true).custom_flags(firsthand_sys::OPEN_PLAIN_FILE).open(path);
+    let file = plain_file().read(true).open(path);
     file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use firsthand_record::run::{OnOutputLimit, Report};
 use firsthand_record::{Classification, Failure, Stage};
-use firsthand_sys::supervise::{Interrupts, Launch, Stream, Supervised};
+use firsthand_sys::supervise::{Interrupts, Launch, Stream, Supervised, is_same_variable};
 
 use crate::artifacts::{Artifact, Artifacts, Place};
 use crate::capture::{Capture, Kept};
@@ -78,7 +78,7 @@ fn launch<'a>(request: &'a Request, interrupts: Option<&'a Interrupts>) -> io::R
     let limits = &request.command.limits;
     let mut launch = Launch::new(&request.command.argv, &request.cwd)?;
     if let Some(passed) = &limits.env {
-        launch.environment.retain(|(name, _)| passed.iter().any(|passed| name == passed.as_str()));
+        launch.environment.retain(|(name, _)| passed.iter().any(|passed| is_same_variable(name, passed)));
     }
     // `make` and others trust it, and the short form must not depend on the subfolder that it was typed in.
     if let Destination::State(_) = request.destination

@@ -107,7 +107,7 @@ fn termination(ending: Option<Ending>, broke_cap: bool) -> (Termination, u8, Opt
         // We could not read its output.
         Some(Ending::Stopped) => (Termination::Interrupted, State::Error.exit_code(), None),
         Some(Ending::Exited { code: 0 }) => (Termination::Completed, 0, None),
-        Some(Ending::Exited { code }) => (Termination::ChildNonzero, code, None),
+        Some(Ending::Exited { code }) => (Termination::ChildNonzero, code.try_into().unwrap_or(u8::MAX), None),
         Some(Ending::Signalled { signal }) => (Termination::ChildNonzero, 128 + signal, Some(signal)),
     }
 }
@@ -139,6 +139,9 @@ fn limitations(seen: &Seen, reason: Termination, limits: &Limits) -> Vec<String>
         if kept.exceeds_excerpt() {
             notes.push(format!("The excerpt of {name} has only the two ends of its artifact."));
         }
+    }
+    if let Ok(Outcome { ending: Ending::Exited { code: code @ 256.. }, .. }) = seen.outcome {
+        notes.push(format!("The command's exit code was {code} ({code:#x}), and a report's go up to 255."));
     }
     match seen.outcome {
         Ok(Outcome { is_all_gone: false, .. }) => {

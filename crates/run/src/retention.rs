@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -31,7 +30,7 @@ pub(crate) fn new_run_id(command_id: &str) -> String {
 pub(crate) fn folder(workspace: &Workspace) -> Result<PathBuf, Failure> {
     let create = || {
         let folder = workspace.create_state()?.join(FOLDER);
-        match DirBuilder::new().mode(0o700).create(&folder) {
+        match firsthand_sys::files::create_private_folder(&folder) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
             // A repository could ship a link here, and so choose what we delete.
             _ if !fs::symlink_metadata(&folder)?.is_dir() => Err(io::Error::other("it is not a folder")),

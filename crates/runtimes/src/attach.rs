@@ -3,16 +3,28 @@
 use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_sys::AttachError;
 
-const USE_A_DUMP: &str = "write a dump with the runtime's `createdump` or `dotnet-dump collect`, and pass --dump";
+use crate::system::HERE;
+
+const USE_A_DUMP: &str = match cfg!(windows) {
+    true => "write a full dump with Task Manager or `dotnet-dump collect`, and pass --dump",
+    false => "write a dump with the runtime's `createdump` or `dotnet-dump collect`, and pass --dump",
+};
 
 pub(crate) fn failure(pid: u32, error: &AttachError) -> Failure {
     let unreadable = || Failure::unreadable(Stage::OpenTarget, format!("cannot read process {pid}: {error}"));
     match error {
+        AttachError::Refused(_) if cfg!(windows) => refused(pid, error)
+            .with_hint(format!("run firsthand as that process's user, and elevated if it is. Or {USE_A_DUMP}")),
+        AttachError::Refused(_) if cfg!(target_os = "macos") => {
+            refused(pid, error).with_hint("run firsthand as that process's user")
+        }
         AttachError::Refused(_) => refusal(pid, error, firsthand_sys::ptrace_scope()),
         AttachError::AlreadyTraced { .. } => {
             refused(pid, error).with_hint("detach that debugger or tracer first: a process can have only one")
         }
-        AttachError::Gone => unreadable().with_hint("check the id: `pgrep -a dotnet` lists running .NET hosts"),
+        AttachError::Gone => {
+            unreadable().with_hint(format!("check the id: {} lists running .NET hosts", HERE.list_dotnet_hosts))
+        }
         AttachError::DidNotStop { .. } => {
             unreadable().with_hint("the thread is blocked in the kernel, usually on a disk; try again when it is not")
         }

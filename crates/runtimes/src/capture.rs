@@ -6,15 +6,16 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use firsthand_record::{Failure, Stage};
+use firsthand_sys::files::create_private_folder;
 use firsthand_sys::{Mapping, Process};
 use serde::{Deserialize, Serialize};
 
+use crate::system::HERE;
 use crate::{HELPER_ARGUMENT, content, jvm, v8};
 
 pub(crate) const JVM_ROLE: &str = "jvm";
@@ -42,17 +43,17 @@ pub(crate) fn role_for(process: &Process, mappings: &[Mapping]) -> Option<&'stat
             .iter()
             .any(|mapping| mapping.path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix)))
     };
-    if has("libjvm.so") {
+    if has(HERE.jvm_library) {
         return Some(JVM_ROLE);
     }
     // Electron and others embed Node without its signal, and any program can be called node.
     let exports_node = || {
         let program = process.executable().ok().and_then(|file| firsthand_sys::Bytes::map(&file).ok());
         program.is_some_and(|bytes| {
-            crate::image::exports(&bytes, b"_ZN4node5StartEiPPc") && !crate::image::exports(&bytes, b"ChromeMain")
+            crate::image::exports(&bytes, HERE.node_start) && !crate::image::exports(&bytes, "ChromeMain")
         })
     };
-    (has("libnode.so") || exports_node()).then_some(NODE_ROLE)
+    (has(HERE.node_library) || exports_node()).then_some(NODE_ROLE)
 }
 
 /// Returns the dump, which by then has no name on any disk.
@@ -67,7 +68,7 @@ pub(crate) fn take(helper: &Path, role: &str, pid: u32) -> Result<File, Failure>
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
-    let mut child = command.process_group(0).spawn().map_err(broken)?;
+    let mut child = firsthand_sys::helper::in_own_group(&mut command).spawn().map_err(broken)?;
     let mut answer = String::new();
     let answered = child.stdout.take().map_or(Ok(0), |output| BufReader::new(output).read_line(&mut answer));
     let answer = answered.and_then(|_| Ok(serde_json::from_str::<Result<PathBuf, Refusal>>(&answer)?));
@@ -82,14 +83,14 @@ pub(crate) fn serve(role: &OsStr, pid: u32) -> io::Result<()> {
     let process = Process::open(pid).map_err(io::Error::other)?;
     let is_jvm = role != NODE_ROLE;
     // The JVM writes the file itself, so it has to be where the JVM can see it, and in a folder of its user's.
-    let parent = if is_jvm { process.path_in_its_root("/tmp".as_ref()) } else { std::env::temp_dir() };
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    let folder = tempfile::Builder::new().prefix("firsthand-").permissions(private).tempdir_in(&parent);
+    let scratch = process.scratch_folder();
+    let parent = if is_jvm { process.path_in_its_root(&scratch) } else { std::env::temp_dir() };
+    let folder = PrivateFolder::create_in(&parent);
     let capture = |folder: &Path| {
         let file = folder.join("heap");
         if is_jvm {
-            let _ = std::os::unix::fs::lchown(folder, process.user(), None);
-            let as_it_sees_it = Path::new("/tmp").join(file.strip_prefix(&parent).unwrap_or(&file));
+            let _ = process.hand_over(folder);
+            let as_it_sees_it = scratch.join(file.strip_prefix(&parent).unwrap_or(&file));
             jvm::attach::capture(&process, &as_it_sees_it, role == LIVE_JVM_ROLE)?;
         } else {
             v8::inspector::capture(&process, &file)?;
@@ -103,9 +104,41 @@ pub(crate) fn serve(role: &OsStr, pid: u32) -> io::Result<()> {
             "make that folder writable",
         )
     };
-    let answer = folder.as_ref().map_err(no_folder).and_then(|folder| capture(folder.path()));
+    let answer = folder
+        .as_ref()
+        .map_err(no_folder)
+        .and_then(|folder| capture(&folder.0).map(|file| folder.make_removable(file)));
     io::stdout().write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?;
     io::copy(&mut io::stdin(), &mut io::sink()).map(drop)
+}
+
+/// It is removed on drop, with all that is in it.
+struct PrivateFolder(PathBuf);
+
+impl PrivateFolder {
+    fn create_in(parent: &Path) -> io::Result<Self> {
+        let mut names = tempfile::Builder::new();
+        let created = names.prefix("firsthand-").disable_cleanup(true).make_in(parent, create_private_folder)?;
+        Ok(Self(created.path().to_owned()))
+    }
+
+    /// On Windows an open file can keep its folder from being removed, so it is moved out. It stays private.
+    fn make_removable(&self, file: PathBuf) -> PathBuf {
+        if cfg!(windows) && fs::rename(&file, self.beside()).is_ok() { self.beside() } else { file }
+    }
+
+    fn beside(&self) -> PathBuf {
+        self.0.with_extension("heap")
+    }
+}
+
+impl Drop for PrivateFolder {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+        if cfg!(windows) {
+            let _ = fs::remove_file(self.beside());
+        }
+    }
 }
 
 /// Tries until there is something, or the time is up.

@@ -11,9 +11,11 @@ use firsthand_record::{Failure, Stage};
 use firsthand_sys::Bytes;
 use flate2::bufread::MultiGzDecoder;
 
-use crate::jvm;
+use crate::system::HERE;
+use crate::{dump, jvm};
 
 const GZIP: &[u8] = &[0x1f, 0x8b];
+const PE: &[u8] = b"MZ\x90\0";
 /// Enough to tell a format by.
 const HEAD_BYTES: u64 = 4096;
 
@@ -28,7 +30,8 @@ pub(crate) enum Content {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Format {
-    Core,
+    /// A core file or a minidump.
+    Memory,
     Hprof,
     V8,
 }
@@ -39,18 +42,33 @@ pub(crate) enum Flaw {
     Truncated,
     Corrupt(String),
     Foreign(&'static str),
+    /// Only firsthand on that system can read it.
+    Elsewhere {
+        what: &'static str,
+        system: &'static str,
+    },
+    /// A minidump that is not a full one. A core file shows that only later.
+    #[cfg_attr(unix, expect(dead_code))]
+    WithoutHeap,
 }
 
 impl Flaw {
     pub(crate) fn into_failure(self, what: &dyn Display) -> Failure {
         let (cause, hint) = match self {
             Self::Truncated => {
-                ("it is truncated".to_owned(), "copy or write it again, and check that the disk has room")
+                ("it is truncated".into(), "copy or write it again, and check that the disk has room".into())
             }
-            Self::Corrupt(cause) => (format!("it is corrupted: {cause}"), "copy or write it again"),
+            Self::Corrupt(cause) => (format!("it is corrupted: {cause}"), "copy or write it again".into()),
             Self::Foreign(cause) => (
-                cause.to_owned(),
-                "pass a .NET dump from `createdump --withheap` on Linux x64, a V8 .heapsnapshot, or a JVM .hprof",
+                cause.into(),
+                format!("pass a .NET dump from {} on x64, a V8 .heapsnapshot, or a JVM .hprof", HERE.write_dump),
+            ),
+            Self::Elsewhere { what, system } => {
+                (format!("it is {what}"), format!("read a .NET dump from {system} with firsthand on {system} x64"))
+            }
+            Self::WithoutHeap => (
+                "it is not a full dump, and so does not have the heap".into(),
+                format!("write a full one: {}, or \"Create memory dump file\" in Task Manager", HERE.write_full_dump),
             ),
         };
         Failure::unreadable(Stage::OpenTarget, format!("cannot read {what}: {cause}")).with_hint(hint)
@@ -76,8 +94,8 @@ pub fn is_heap_input(path: &Path) -> bool {
     let head = Content::Unpacked(head);
     match head.format() {
         Ok(Format::V8) => head.split(|&byte| byte == b'"').nth(1).is_some_and(|key| SNAPSHOT_KEYS.contains(&key)),
-        Ok(Format::Core | Format::Hprof) => true,
-        Err(_) => head.starts_with(GZIP),
+        Ok(Format::Memory | Format::Hprof) => true,
+        Err(_) => head.starts_with(GZIP) || head.starts_with(PE),
     }
 }
 
@@ -97,7 +115,7 @@ impl Content {
         let (mut decoder, mut unpacked) = (MultiGzDecoder::new(&*bytes), Vec::new());
         decoder.by_ref().take(HEAD_BYTES).read_to_end(&mut unpacked).map_err(failed)?;
         let format = Self::Unpacked(unpacked.clone()).format()?;
-        if format == Format::Core {
+        if format == Format::Memory {
             return Err(Flaw::Foreign("it is a compressed core dump; unpack it first"));
         }
         let room = firsthand_sys::available_memory().map_or(u64::MAX, |available| available / 2);
@@ -110,14 +128,14 @@ impl Content {
     fn format(&self) -> Result<Format, Flaw> {
         Err(Flaw::Foreign(match self.without_byte_order_mark().trim_ascii_start() {
             _ if self.starts_with(jvm::MAGIC) => return Ok(Format::Hprof),
-            _ if self.starts_with(b"\x7fELF") => return Ok(Format::Core),
+            _ if self.starts_with(b"\x7fELF") || self.starts_with(dump::MINIDUMP) => return Ok(Format::Memory),
             [b'{', ..] => return Ok(Format::V8),
             [] => "it is empty",
             [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x1f, 0x8b, ..] => {
                 "it is compressed; unpack it first"
             }
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16 text; save it as UTF-8",
-            [b'M', b'D', b'M', b'P', ..] => "it is a Windows minidump",
+            _ if self.starts_with(PE) => "it is a program or library, not a dump",
             [0xcf, 0xfa, 0xed, 0xfe, ..] => "it is a macOS file",
             _ => "it is not a heap dump",
         }))

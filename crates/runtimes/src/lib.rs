@@ -3,13 +3,14 @@
 mod attach;
 mod capture;
 mod content;
-mod core_file;
 mod dotnet;
+mod dump;
 mod image;
 mod jvm;
 mod memory;
 mod parts;
 mod scanning;
+mod system;
 mod v8;
 
 use std::ffi::OsString;
@@ -56,7 +57,7 @@ impl std::fmt::Display for Target {
 pub struct Options {
     /// A program that passes its arguments to [`run_as_helper`] before it does anything else.
     pub helper: PathBuf,
-    /// The .NET `libmscordaccore.so` to use, or its folder, in place of one that is installed.
+    /// The .NET `libmscordaccore.so` or `mscordaccore.dll` to use, or its folder, in place of one that is installed.
     pub debugging_library: Option<PathBuf>,
 }
 
@@ -149,8 +150,9 @@ impl Reading<'_> {
         let (mode, progress) = (self.target.mode(), self.progress);
         let flawed = |flaw: content::Flaw| flaw.into_failure(self.target);
         match Content::of(&file, progress).map_err(flawed)? {
-            (_, Format::Core) => self
-                .dotnet_dump(&core_file::CoreFile::parse(file).map_err(flawed)?, |heap| question.ask(heap, progress)),
+            (_, Format::Memory) => {
+                self.dotnet_dump(&dump::MemoryDump::parse(file).map_err(flawed)?, |heap| question.ask(heap, progress))
+            }
             (content, Format::Hprof) => {
                 question.ask(&jvm::Heap::read(&content, process, mode, progress).map_err(flawed)?, progress)
             }

@@ -1,7 +1,6 @@
 //! A target's address space, live or dumped.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use bytemuck::Pod;
 use firsthand_sys::Process;
@@ -60,6 +59,6 @@ impl Memory for Process {
 /// Offsets in the file are the addresses.
 impl Memory for File {
     fn read_into(&self, address: u64, buffer: &mut [u8]) -> Option<()> {
-        self.read_exact_at(buffer, address).ok()
+        firsthand_sys::files::read_exact_at(self, buffer, address).ok()
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::ops::{Deref, DerefMut};
 
-use memmap2::{Advice, Mmap, MmapMut};
+use memmap2::{Mmap, MmapMut};
 
 /// A mapped file. It starts on a page boundary.
 #[derive(Debug)]
@@ -19,7 +19,10 @@ impl Bytes {
     }
 
     /// Lets the pages of a part go. They are read from the file again if they are needed after all.
+    /// Windows trims them by itself.
+    #[cfg_attr(windows, expect(unused_variables))]
     pub fn release(&self, part: std::ops::Range<usize>) {
+        #[cfg(unix)]
         // SAFETY: the mapping is of a file and is never written, so dropping pages changes no contents.
         let _ = unsafe { self.0.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, part.start, part.len()) };
     }
@@ -42,8 +45,8 @@ impl Buffer {
     pub fn new(len: usize) -> io::Result<Self> {
         let buffer = MmapMut::map_anon(len)?;
         // Both are hints: huge pages fill faster, and the copy has no place in a core dump of ours.
-        let _ = buffer.advise(Advice::HugePage);
-        let _ = buffer.advise(Advice::DontDump);
+        #[cfg(target_os = "linux")]
+        let _ = [memmap2::Advice::HugePage, memmap2::Advice::DontDump].map(|advice| buffer.advise(advice));
         Ok(Self(buffer))
     }
 }

@@ -1,22 +1,38 @@
 //! The operating system and processor calls that firsthand makes, behind safe interfaces.
 //!
-//! On Windows there is only [`swap`].
+//! Each system has one module, which is chosen here and must have all that is exported below.
+//! What a system cannot do is an error of kind `Unsupported`, or `None`.
 #![allow(unsafe_code)]
 
-#[cfg(not(any(all(target_os = "linux", target_arch = "x86_64"), windows)))]
-compile_error!("firsthand runs on Linux x64 only");
+#[cfg(not(any(all(any(target_os = "linux", windows), target_arch = "x86_64"), target_os = "macos")))]
+compile_error!("firsthand is for Linux x64, Windows x64 and macOS");
 
-#[cfg(target_os = "linux")]
 mod bytes;
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(target_os = "linux")]
+pub mod files;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod native;
+#[cfg(not(target_os = "linux"))]
+mod plain;
+mod process;
 mod processor;
+pub mod supervise;
 pub mod swap;
+#[cfg(unix)]
+mod unix;
 
-#[cfg(target_os = "linux")]
-pub use {
-    bytes::{Buffer, Bytes},
-    linux::*,
-    processor::prefetch,
+pub use bytes::{Buffer, Bytes};
+pub use native::{
+    HugePageAllocator, Process, available_memory, boot_id, host_name, is_superuser, listing, own_executable, parent_id,
+    pid_namespace, process_exists, ptrace_scope, survive_file_size_limit,
 };
+pub use process::{AttachError, Listing, Mapping, Registers, Signal, Thread, family};
+pub use processor::prefetch;
+#[cfg(unix)]
+pub use unix::files::{OPEN_PLAIN_FILE, is_same_file};
+
+/// Starting this program again, to do what could crash it or must outlive it.
+pub mod helper {
+    pub use crate::native::helper::{Channel, Loan, in_own_group, report_for_duty, start};
+}

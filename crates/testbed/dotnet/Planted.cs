@@ -218,6 +218,9 @@ static class Program
         Parked.Wait();
         OnThread(() => Repeat(12, () => _ = new Finalizable()));
         GC.Collect();
+        // Under Wine, a collection cannot stop this thread.
+        new Thread(Spin) { IsBackground = true }.Start();
+        SpinWait.SpinUntil(() => isSpinning);
         OnThread(PlantGarbage);
         OnThread(() => PlantUnloadedPlugin(arguments[0]));
         Console.WriteLine("ready");
@@ -308,8 +311,6 @@ static class Program
         }));
         Park(HoldOnStack);
         Park(HoldByInterior);
-        new Thread(Spin) { IsBackground = true }.Start();
-        SpinWait.SpinUntil(() => isSpinning);
     }
 
     static void HoldOnStack()

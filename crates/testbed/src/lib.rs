@@ -6,6 +6,7 @@ mod leak_examples;
 mod other_runtimes;
 mod program;
 mod sdk;
+pub mod windows;
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -18,7 +19,7 @@ pub use app::{App, DumpKind};
 pub use leak_examples::{LEAK_EXAMPLES, LeakExample};
 pub use other_runtimes::{in_browser, java, node, tool};
 pub use program::{Packaging, Program};
-pub use sdk::{Sdk, VERSIONS, conda_installer, find_on_path};
+pub use sdk::{Sdk, VERSIONS, conda_installer, conda_prefix, find_on_path};
 
 pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two folders down")
@@ -65,4 +66,11 @@ pub fn made_once(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<P
         File::create(done)?;
     }
     Ok(folder)
+}
+
+/// An example of the crate under test, which `cargo test` builds unless it is told to build only some targets.
+pub fn built_example(name: &str) -> PathBuf {
+    let test = std::env::current_exe().expect("a test knows its own path");
+    let example = test.parent().unwrap_or(&test).with_file_name("examples").join(name);
+    example.with_extension(std::env::consts::EXE_EXTENSION)
 }

@@ -85,8 +85,8 @@ pub fn conda_installer() -> Option<PathBuf> {
     ["micromamba", "mamba", "conda"].into_iter().find_map(find_on_path)
 }
 
-/// Installs packages from conda-forge, once, into a prefix of that name.
-pub(crate) fn conda_prefix(name: &str, package: &str) -> Result<PathBuf> {
+/// Installs packages from conda-forge, once, into a prefix of that name. The list may have flags too.
+pub fn conda_prefix(name: &str, package: &str) -> Result<PathBuf> {
     made_once(name, |prefix| {
         let installer = conda_installer().with_context(|| {
             format!("{package} is needed: put it on PATH, or micromamba, mamba or conda to install it")

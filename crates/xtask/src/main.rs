@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod cross;
 mod hosts;
 
 use std::path::{Path, PathBuf};
@@ -28,6 +29,9 @@ enum Task {
     },
     /// Check the format and lints of the Rust, C#, JavaScript and Java source
     Lint,
+    /// Lint for Windows and macOS, or run the Windows tests under Wine
+    #[command(subcommand)]
+    Cross(cross::Job),
     /// Time the release build against `cksum` and the peers that are installed
     Bench(bench::Options),
     /// Install the real agent hosts from npm, and check the gate in each against a scripted model
@@ -41,6 +45,7 @@ fn main() -> Result<()> {
         Task::Demo => demo(),
         Task::Test { arguments } => test(&arguments),
         Task::Lint => lint(),
+        Task::Cross(job) => cross::run(&job),
         Task::Bench(options) => bench::run(&options, &build_release()?),
         Task::Hosts(options) => hosts::check(&options),
         Task::Schemas => schemas(),

@@ -1,9 +1,11 @@
 //! The library on real files. These tests start no process, which would hold their files open for a moment.
+// macOS has no adapter.
+#![cfg(not(target_os = "macos"))]
 
 mod effects;
 mod faults;
 mod leftovers;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod linux;
 mod meddling;
 mod probe;
@@ -13,5 +15,5 @@ mod support;
 #[cfg(windows)]
 mod windows;
 mod windows_facts;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod workspace;

@@ -2,21 +2,20 @@
 //!
 //! The library trusts the memory that it reads, so a damaged dump can crash it or send it in circles.
 
-use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use firsthand_record::{Classification, Failure, Stage};
 use firsthand_sys::Thread;
+use firsthand_sys::helper::{self, Channel, Loan};
 use serde::de::DeserializeOwned;
 
 use super::protocol::{self, Regions, Request};
 use crate::HELPER_ARGUMENT;
+use crate::system::HERE;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
@@ -24,7 +23,7 @@ pub(super) struct Client(Mutex<Helper>);
 
 struct Helper {
     child: Child,
-    channel: UnixStream,
+    channel: Channel,
 }
 
 /// A request that has been sent, whose answer is being worked out.
@@ -35,15 +34,13 @@ pub(super) struct Pending<'a> {
 }
 
 impl Client {
-    /// `memory` is a core file, or a live process's memory with addresses as offsets.
-    pub(super) fn start(program: &Path, memory: &File) -> Result<Self, Failure> {
+    /// `memory` is a dump's file, or a live process's memory.
+    pub(super) fn start(program: &Path, memory: io::Result<Loan>) -> Result<Self, Failure> {
         let start = || {
-            let (channel, theirs) = UnixStream::pair()?;
-            channel.set_read_timeout(Some(TIME_LIMIT))?;
-            channel.set_write_timeout(Some(TIME_LIMIT))?;
             let mut command = Command::new(program);
-            command.arg(HELPER_ARGUMENT).stdin(memory.try_clone()?).stdout(OwnedFd::from(theirs)).stderr(Stdio::null());
-            Ok(Self(Mutex::new(Helper { child: command.spawn()?, channel })))
+            command.arg(HELPER_ARGUMENT);
+            let (child, channel) = helper::start(command, memory?, TIME_LIMIT)?;
+            Ok(Self(Mutex::new(Helper { child, channel })))
         };
         start().map_err(|error: io::Error| {
             let detail = format!("cannot start {} to host the debugging library: {error}", program.display());
@@ -53,8 +50,8 @@ impl Client {
 
     /// A failure is attributed to `stage`.
     pub(super) fn send(&self, stage: Stage, request: &Request) -> Pending<'_> {
-        let helper = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Pending { sent: protocol::send(&helper.channel, request), helper, stage }
+        let mut helper = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Pending { sent: protocol::send(&mut helper.channel, request), helper, stage }
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -74,7 +71,7 @@ impl Client {
 
 impl Pending<'_> {
     pub(super) fn answer<T: DeserializeOwned>(mut self) -> Result<T, Failure> {
-        let problem = match self.sent.and_then(|()| protocol::receive::<Result<T, String>>(&self.helper.channel)) {
+        let problem = match self.sent.and_then(|()| protocol::receive::<Result<T, String>>(&mut self.helper.channel)) {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(problem)) => problem,
             Err(error) => {
@@ -87,10 +84,11 @@ impl Pending<'_> {
         };
         let detail = format!("the runtime's debugging library {problem}");
         Err(match self.stage {
-            Stage::CreateRuntime => Failure::unreadable(Stage::CreateRuntime, detail).with_hint(
+            Stage::CreateRuntime => Failure::unreadable(Stage::CreateRuntime, detail).with_hint(format!(
                 "a mini or damaged dump does this, as does a runtime that has not finished starting; \
-                 write a dump with `createdump --withheap PID`, or try again",
-            ),
+                 write a dump with {}, or try again",
+                HERE.write_dump
+            )),
             stage => Failure::error(Classification::DebuggingLibraryFailed, stage, detail).with_hint(
                 "the runtime's own data is damaged or incomplete; read it again from a new dump or with --pid",
             ),

@@ -94,7 +94,7 @@ impl Graph for Heap<'_> {
         (Some(self.type_of(node)) == self.string_type).then(|| {
             // The length, and then the characters.
             let object = &self.objects.words[self.objects.index.position(node) + 1..];
-            let content = &bytemuck::cast_slice(object)[4..][..2 * object[0] as u32 as usize];
+            let content = &bytemuck::cast_slice(object)[4..][..2 * object[0].get() as u32 as usize];
             Text { encoding: Encoding::Utf16Little, content, storage: None }
         })
     }

@@ -1,17 +1,20 @@
 //! Which .NET runtime a target has loaded.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use firsthand_record::{Failure, Stage};
 use firsthand_sys::Mapping;
 use memchr::memmem;
 
 use crate::Target;
-use crate::image::Image;
+use crate::image::{Image, version_numbers};
 use crate::memory::Memory;
+use crate::system::{HERE, is_named};
 
-pub(super) const RUNTIME_FILE: &str = "libcoreclr.so";
+pub(super) const RUNTIME_FILE: &str = HERE.dotnet_runtime;
+/// The runtimes of .NET Framework 4 and 2.
+const FRAMEWORK_FILES: [&str; 2] = ["clr.dll", "mscorwks.dll"];
 const CORE_LIBRARY_FILE: &str = "System.Private.CoreLib.dll";
 const MAX_CORE_LIBRARY_BYTES: u64 = 32 << 20;
 const COMMIT_DIGITS: usize = 40;
@@ -24,11 +27,8 @@ pub(super) struct Version {
 }
 
 impl Version {
-    /// Reads the first three numbers of `8.0.15-preview`.
-    fn parse(text: &[u8]) -> Option<Self> {
-        let mut numbers =
-            text.split(|byte| b".-".contains(byte)).map(|number| str::from_utf8(number).ok()?.parse().ok());
-        Some(Self { major: numbers.next()??, minor: numbers.next()??, patch: numbers.next()?? })
+    fn new([major, minor, patch]: [u32; 3]) -> Self {
+        Self { major, minor, patch }
     }
 
     /// In a file's version, two digits of the year follow the patch.
@@ -38,8 +38,7 @@ impl Version {
 
     /// The version that the build stamps into each of the runtime's native files.
     pub(super) fn of_file(image: &Image<'_, impl Memory>) -> Option<Self> {
-        const MARK: &[u8] = b"@(#)Version ";
-        image.find_in_data(|data| Self::parse(&data[memmem::find(data, MARK)? + MARK.len()..])).map(Self::without_year)
+        image.file_version().map(|numbers| Self::new(numbers).without_year())
     }
 }
 
@@ -54,7 +53,7 @@ pub(super) struct Runtime<'a, M> {
     pub(super) base: u64,
     /// As the target names it, and so not to be trusted.
     pub(super) path: PathBuf,
-    /// That of its `libcoreclr.so`, or of the one that a single-file app was built with.
+    /// That of its CoreCLR library, or of the one that a single-file app was built with.
     pub(super) build_id: Vec<u8>,
     single_file_version: Option<Version>,
     memory: &'a M,
@@ -72,11 +71,12 @@ impl<'a, M: Memory> Runtime<'a, M> {
         };
 
         let mut shared = images().filter(|mapping| is_named(&mapping.path, RUNTIME_FILE)).peekable();
-        if shared.peek().is_some() {
+        if let Some(first) = shared.peek() {
+            require_x64(target, memory, first)?;
             return shared.find_map(|mapping| Some(runtime(mapping, load(mapping)?.build_id()?, None))).ok_or_else(
                 || {
                     refuse(format!("{target} does not say which build of .NET it runs: it is damaged or incomplete"))
-                        .with_hint("write a new dump with `createdump --withheap PID`")
+                        .with_hint(format!("write a new dump with {}", HERE.write_dump))
                 },
             );
         }
@@ -84,16 +84,26 @@ impl<'a, M: Memory> Runtime<'a, M> {
             let (build_id, version) = load(mapping)?.find_in_data(runtime_info)?;
             Some(runtime(mapping, build_id, Some(version)))
         });
-        single_file.ok_or_else(|| {
-            let likely_cause = match target {
-                Target::Process(_) => "if a launcher or script started the app, name the app's own process",
-                Target::Dump(_) => {
-                    "only .NET is read from a core dump, and a single-file app needs `createdump --full PID`"
-                }
-            };
-            refuse(format!("no managed runtime in {target}"))
-                .with_hint(format!("firsthand reads .NET on CoreCLR, Node and HotSpot; {likely_cause}"))
-        })
+        if let Some(runtime) = single_file {
+            return Ok(runtime);
+        }
+        if images().any(|mapping| FRAMEWORK_FILES.iter().any(|name| is_named(&mapping.path, name))) {
+            return Err(refuse(format!("{target} runs .NET Framework, which firsthand cannot read"))
+                .with_hint("run the app on .NET 8 or later, or open a dump of it in PerfView, or in WinDbg with SOS"));
+        }
+        // A single-file app for another processor has not been recognised above.
+        let is_program = |mapping: &&Mapping| {
+            cfg!(windows) && mapping.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("exe"))
+        };
+        images().filter(is_program).take(1).try_for_each(|program| require_x64(target, memory, program))?;
+        let likely_cause = match target {
+            Target::Process(_) => "if a launcher or script started the app, name the app's own process".to_owned(),
+            Target::Dump(_) => {
+                format!("only .NET is read from a memory dump, and a single-file app needs {}", HERE.write_full_dump)
+            }
+        };
+        Err(refuse(format!("no managed runtime in {target}"))
+            .with_hint(format!("firsthand reads .NET on CoreCLR, Node and HotSpot; {likely_cause}")))
     }
 
     /// This is slow, and a mini dump may not say.
@@ -108,13 +118,18 @@ impl<'a, M: Memory> Runtime<'a, M> {
     }
 }
 
-pub(crate) fn is_loaded(mappings: &[Mapping]) -> bool {
-    mappings.iter().any(|mapping| is_named(&mapping.path, RUNTIME_FILE))
+fn require_x64<M: Memory>(target: &Target, memory: &M, image: &Mapping) -> Result<(), Failure> {
+    Image::other_processor(memory, image.addresses.start).map_or(Ok(()), |processor| {
+        Err(Failure::unreadable(
+            Stage::CreateRuntime,
+            format!("{target} runs code for {processor}, and only x64 is read"),
+        )
+        .with_hint("build or run the app for x64"))
+    })
 }
 
-/// The kernel adds " (deleted)" to a file that an upgrade has replaced.
-fn is_named(path: &Path, name: &str) -> bool {
-    path.file_name().is_some_and(|file| file.to_string_lossy().trim_end_matches(" (deleted)") == name)
+pub(crate) fn is_loaded(mappings: &[Mapping]) -> bool {
+    mappings.iter().any(|mapping| is_named(&mapping.path, RUNTIME_FILE))
 }
 
 /// A single-file app has the runtime linked in, and says which in its `DotNetRuntimeInfo`.
@@ -132,7 +147,9 @@ fn informational_version(image: &[u8]) -> Option<Version> {
     memchr::memchr_iter(b'+', image).find_map(|plus| {
         image.get(plus + 1..plus + 1 + COMMIT_DIGITS).filter(|commit| commit.iter().all(u8::is_ascii_hexdigit))?;
         (plus.saturating_sub(64)..plus).find_map(|start| match &image[start..plus] {
-            [1, 0, length, text @ ..] if usize::from(*length) == text.len() + 1 + COMMIT_DIGITS => Version::parse(text),
+            [1, 0, length, text @ ..] if usize::from(*length) == text.len() + 1 + COMMIT_DIGITS => {
+                version_numbers(text).map(Version::new)
+            }
             _ => None,
         })
     })

@@ -10,19 +10,13 @@ use std::path::{Path, PathBuf};
 use firsthand_record::{Failure, Stage};
 
 use super::identify::{RUNTIME_FILE, Runtime, Version};
+use super::installations::usual_roots;
 use crate::image::Image;
 use crate::memory::Memory;
+use crate::system::HERE;
 
-const LIBRARY_FILE: &str = "libmscordaccore.so";
+const LIBRARY_FILE: &str = HERE.debugging_library;
 const SUPPORTED: RangeInclusive<u32> = 8..=10;
-const USUAL_ROOTS: [&str; 6] = [
-    "/usr/share/dotnet",
-    "/usr/lib/dotnet",
-    "/usr/lib64/dotnet",
-    "/usr/local/share/dotnet",
-    "/opt/dotnet",
-    "/snap/dotnet-sdk/current",
-];
 
 pub(super) struct Library {
     pub(super) path: PathBuf,
@@ -98,24 +92,20 @@ fn installed_folders() -> Vec<PathBuf> {
     let home = env::home_dir().unwrap_or_default();
     let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .filter(|folder| folder.is_absolute())
-        .filter_map(|folder| Some(fs::canonicalize(folder.join("dotnet")).ok()?.parent()?.to_owned()))
+        .filter_map(|folder| Some(fs::canonicalize(folder.join(HERE.dotnet_host)).ok()?.parent()?.to_owned()))
         // A conda prefix has a script in `bin`, and the installation in `lib`.
         .flat_map(|root| [root.with_file_name("lib").join("dotnet"), root])
         .collect::<Vec<_>>();
-    let registered = ["/etc/dotnet/install_location_x64", "/etc/dotnet/install_location"]
-        .into_iter()
-        .filter_map(|file| Some(PathBuf::from(fs::read_to_string(file).ok()?.trim())));
     let roots = (["DOTNET_ROOT_X64", "DOTNET_ROOT"].into_iter().filter_map(variable))
         .chain(on_path)
-        .chain(registered)
-        .chain(USUAL_ROOTS.map(PathBuf::from))
+        .chain(usual_roots())
         .chain([home.join(".dotnet")]);
-    let shared = roots.flat_map(|root| subfolders(&root.join("shared/Microsoft.NETCore.App")));
+    let shared = roots.flat_map(|root| subfolders(&root.join("shared").join("Microsoft.NETCore.App")));
 
     // A machine that published a self-contained app has its runtime as a package.
     let packages = variable("NUGET_PACKAGES").unwrap_or_else(|| home.join(".nuget/packages"));
-    let packs = subfolders(&packages.join("microsoft.netcore.app.runtime.linux-x64"));
-    shared.chain(packs.into_iter().map(|pack| pack.join("runtimes/linux-x64/native"))).collect()
+    let packs = subfolders(&packages.join(format!("microsoft.netcore.app.runtime.{}", HERE.runtime_id)));
+    shared.chain(packs.into_iter().map(|pack| pack.join("runtimes").join(HERE.runtime_id).join("native"))).collect()
 }
 
 fn subfolders(folder: &Path) -> Vec<PathBuf> {

@@ -8,6 +8,7 @@ mod graph;
 mod host;
 mod identify;
 mod index;
+mod installations;
 mod layout;
 mod library;
 mod pdb;

@@ -105,14 +105,14 @@ pub(super) struct FieldFacts {
     pub(super) declared_in: Option<String>,
 }
 
-pub(super) fn send(mut channel: impl Write, message: &impl Serialize) -> io::Result<()> {
+pub(super) fn send(channel: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     let mut frame = postcard::to_extend(message, vec![0; 8]).map_err(io::Error::other)?;
     let length = frame.len() as u64 - 8;
     frame[..8].copy_from_slice(&length.to_le_bytes());
     channel.write_all(&frame)
 }
 
-pub(super) fn receive<T: DeserializeOwned>(mut channel: impl Read) -> io::Result<T> {
+pub(super) fn receive<T: DeserializeOwned>(channel: &mut impl Read) -> io::Result<T> {
     let mut length = [0; 8];
     channel.read_exact(&mut length)?;
     let mut body = Vec::new();

@@ -1,10 +1,11 @@
 //! The steps from a process or dump to a [`Heap`].
 
-use std::fs::File;
+use std::io;
 use std::time::Duration;
 
 use firsthand_record::heap::Source;
 use firsthand_record::{Classification, Failure, Fault, Stage};
+use firsthand_sys::helper::Loan;
 use firsthand_sys::{Mapping, Process};
 
 use super::client::Client;
@@ -13,8 +14,9 @@ use super::index::Region;
 use super::protocol::Request;
 use super::snapshot::Snapshot;
 use super::{Heap, library, walk};
-use crate::core_file::CoreFile;
+use crate::dump::MemoryDump;
 use crate::memory::Memory;
+use crate::system::HERE;
 use crate::{Reading, Target};
 
 /// How many copies to take of a heap that turns out inconsistent.
@@ -25,27 +27,27 @@ const MAX_STARTS: u32 = 3;
 impl Reading<'_> {
     pub(crate) fn dotnet_dump<T>(
         &self,
-        core: &CoreFile,
+        dump: &MemoryDump,
         question: impl Fn(&Heap<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let (client, source) = self.connect(core, &core.mappings, &core.file, false)?;
+        let (client, source) = self.connect(dump, &dump.mappings, Loan::of_file(&dump.file), false)?;
         let unreadable =
             |problem: &str| Failure::unreadable(Stage::CreateRuntime, format!("{} {problem}", self.target));
-        let regions = client.regions(&core.threads)?.ok_or_else(|| {
+        let regions = client.regions(&dump.threads)?.ok_or_else(|| {
             unreadable("was written in the middle of a garbage collection, when the heap cannot be walked")
                 .with_hint("write another dump, or use --pid, which waits for the collection to end")
         })?;
         let place = |addresses: &std::ops::Range<u64>| {
-            let region = Region { addresses: addresses.clone(), position: core.locate(addresses.start)?.start };
-            (core.locate(addresses.start)?.len() >= region.len()).then_some(region)
+            let region = Region { addresses: addresses.clone(), position: dump.locate(addresses.start)?.start };
+            (dump.locate(addresses.start)?.len() >= region.len()).then_some(region)
         };
         let placed = regions.ranges.iter().map(place).collect::<Option<Vec<_>>>().ok_or_else(|| {
             unreadable("does not have the heap: it is a mini dump, or damaged")
-                .with_hint("write a dump that has it: `createdump --withheap PID` or `dotnet-dump collect`")
+                .with_hint(format!("write a dump that has it: {} or `dotnet-dump collect`", HERE.write_dump))
         })?;
 
         let roots = client.send(Stage::Walk, &Request::Roots);
-        let objects = walk::walk(&core.bytes, placed, &regions, core, self.progress)?;
+        let objects = walk::walk(&dump.bytes, placed, &regions, dump, self.progress)?;
         question(&Heap::assemble(objects, roots.answer()?, &client, &[], source)?)
     }
 
@@ -56,7 +58,7 @@ impl Reading<'_> {
         question: impl Fn(&Heap<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let is_trusted = process.shares_our_trust();
-        let connect = || self.connect(process, mappings, process.memory(), is_trusted);
+        let connect = || self.connect(process, mappings, process.lend_memory(), is_trusted);
         let (mut client, source) = connect()?;
         let files = if is_trusted { mappings } else { &[] };
         let mut paused = Duration::ZERO;
@@ -84,16 +86,33 @@ impl Reading<'_> {
         }
     }
 
+    fn unsupported(&self, obstacle: &str, mappings: &[Mapping]) -> Failure {
+        let (detail, hint) = match self.target {
+            Target::Process(_) if !super::is_loaded(mappings) => (
+                format!("neither Node nor HotSpot runs in {}, and {obstacle}", self.target),
+                "name the app's own process",
+            ),
+            _ => (
+                format!("cannot read {}: {obstacle}", self.target),
+                "run the app and firsthand on Linux x64 or Windows x64",
+            ),
+        };
+        Failure::unreadable(Stage::CreateRuntime, detail).with_hint(hint)
+    }
+
     fn connect(
         &self,
         memory: &impl Memory,
         mappings: &[Mapping],
-        file: &File,
+        loan: io::Result<Loan>,
         is_trusted: bool,
     ) -> Result<(Client, Source), Failure> {
+        if let Some(obstacle) = HERE.dotnet_obstacle {
+            return Err(self.unsupported(obstacle, mappings));
+        }
         self.progress.begin("loading the runtime", 0);
         // It starts up while the runtime is identified.
-        let client = Client::start(&self.options.helper, file)?;
+        let client = Client::start(&self.options.helper, loan)?;
         let runtime = Runtime::find(self.target, memory, mappings)?;
         let library = library::find(&runtime, self.options.debugging_library.as_deref(), is_trusted)?;
         let load = Request::Load {

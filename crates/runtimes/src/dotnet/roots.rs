@@ -25,7 +25,7 @@ pub(super) fn resolve(objects: &Objects<'_>, set: &RootSet) -> Result<(Vec<Root>
         let storage = objects.containing(slot.address).zip(objects.index.position_of(slot.address));
         let (storage, position) = storage
             .ok_or_else(|| inconsistent(format!("a static field is at {:#x}, which is in no object", slot.address)))?;
-        match objects.words[position] {
+        match objects.words[position].get() {
             0 => {}
             value if slot.is_root => roots.push(Root { node: node_at(value)?, origin: slot.source }),
             value => hidden.push(Edge { from: storage, slot: STATIC_SLOTS + slot.source as Slot, to: node_at(value)? }),

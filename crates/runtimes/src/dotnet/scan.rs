@@ -7,7 +7,7 @@ use firsthand_heap::{BitSet, Edge, NodeId, Piece, Scan, Slot};
 use firsthand_sys::prefetch;
 
 use super::layout::Run;
-use super::walk::Objects;
+use super::walk::{Objects, Word};
 use crate::scanning::{elements_of, pack, unpack};
 
 // A slot below these is a field's offset in words. In an array it is that of the first element.
@@ -145,7 +145,7 @@ impl Scanner {
                 continue;
             }
 
-            let elements = if stride == 0 { 0..1 } else { elements_of(piece, object[1] as u32 as usize, rest) };
+            let elements = if stride == 0 { 0..1 } else { elements_of(piece, object[1].get() as u32 as usize, rest) };
             if stride == 1 {
                 count = take(pointers, count, &object[first_run.start as usize..][elements], source, 0);
                 continue;
@@ -168,9 +168,9 @@ impl Scanner {
 
 /// Adds the words that are not null to the first `count` pointers, and returns how many that makes.
 #[inline]
-fn take(pointers: &mut Vec<[u64; 2]>, mut count: usize, words: &[u64], mut source: u64, slot_step: u64) -> usize {
+fn take(pointers: &mut Vec<[u64; 2]>, mut count: usize, words: &[Word], mut source: u64, slot_step: u64) -> usize {
     let pointers = with_room(pointers, count + words.len());
-    for &address in words {
+    for address in words.iter().map(|word| word.get()) {
         pointers[count] = [address, source];
         count += usize::from(address != 0);
         source += slot_step;

@@ -14,6 +14,7 @@ use super::index::Region;
 use super::protocol::{Regions, Request, RootSet};
 use crate::attach;
 use crate::memory::PAGE;
+use crate::system::HERE;
 
 /// How long to keep trying to stop a process between two collections.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -115,7 +116,7 @@ fn attempt(
 fn make_room(size: usize) -> Result<Buffer, Failure> {
     let no_room = |cause: String| {
         Failure::unreadable(Stage::CreateRuntime, format!("no room to copy a heap of {} MB: {cause}", size / 1_000_000))
-            .with_hint("write a dump with `createdump --withheap PID` and pass --dump, which reads it in place")
+            .with_hint(format!("write a dump with {} and pass --dump, which reads it in place", HERE.write_dump))
     };
     // The search needs up to a quarter more, and running out could get the target killed rather than us.
     let needed = size + size / 4;

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use bytemuck::{Pod, Zeroable};
 use firsthand_heap::{NodeId, Progress, TypeId};
 use firsthand_record::{Classification, Failure, Stage};
 use firsthand_sys::prefetch;
@@ -24,9 +25,21 @@ const READ_AHEAD: usize = 192;
 const FREE: TypeId = TypeId::MAX;
 const MAX_OBJECTS: usize = u32::MAX as usize - 64;
 
+/// Eight bytes of the heap, at any alignment.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Word([u8; 8]);
+
+impl Word {
+    #[inline(always)]
+    pub(super) fn get(self) -> u64 {
+        u64::from_le_bytes(self.0)
+    }
+}
+
 /// The objects of a heap, without their names.
 pub(super) struct Objects<'a> {
-    pub(super) words: &'a [u64],
+    pub(super) words: &'a [Word],
     pub(super) index: Index,
     pub(super) layouts: Vec<Layout>,
     /// Each node's type.
@@ -45,13 +58,13 @@ impl Objects<'_> {
 
     #[cold]
     fn read_type(&self, node: NodeId) -> TypeId {
-        self.types[&(self.words[self.index.position(node)] & METHOD_TABLE_MASK)].type_id
+        self.types[&(self.words[self.index.position(node)].get() & METHOD_TABLE_MASK)].type_id
     }
 
     #[inline]
     pub(super) fn size_in_words(&self, node: NodeId) -> usize {
         let size = self.layouts[self.type_of(node) as usize].size;
-        size.in_words(if size.component == 0 { 0 } else { self.words[self.index.position(node) + 1] })
+        size.in_words(if size.component == 0 { 0 } else { self.words[self.index.position(node) + 1].get() })
     }
 
     /// The object that an address points into.
@@ -118,7 +131,7 @@ impl Known {
 }
 
 struct Walk<'a, M> {
-    words: &'a [u64],
+    words: &'a [Word],
     regions: &'a Regions,
     memory: &'a M,
     found: Mutex<(FxHashMap<u64, Stride>, Vec<Layout>)>,
@@ -132,11 +145,13 @@ pub(super) fn walk<'a>(
     memory: &(impl Memory + Sync),
     progress: &dyn Progress,
 ) -> Result<Objects<'a>, Failure> {
-    let is_aligned = placed.iter().all(|region| region.position % 8 == 0);
+    // A minidump's memory starts at any byte of the file, but goes on in whole pages.
+    let lead = placed.first().map_or(0, |region| region.position % 8);
+    let is_aligned = placed.iter().all(|region| region.position % 8 == lead);
     if !is_aligned || !placed.is_sorted_by(|a, b| a.position + a.len() <= b.position) {
         return Err(inconsistent("its regions are misplaced in the file"));
     }
-    let words = bytemuck::cast_slice(&bytes[..bytes.len() / 8 * 8]);
+    let words = bytemuck::cast_slice(bytes[lead..].as_chunks::<8>().0);
     let walk = Walk { words, regions, memory, found: Mutex::default() };
     progress.begin("finding objects", placed.iter().map(|region| region.len() as u64).sum());
 
@@ -211,7 +226,7 @@ impl<M: Memory> Walk<'_, M> {
                 // Each step waits for the one before, so the processor does not read ahead by itself.
                 prefetch(words, at + READ_AHEAD);
                 prefetch(words, at + READ_AHEAD + 8);
-                let method_table = first_word & METHOD_TABLE_MASK;
+                let method_table = first_word.get() & METHOD_TABLE_MASK;
                 let stride = match known.get(method_table) {
                     Some(stride) => stride,
                     None if is_in_use && is_being_allocated(&filled[at..]) => {
@@ -224,7 +239,7 @@ impl<M: Memory> Walk<'_, M> {
                     cells[at / WORDS_PER_CELL].starts |= 1 << (at % WORDS_PER_CELL);
                     tags.push(stride.type_id.min(ESCAPE.into()) as u16);
                 }
-                at += stride.size.in_words(length);
+                at += stride.size.in_words(length.get());
             }
             if at != stop {
                 return Err(broken(stop, "an object runs past the end of its space"));
@@ -256,8 +271,8 @@ impl<M: Memory> Walk<'_, M> {
 }
 
 /// A thread takes the space for an object first, and then writes its length and its type.
-fn is_being_allocated(words: &[u64]) -> bool {
-    words.iter().enumerate().all(|(index, &word)| word == 0 || index == 1)
+fn is_being_allocated(words: &[Word]) -> bool {
+    words.iter().enumerate().all(|(index, word)| word.get() == 0 || index == 1)
 }
 
 #[cfg(test)]

@@ -29,7 +29,8 @@ impl Heap<'_> {
             let entries = class_path(self.process.filter(|process| process.shares_our_trust())?);
             entries.iter().find_map(|entry| source_attribute(&class_file(entry, &format!("{path}.class"))?))
         };
-        Some(Path::new(&path).with_file_name(on_stack.or_else(in_class_file)?).display().to_string())
+        let package = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
+        Some(format!("{package}{}", on_stack.or_else(in_class_file)?))
     }
 }
 
@@ -37,11 +38,11 @@ fn class_path(process: &Process) -> Vec<PathBuf> {
     let arguments = process.arguments();
     let given = arguments.windows(2).find(|pair| ["-cp", "-classpath", "--class-path", "-jar"].contains(&&*pair[0]));
     let list = given.map(|pair| pair[1].clone()).or_else(|| process.variable("CLASSPATH")).unwrap_or_default();
-    let expand = |entry: &str| match entry.strip_suffix('*').map(|folder| process.folder().join(folder).read_dir()) {
+    let expand = |entry: PathBuf| match entry.parent().filter(|_| entry.ends_with("*")).map(Path::read_dir) {
         Some(jars) => jars.into_iter().flatten().flatten().map(|jar| jar.path()).collect(),
-        None => vec![process.folder().join(entry)],
+        None => vec![entry],
     };
-    list.split(':').flat_map(expand).collect()
+    std::env::split_paths(&list).map(|entry| process.folder().join(entry)).flat_map(expand).collect()
 }
 
 /// From a folder or a jar. It may be followed by other bytes.

@@ -1,4 +1,4 @@
-//! What it takes to ask a process for something: how it was started, where it listens, and signals.
+//! What it takes to ask a process for something: how it was started, and where it listens.
 
 use std::fs::{self, File};
 use std::io;
@@ -9,27 +9,6 @@ use super::process::{Process, status_field};
 
 /// The state of a listening socket in `/proc/net/tcp`.
 const LISTENING: &str = "0A";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Signal {
-    Quit = libc::SIGQUIT as isize,
-    Terminate = libc::SIGTERM as isize,
-    User1 = libc::SIGUSR1 as isize,
-}
-
-/// A process and its descendants, each before its children.
-pub fn family(pid: u32) -> Vec<u32> {
-    let pids = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = pids.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
-    let mut others: Vec<(u32, u32)> =
-        pids.filter_map(|pid| Some((pid, status_field(pid, "PPid")?.parse().ok()?))).collect();
-    let (mut family, mut visited) = (vec![pid], 0);
-    while let Some(&parent) = family.get(visited) {
-        family.extend(others.extract_if(.., |other| other.1 == parent).map(|(child, _)| child));
-        visited += 1;
-    }
-    family
-}
 
 impl Process {
     fn entry(&self, name: &str) -> PathBuf {
@@ -45,11 +24,8 @@ impl Process {
         self.strings_in("cmdline")
     }
 
-    /// From the environment that it was started with.
-    pub fn variable(&self, name: &str) -> Option<String> {
+    pub(crate) fn environment(&self) -> Vec<String> {
         self.strings_in("environ")
-            .iter()
-            .find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
     }
 
     /// Its working directory.
@@ -71,6 +47,11 @@ impl Process {
         status_field(self.pid(), "NSpid")
             .and_then(|ids| ids.split('\t').next_back()?.parse().ok())
             .unwrap_or(self.pid())
+    }
+
+    /// Where a runtime in it keeps its sockets, by its own name for that.
+    pub fn scratch_folder(&self) -> PathBuf {
+        "/tmp".into()
     }
 
     /// How we reach what it calls `path`.
@@ -108,22 +89,8 @@ impl Process {
         tables.iter().flat_map(|table| table.lines()).filter_map(address).collect()
     }
 
-    /// Whether it has a handler for the signal.
-    pub fn handles(&self, signal: Signal) -> bool {
-        let caught = status_field(self.pid(), "SigCgt").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
-        caught.is_some_and(|mask| mask >> (signal as u32 - 1) & 1 != 0)
-    }
-
-    pub fn signal(&self, signal: Signal) -> io::Result<()> {
-        // Another process may have the id by now.
-        if self.has_exited() {
-            return Err(io::ErrorKind::NotFound.into());
-        }
-        // SAFETY: it takes two integers, and the id is positive, so it names one process.
-        if unsafe { libc::kill(self.pid() as libc::pid_t, signal as libc::c_int) } == 0 {
-            Ok(())
-        } else {
-            Err(io::Error::last_os_error())
-        }
+    /// A bit for each signal that it has a handler for.
+    pub(crate) fn caught_signals(&self) -> Option<u64> {
+        u64::from_str_radix(&status_field(self.pid(), "SigCgt")?, 16).ok()
     }
 }

@@ -6,24 +6,22 @@ mod inspect;
 mod memory_limit;
 mod pause;
 mod process;
-pub mod supervise;
+pub(crate) mod supervise;
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
+use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 
 pub use allocator::HugePageAllocator;
-pub use identity::{Listing, boot_id, host_name, listing, pid_namespace, process_exists, survive_file_size_limit};
-pub use inspect::{Signal, family};
+pub(crate) use identity::pids_and_parents;
+pub use identity::{boot_id, host_name, listing, pid_namespace};
 pub use memory_limit::available_memory;
-pub use pause::{Registers, Thread};
-pub use process::{AttachError, Mapping, Process, ptrace_scope};
+pub use process::{Process, ptrace_scope};
 
-/// The flags with which `open` neither follows a final link nor waits on a pipe.
-pub const OPEN_PLAIN_FILE: i32 = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+pub use crate::unix::common::*;
 
 /// Makes this process die with the thread that started it, and leave no core dump if it crashes.
-pub fn become_disposable_helper() {
+pub(crate) fn become_disposable() {
     // SAFETY: both calls take integers and change only this process's own attributes.
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
@@ -31,11 +29,12 @@ pub fn become_disposable_helper() {
     }
 }
 
-pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
-    (a.dev(), a.ino()) == (b.dev(), b.ino())
+/// The group's bits in the mode bound what an ACL grants.
+pub(crate) fn grants_beyond_mode(_: &File) -> io::Result<bool> {
+    Ok(false)
 }
 
-/// A path that starts this program again, even if its file has since been replaced.
+/// A path that starts this program again. On Linux it does even if the file has since been replaced.
 pub fn own_executable() -> PathBuf {
     "/proc/self/exe".into()
 }

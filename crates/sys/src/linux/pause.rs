@@ -7,22 +7,12 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 use std::{fs, io, mem, panic, ptr, thread};
 
-use super::process::{AttachError, Process, is_dead, status_field};
+use super::process::{Process, is_dead, status_field};
+use crate::{AttachError, Thread};
 
 const STOP_LIMIT: Duration = Duration::from_secs(10);
 /// Long enough for another firsthand to finish its copy of the same process.
 const OTHER_TRACER_LIMIT: Duration = Duration::from_secs(3);
-
-/// The general registers in the order of the kernel's `user_regs_struct`, as core files also hold them.
-pub type Registers = [u64; 27];
-
-/// A stopped thread.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Thread {
-    /// The id that the process itself sees, which differs from ours in a container.
-    pub id: u32,
-    pub registers: Registers,
-}
 
 impl Process {
     /// Runs `work` while no thread of the process does, and returns how long they were held.
@@ -101,7 +91,7 @@ fn stop_all(pid: u32, stopped: &mut Vec<Stopped>) -> Result<Vec<Thread>, AttachE
     }
     let describe = |&Stopped { tid, .. }| {
         let inner_id = || status_field(tid, "NSpid")?.split('\t').next_back()?.parse().ok();
-        Ok(Thread { id: is_contained.then(inner_id).flatten().unwrap_or(tid), registers: registers(tid)? })
+        Ok(Thread::of_linux(is_contained.then(inner_id).flatten().unwrap_or(tid), &registers(tid)?))
     };
     stopped.iter().map(describe).collect()
 }
@@ -122,7 +112,7 @@ fn seize(tid: u32) -> Result<bool, AttachError> {
         Ok(()) => Ok(true),
         Err(AttachError::Gone) => Ok(false),
         Err(_) if is_dead(tid) || status_field(tid, "State").is_none() => Ok(false),
-        Err(error) => Err(tracer_of(tid).map_or(error, |tracer| AttachError::AlreadyTraced { tracer })),
+        Err(error) => Err(tracer_of(tid).map_or(error, |tracer| AttachError::AlreadyTraced { tracer: Some(tracer) })),
     }
 }
 
@@ -150,9 +140,9 @@ fn wait_for_stop(tid: u32, give_up: Instant) -> Result<Option<Stopped>, AttachEr
     }
 }
 
-fn registers(tid: u32) -> io::Result<Registers> {
-    const { assert!(size_of::<Registers>() == size_of::<libc::user_regs_struct>()) };
-    let mut registers = Registers::default();
+fn registers(tid: u32) -> io::Result<[u64; 27]> {
+    const { assert!(size_of::<[u64; 27]>() == size_of::<libc::user_regs_struct>()) };
+    let mut registers = [0_u64; 27];
     // SAFETY: the kernel writes one `user_regs_struct`, which is the size of `registers`.
     check(unsafe { libc::ptrace(libc::PTRACE_GETREGS, tid, ptr::null_mut::<u8>(), registers.as_mut_ptr()) })?;
     Ok(registers)

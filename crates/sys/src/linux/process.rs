@@ -2,45 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
-use std::ops::Range;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 
-/// Why a process could not be read or paused.
-#[derive(Debug, thiserror::Error)]
-pub enum AttachError {
-    #[error("it does not exist, or has exited")]
-    Gone,
-    #[error("{0}")]
-    Refused(io::Error),
-    #[error("process {tracer} is already tracing it")]
-    AlreadyTraced { tracer: u32 },
-    #[error("its thread {thread} did not stop")]
-    DidNotStop { thread: u32 },
-    #[error("{0}")]
-    Io(io::Error),
-}
-
-impl From<io::Error> for AttachError {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            ErrorKind::NotFound => Self::Gone,
-            ErrorKind::PermissionDenied => Self::Refused(error),
-            _ if error.raw_os_error() == Some(libc::ESRCH) => Self::Gone,
-            _ => Self::Io(error),
-        }
-    }
-}
-
-/// A part of a file that is mapped into a process.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Mapping {
-    pub addresses: Range<u64>,
-    pub file_offset: u64,
-    pub path: PathBuf,
-}
+use crate::helper::Loan;
+use crate::{AttachError, Mapping};
 
 /// A process whose memory we may read.
 #[derive(Debug)]
@@ -62,10 +29,9 @@ impl Process {
         self.pid
     }
 
-    /// The process's memory, with addresses as offsets. A helper that inherits it needs no
-    /// permission of its own.
-    pub fn memory(&self) -> &File {
-        &self.memory
+    /// A helper that is lent its memory needs no permission of its own.
+    pub fn lend_memory(&self) -> io::Result<Loan> {
+        Loan::of_file(&self.memory)
     }
 
     /// Fills `buffer` from `address`.

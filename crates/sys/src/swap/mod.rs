@@ -2,6 +2,7 @@
 
 mod facts;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod native;
 

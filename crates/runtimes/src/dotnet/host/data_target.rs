@@ -3,15 +3,15 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
-use std::fs::File;
 use std::slice;
 
 use firsthand_sys::Registers;
+use firsthand_sys::helper::Loan;
 use rustc_hash::FxHashMap;
 
 use super::Answer;
 use super::com::{FAILED, Guid, HResult, NO_INTERFACE, NOT_IMPLEMENTED, OK};
-use crate::core_file::CoreFile;
+use crate::dump::MemoryDump;
 use crate::memory::{self, Memory, by_page};
 
 const UNKNOWN: Guid = Guid::new(0x00000000_0000_0000_c000_000000000046);
@@ -19,11 +19,11 @@ const DATA_TARGET: Guid = Guid::new(0x3e11ccee_d08b_43e5_af01_32717a64da03);
 const MACHINE_X64: u32 = 0x8664;
 const PAGE: usize = memory::PAGE as usize;
 
-pub(super) const FRAME_POINTER: usize = 4;
+/// Indexes into [`Registers`].
+pub(super) const STACK_POINTER: usize = 4;
+pub(super) const FRAME_POINTER: usize = 5;
 pub(super) const INSTRUCTION_POINTER: usize = 16;
-pub(super) const STACK_POINTER: usize = 19;
-/// The index in [`Registers`] of each word of a Windows x64 `CONTEXT`, from `Rax` to `Rip`.
-pub(super) const CONTEXT_REGISTERS: [usize; 17] = [10, 11, 12, 5, 19, 4, 13, 14, 9, 8, 7, 6, 3, 2, 1, 0, 16];
+/// The library takes a Windows x64 `CONTEXT` on every system.
 const CONTEXT_FLAGS_OFFSET: usize = 0x30;
 const CONTEXT_RAX_OFFSET: usize = 0x78;
 
@@ -40,20 +40,22 @@ pub(super) struct DataTarget {
 }
 
 enum Source {
-    Dump(CoreFile),
+    Dump(MemoryDump),
     /// The library reads a few bytes at a time, while the target waits.
     Live {
-        memory: File,
+        memory: Loan,
         pages: RefCell<FxHashMap<u64, Box<[u8; PAGE]>>>,
     },
 }
 
 impl DataTarget {
     /// The library keeps the pointer for as long as the process lives.
-    pub(super) fn leak(memory: File, runtime_base: u64, is_live: bool) -> Answer<&'static Self> {
+    pub(super) fn leak(memory: Loan, runtime_base: u64, is_live: bool) -> Answer<&'static Self> {
         let source = match is_live {
             true => Source::Live { memory, pages: RefCell::default() },
-            false => Source::Dump(CoreFile::parse(memory).map_err(|flaw| flaw.into_failure(&"the dump").to_string())?),
+            false => Source::Dump(
+                MemoryDump::parse(memory.into_file()).map_err(|flaw| flaw.into_failure(&"the dump").to_string())?,
+            ),
         };
         Ok(Box::leak(Box::new(Self {
             methods: &METHODS,
@@ -88,8 +90,8 @@ impl DataTarget {
 
     fn read_uncached(&self, address: u64, buffer: &mut [u8]) -> Option<()> {
         match &self.source {
-            Source::Dump(core) => core.read_into(address, buffer),
-            Source::Live { memory, .. } => memory.read_into(address, buffer),
+            Source::Dump(dump) => dump.read_into(address, buffer),
+            Source::Live { memory, .. } => memory.read_memory(address, buffer).ok(),
         }
     }
 
@@ -203,8 +205,7 @@ unsafe extern "system" fn thread_context(
     size: u32,
     out: *mut u8,
 ) -> HResult {
-    let Some(registers) = this.registers(thread) else { return FAILED };
-    let words = CONTEXT_REGISTERS.map(|index| registers[index]);
+    let Some(words) = this.registers(thread) else { return FAILED };
     if (size as usize) < CONTEXT_RAX_OFFSET + size_of_val(&words) {
         return FAILED;
     }

@@ -12,9 +12,7 @@ mod stacks;
 mod statics;
 mod types;
 
-use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use rustc_hash::FxHashMap;
@@ -27,18 +25,15 @@ use super::protocol::{self, Request, RootSet, RootSource};
 type Answer<T> = Result<T, String>;
 
 /// Answers requests until the reader hangs up.
-///
-/// Standard input is the target's memory, and standard output is a socket to the reader.
 pub(crate) fn serve() -> ExitCode {
-    firsthand_sys::become_disposable_helper();
     let _ = serve_until_error();
     ExitCode::from(2)
 }
 
 fn serve_until_error() -> io::Result<()> {
-    let memory = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let channel = &File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    let Request::Load { library, runtime_base, major_version, is_live } = protocol::receive(channel)? else {
+    let (memory, mut requests, mut answers) = firsthand_sys::helper::report_for_duty()?;
+    let (requests, channel) = (&mut requests, &mut answers);
+    let Request::Load { library, runtime_base, major_version, is_live } = protocol::receive(requests)? else {
         return Err(io::ErrorKind::InvalidData.into());
     };
     let loaded =
@@ -48,7 +43,7 @@ fn serve_until_error() -> io::Result<()> {
     let mut host = Host { sos, target, major_version, threads: Vec::new(), loader_allocators: FxHashMap::default() };
 
     loop {
-        match protocol::receive(channel)? {
+        match protocol::receive(requests)? {
             Request::Load { .. } => Err(io::ErrorKind::InvalidData.into()),
             Request::Regions { threads } => {
                 target.restart(threads);

@@ -117,10 +117,11 @@ impl Sos {
             format!("{} cannot be loaded: {cause}", path.display())
         };
         let library: &Library = Box::leak(Box::new(unsafe { Library::new(path) }.map_err(unloadable)?));
-        let main = unsafe { library.get::<Main>("DllMain") }.map_err(unloadable)?;
         let create = unsafe { library.get::<Create>("CLRDataCreateInstance") }.map_err(unloadable)?;
         // On Windows the loader sends this DLL_PROCESS_ATTACH. Without it the library crashes or hangs.
-        unsafe { main(ptr::null_mut(), 1, ptr::null_mut()) };
+        if !cfg!(windows) {
+            unsafe { library.get::<Main>("DllMain").map_err(unloadable)?(ptr::null_mut(), 1, ptr::null_mut()) };
+        }
         let process = unsafe { Interface::create("open the runtime", |out| create(&DATA_PROCESS, target, out)) }?;
         Ok(Self {
             sos: process.query(SOS)?,

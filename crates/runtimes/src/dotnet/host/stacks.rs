@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use firsthand_sys::Registers;
 
-use super::data_target::{CONTEXT_REGISTERS, FRAME_POINTER, INSTRUCTION_POINTER, STACK_POINTER};
+use super::data_target::{FRAME_POINTER, INSTRUCTION_POINTER, STACK_POINTER};
 use super::{Host, RootList};
 use crate::dotnet::protocol::RootSource;
 use crate::memory::Memory;
@@ -56,7 +56,7 @@ impl Host {
     fn words_of(&self, registers: &Registers, stack: Range<u64>) -> Vec<u64> {
         let count = stack.end.saturating_sub(stack.start).min(MAX_STACK_BYTES) / 8;
         let mut words = self.target.read_vec(stack.start, count as usize).unwrap_or_default();
-        words.extend(CONTEXT_REGISTERS.map(|index| registers[index]));
+        words.extend(registers);
         words
     }
 }

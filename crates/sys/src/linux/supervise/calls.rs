@@ -6,11 +6,9 @@ use std::os::fd::RawFd;
 use std::time::Instant;
 use std::{mem, ptr};
 
-pub(super) const NO_FILE: RawFd = -1;
+pub(super) use crate::unix::checked;
 
-pub(super) fn checked(result: c_int) -> io::Result<c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
+pub(super) const NO_FILE: RawFd = -1;
 
 /// Which of the files can be read or have been closed. None can once the deadline has passed.
 pub(super) fn await_readable<const N: usize>(files: [RawFd; N], deadline: Option<Instant>) -> io::Result<[bool; N]> {

@@ -10,7 +10,7 @@ use std::{mem, ptr};
 use libc::pid_t;
 
 use super::calls::{checked, signal_set};
-use super::tree::{Ending, Outcome};
+use crate::supervise::{Ending, Outcome};
 
 /// A killed process may first have gigabytes to free, or a disk to wait for.
 const PATIENCE_WITH_THE_DYING: Duration = Duration::from_secs(10);
@@ -39,7 +39,7 @@ pub(super) fn reap(mut on_reaped: impl FnMut(pid_t, Ending)) -> bool {
         match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::__WALL) } {
             0 => return true,
             ..0 => return io::Error::last_os_error().raw_os_error() != Some(libc::ECHILD),
-            pid if libc::WIFEXITED(status) => on_reaped(pid, Ending::Exited { code: libc::WEXITSTATUS(status) as u8 }),
+            pid if libc::WIFEXITED(status) => on_reaped(pid, Ending::Exited { code: libc::WEXITSTATUS(status) as u32 }),
             pid if libc::WIFSIGNALED(status) => {
                 on_reaped(pid, Ending::Signalled { signal: libc::WTERMSIG(status) as u8 })
             }

@@ -15,9 +15,9 @@ use libc::pid_t;
 
 use super::calls::{await_readable, checked, close_all_but, replace_signal_mask, restore_default_action, signal_set};
 use super::children::{await_exit, reap, sweep};
-use super::interrupts::ending_signals;
 use super::message::Message;
-use super::tree::Ending;
+use crate::supervise::Ending;
+use crate::unix::interrupts::ending_signals;
 
 const F_SETSIG: c_int = 10;
 /// Nothing here recurses, and the largest frame has 4 KiB.

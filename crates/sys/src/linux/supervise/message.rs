@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 
-use super::tree::{Ending, Outcome};
+use crate::supervise::{Ending, Outcome};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Message {
@@ -27,7 +27,7 @@ impl Message {
             Self::NotStarted { errno } => [2, errno, 0, 0],
             Self::Ended(Outcome { ending, killed, is_all_gone }) => {
                 let (kind, value) = match ending {
-                    Ending::Exited { code } => (3, code.into()),
+                    Ending::Exited { code } => (3, code as i32),
                     Ending::Signalled { signal } => (4, signal.into()),
                     Ending::Interrupted { signal } => (5, signal.into()),
                     Ending::TimedOut => (6, 0),
@@ -48,7 +48,7 @@ impl Message {
             0 => return Some(Self::AboutToExec { pid: value }),
             1 => return Some(Self::Started),
             2 => return Some(Self::NotStarted { errno: value }),
-            3 => Ending::Exited { code: value as u8 },
+            3 => Ending::Exited { code: value as u32 },
             4 => Ending::Signalled { signal: value as u8 },
             5 => Ending::Interrupted { signal: value as u8 },
             6 => Ending::TimedOut,

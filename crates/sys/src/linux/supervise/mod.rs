@@ -1,4 +1,4 @@
-//! Running a command so that none of its descendants outlives it.
+//! Containing a command with two subreapers.
 //!
 //! ```text
 //! this process -> backstop -> keeper -> the command, in a session of its own
@@ -8,32 +8,19 @@
 //! exits, its time is up, or this process asks or dies, the keeper kills and reaps until it has no
 //! child left. The backstop does the same if the keeper is killed. A pid namespace would need
 //! neither, but the command would see other pids and users, and could not reach a process outside.
-//!
-//! ```
-//! use firsthand_sys::supervise::{Ending, Launch, Stream};
-//! use std::io::Write;
-//!
-//! let mut cat = Launch { has_input: true, ..Launch::new(&["cat"], "/".as_ref())? }.start()?;
-//! cat.input.as_ref().unwrap().write_all(b"ping")?;
-//! assert_eq!(cat.output.read()?, Some((Stream::Stdout, &b"ping"[..])));
-//! cat.tree.stop();
-//! let outcome = cat.tree.wait();
-//! assert_eq!((outcome.ending, outcome.killed, outcome.is_all_gone), (Ending::Stopped, 1, true));
-//! # Ok::<(), std::io::Error>(())
-//! ```
 
+pub(crate) mod alarm;
 mod calls;
 mod children;
-mod host;
-mod interrupts;
 mod keeper;
 mod launch;
 mod message;
 mod output;
 mod tree;
 
-pub use host::{effective_user, platform};
-pub use interrupts::Interrupts;
-pub use launch::{Launch, Supervised};
-pub use output::{Output, Stream};
-pub use tree::{Ending, Outcome, Tree};
+pub use output::Output;
+pub use tree::Tree;
+
+pub use crate::unix::host::platform;
+pub use crate::unix::interrupts::Interrupts;
+pub(crate) use crate::unix::program::find_program;

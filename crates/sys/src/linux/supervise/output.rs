@@ -7,14 +7,9 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 
 use super::calls::{NO_FILE, await_readable, checked};
+use crate::supervise::Stream;
 
 const CHUNK: usize = 64 << 10;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
 
 /// Both streams of a command. It may be moved to a thread of its own.
 #[derive(Debug)]

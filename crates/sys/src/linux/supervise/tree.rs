@@ -7,36 +7,10 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use super::calls::await_readable;
+use super::children;
 use super::message::Message;
-use super::{children, interrupts};
-
-/// What came first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
-    Exited {
-        code: u8,
-    },
-    /// The command died of a signal that was not ours.
-    Signalled {
-        signal: u8,
-    },
-    TimedOut,
-    /// [`Tree::stop`] was called.
-    Stopped,
-    /// This process was signalled, or the keeper that stands in for it as the command's parent.
-    Interrupted {
-        signal: u8,
-    },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Outcome {
-    pub ending: Ending,
-    /// How many processes were seen to die of being killed, the command included.
-    pub killed: u32,
-    /// Whether the kernel confirmed that no descendant is left. One that became another user may be.
-    pub is_all_gone: bool,
-}
+use crate::supervise::{Ending, Outcome};
+use crate::unix::interrupts;
 
 /// Dropping it ends every process in it, and waits for that.
 #[derive(Debug)]

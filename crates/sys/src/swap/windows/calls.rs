@@ -1,34 +1,20 @@
 //! The file calls that the standard library lacks.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::os::windows::ffi::{OsStrExt, OsStringExt};
+use std::os::windows::ffi::OsStringExt;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_ALREADY_EXISTS, GetLastError, MAX_PATH};
 use windows_sys::Win32::Storage::FileSystem::{
-    BY_HANDLE_FILE_INFORMATION, FILE_NAME_NORMALIZED, GetFileInformationByHandle, GetFinalPathNameByHandleW,
-    GetVolumeInformationByHandleW, ReplaceFileW,
+    FILE_NAME_NORMALIZED, GetFinalPathNameByHandleW, GetVolumeInformationByHandleW, ReplaceFileW,
 };
 use windows_sys::Win32::System::Threading::CreateMutexW;
 
-pub(super) fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
-    text.as_ref().encode_wide().chain([0]).collect()
-}
-
-pub(super) fn succeeded(result: i32) -> io::Result<()> {
-    if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
-
-pub(super) fn information(file: &File) -> io::Result<BY_HANDLE_FILE_INFORMATION> {
-    let mut information = BY_HANDLE_FILE_INFORMATION::default();
-    // SAFETY: the handle is open, and the call writes one such structure.
-    succeeded(unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut information) })?;
-    Ok(information)
-}
+use crate::native::calls::{succeeded, wide};
 
 /// With every name in its long form and in the case that it was created with.
 pub(super) fn final_path(file: &File) -> io::Result<PathBuf> {

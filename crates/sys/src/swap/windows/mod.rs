@@ -1,7 +1,6 @@
 //! Windows: folders pinned by open handles, a named object as the lock, and `ReplaceFileW`.
 
 mod calls;
-mod security;
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -16,6 +15,8 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 use super::{Adapter, Host, Kind, Platform, Security, Status, Unreachable, Writers};
+use crate::native::calls::{identity, information, joined};
+use crate::native::security::{self, Private};
 
 /// The adapter of this system.
 #[derive(Debug)]
@@ -48,7 +49,7 @@ fn open_shared(path: PathBuf, sharing: u32) -> io::Result<Handle> {
 
 fn pin_folder(path: PathBuf) -> Result<Handle, Unreachable> {
     let folder = open_shared(path, FILE_SHARE_READ | FILE_SHARE_WRITE).map_err(Unreachable::Other)?;
-    match kind(calls::information(&folder.file).map_err(Unreachable::Other)?.dwFileAttributes) {
+    match kind(information(&folder.file).map_err(Unreachable::Other)?.dwFileAttributes) {
         Kind::Folder => Ok(folder),
         Kind::Link => Err(Unreachable::Link),
         Kind::Regular | Kind::Special => Err(Unreachable::Other(ErrorKind::NotADirectory.into())),
@@ -93,16 +94,12 @@ impl Adapter for Native {
     }
 
     fn status(&self, handle: &Handle) -> io::Result<Status> {
-        let information = calls::information(&handle.file)?;
-        let joined = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        let information = information(&handle.file)?;
         let path = calls::final_path(&handle.file)?;
         let path = path.strip_prefix(&self.root).map_err(|_| io::Error::other("it has left the workspace"))?;
         Ok(Status {
             kind: kind(information.dwFileAttributes),
-            identity: (
-                information.dwVolumeSerialNumber.into(),
-                joined(information.nFileIndexHigh, information.nFileIndexLow),
-            ),
+            identity: identity(&information),
             size: joined(information.nFileSizeHigh, information.nFileSizeLow),
             modified: handle.file.metadata()?.modified()?,
             links: information.nNumberOfLinks.into(),
@@ -128,7 +125,8 @@ impl Adapter for Native {
 
     fn create(&self, folder: &Handle, name: &str) -> io::Result<Handle> {
         let path = folder.path.join(name);
-        Ok(Handle { file: security::create_private(&path)?, path, ancestors: Vec::new() })
+        let file = Private::file(&security::default_owner()?)?.create_file(&path, 0)?;
+        Ok(Handle { file, path, ancestors: Vec::new() })
     }
 
     /// `ReplaceFileW` carries the DACL over, and the owner is the token's.

@@ -1,16 +1,10 @@
 //! Turning the signals that would end this process into the orderly end of its commands.
 
 use std::ffi::c_int;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::{io, mem, ptr};
 
-use super::calls::checked;
-
 static FIRST_SIGNAL: AtomicI32 = AtomicI32::new(0);
-/// Readable from the first signal on. It is never closed, so a handler cannot write to a stale number.
-static ALARM: OnceLock<OwnedFd> = OnceLock::new();
 
 /// While it lives, SIGINT, SIGTERM, SIGQUIT and SIGHUP end the commands that were launched with
 /// it and not this process, and a write past the file size limit is an error and not a death.
@@ -18,20 +12,18 @@ static ALARM: OnceLock<OwnedFd> = OnceLock::new();
 /// A process has one at a time, and is expected to exit soon after a signal.
 pub struct Interrupts {
     replaced: Vec<(c_int, libc::sigaction)>,
-    pub(super) alarm: RawFd,
 }
 
 impl Interrupts {
     pub fn catch() -> io::Result<Self> {
-        // SAFETY: the call takes integers, and nothing else owns the file that it opens.
-        let alarm = unsafe { OwnedFd::from_raw_fd(checked(libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK))?) };
-        let alarm = ALARM.get_or_init(|| alarm).as_raw_fd();
+        #[cfg(target_os = "linux")]
+        crate::native::supervise::alarm::prepare()?;
         // SAFETY: zeroes are an action with no flags and an empty mask.
         let mut action: libc::sigaction = unsafe { mem::zeroed() };
         action.sa_sigaction = on_signal as extern "C" fn(c_int) as usize;
         action.sa_flags = libc::SA_RESTART;
         let signals = ending_signals().chain([libc::SIGXFSZ]);
-        Ok(Self { replaced: signals.map(|signal| (signal, swap_action(signal, Some(&action)))).collect(), alarm })
+        Ok(Self { replaced: signals.map(|signal| (signal, swap_action(signal, Some(&action)))).collect() })
     }
 
     /// The first that has arrived.
@@ -48,12 +40,12 @@ impl Drop for Interrupts {
     }
 }
 
-pub(super) fn first_signal() -> Option<c_int> {
+pub(crate) fn first_signal() -> Option<c_int> {
     Some(FIRST_SIGNAL.load(Ordering::SeqCst)).filter(|&signal| signal != 0)
 }
 
 /// `nohup` is respected. An ignored SIGINT is not: a script's shell does that to every background job.
-pub(super) fn ending_signals() -> impl Iterator<Item = c_int> {
+pub(crate) fn ending_signals() -> impl Iterator<Item = c_int> {
     let heeds_hangup = swap_action(libc::SIGHUP, None).sa_sigaction != libc::SIG_IGN;
     [libc::SIGINT, libc::SIGTERM, libc::SIGQUIT].into_iter().chain(heeds_hangup.then_some(libc::SIGHUP))
 }
@@ -68,11 +60,8 @@ fn swap_action(signal: c_int, action: Option<&libc::sigaction>) -> libc::sigacti
 }
 
 extern "C" fn on_signal(signal: c_int) {
-    if signal != libc::SIGXFSZ
-        && FIRST_SIGNAL.compare_exchange(0, signal, Ordering::SeqCst, Ordering::SeqCst).is_ok()
-        && let Some(alarm) = ALARM.get()
-    {
-        // SAFETY: this is one `write`, which a handler may call. Being the first, it cannot fail and set `errno`.
-        unsafe { libc::eventfd_write(alarm.as_raw_fd(), 1) };
+    if signal != libc::SIGXFSZ && FIRST_SIGNAL.compare_exchange(0, signal, Ordering::SeqCst, Ordering::SeqCst).is_ok() {
+        #[cfg(target_os = "linux")]
+        crate::native::supervise::alarm::ring();
     }
 }

@@ -5,20 +5,20 @@ use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use firsthand_sys::{Process, Signal};
 
+use super::{OTHER_WAY, require_attachable, require_dump};
 use crate::capture::{Refusal, wait_for};
 
 const OPENING_LIMIT: Duration = Duration::from_secs(10);
 const DUMP_LIMIT: Duration = Duration::from_secs(3600);
-const OTHER_WAY: &str = "have the app call `HotSpotDiagnosticMXBean.dumpHeap`, and pass the file to --dump";
 
 /// `file` is as the JVM sees it.
 pub(crate) fn capture(process: &Process, file: &Path, collects: bool) -> Result<(), Refusal> {
-    let socket = process.path_in_its_root(format!("/tmp/.java_pid{}", process.own_id()).as_ref());
+    let socket = its_file(process, ".java_pid");
     let connect = || {
         // Anyone can make a file of that name.
         let is_its_own = fs::symlink_metadata(&socket)
@@ -36,23 +36,16 @@ pub(crate) fn capture(process: &Process, file: &Path, collects: bool) -> Result<
         stream.read_to_string(&mut answer)
     };
     ask().map_err(|error| Refusal::new(format!("it did not answer: {error}"), OTHER_WAY))?;
-    if answer.starts_with("0\n") && answer.contains("Heap dump file created") {
-        return Ok(());
-    }
-    Err(Refusal::new(
-        format!("it wrote no dump: {}", answer.lines().last().unwrap_or("it hung up")),
-        "check that its /tmp has room for its heap",
-    ))
+    require_dump(answer.starts_with("0\n"), &answer, "check that its /tmp has room for its heap")
+}
+
+fn its_file(process: &Process, prefix: &str) -> PathBuf {
+    process.path_in_its_root(&process.scratch_folder().join(format!("{prefix}{}", process.own_id())))
 }
 
 /// SIGQUIT makes the JVM listen if it finds a certain file.
 fn start_listener(process: &Process, connect: impl Fn() -> Option<UnixStream>) -> Result<UnixStream, Refusal> {
-    let options = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"]
-        .into_iter()
-        .filter_map(|name| process.variable(name));
-    if process.arguments().into_iter().chain(options).any(|text| text.contains("-XX:+DisableAttachMechanism")) {
-        return Err(Refusal::new("it was started with -XX:+DisableAttachMechanism", OTHER_WAY));
-    }
+    require_attachable(process)?;
     // Unhandled, the signal would kill it.
     if !process.handles(Signal::Quit) {
         return Err(Refusal::new(
@@ -60,7 +53,7 @@ fn start_listener(process: &Process, connect: impl Fn() -> Option<UnixStream>) -
             format!("try again, or {OTHER_WAY}"),
         ));
     }
-    let trigger = process.path_in_its_root(format!("/tmp/.attach_pid{}", process.own_id()).as_ref());
+    let trigger = its_file(process, ".attach_pid");
     let created = File::create_new(&trigger);
     if let Ok(file) = &created {
         // Before Java 11 it has to be the JVM's own.

@@ -1,13 +1,12 @@
-//! ELF executables and libraries, either loaded in a target or as files.
+//! ELF images.
 
+use memchr::memmem;
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, ProgramHeader64};
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader};
 
+use super::find_in;
 use crate::memory::{Memory, PAGE};
-
-/// A runtime has under a megabyte of initialised data.
-const MAX_DATA_BYTES: u64 = 16 << 20;
 
 pub(crate) struct Image<'a, M> {
     memory: &'a M,
@@ -29,6 +28,15 @@ impl<'a, M: Memory> Image<'a, M> {
         Some(Self { memory: file, segments: segments.collect() })
     }
 
+    /// What a loaded image is for, unless that is x64.
+    pub(crate) fn other_processor(memory: &M, base: u64) -> Option<&'static str> {
+        match memory.read::<[u8; 20]>(base)? {
+            [0x7f, b'E', b'L', b'F', .., 3, 0] => Some("32-bit x86"),
+            [0x7f, b'E', b'L', b'F', .., 40 | 183, 0] => Some("ARM"),
+            _ => None,
+        }
+    }
+
     pub(crate) fn build_id(&self) -> Option<Vec<u8>> {
         let mut note_segments = self.segments.iter().filter(|(segment, _)| segment.p_type(LE) == elf::PT_NOTE);
         note_segments.find_map(|(segment, address)| {
@@ -39,15 +47,19 @@ impl<'a, M: Memory> Image<'a, M> {
         })
     }
 
+    /// The first three numbers of the version that .NET's build stamps into each native file.
+    pub(crate) fn file_version(&self) -> Option<[u32; 3]> {
+        const MARK: &[u8] = b"@(#)Version ";
+        self.find_in_data(|data| super::version_numbers(&data[memmem::find(data, MARK)? + MARK.len()..]))
+    }
+
     /// Applies `find` to each segment of initialised data, until it gives something.
     pub(crate) fn find_in_data<T>(&self, find: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
         let is_writable = |segment: &ProgramHeader64<LE>| {
             segment.p_type(LE) == elf::PT_LOAD && segment.p_flags(LE).contains(elf::PF_W)
         };
-        let mut data = self.segments.iter().filter(|(segment, _)| is_writable(segment));
-        data.find_map(|(segment, start)| {
-            find(&self.memory.read_sparse(*start, segment.p_filesz(LE).min(MAX_DATA_BYTES)))
-        })
+        let data = self.segments.iter().filter(|(segment, _)| is_writable(segment));
+        find_in(self.memory, data.map(|(segment, start)| (*start, segment.p_filesz(LE))), find)
     }
 }
 
@@ -55,11 +67,4 @@ fn program_headers(memory: &impl Memory, base: u64) -> Option<Vec<ProgramHeader6
     let first_page = memory.read_vec::<u8>(base, PAGE as usize)?;
     let header = FileHeader64::<LE>::parse(&*first_page).ok()?;
     Some(header.program_headers(LE, &*first_page).ok()?.to_vec())
-}
-
-/// Whether an ELF file has a dynamic symbol of that name.
-pub(crate) fn exports(file: &[u8], name: &[u8]) -> bool {
-    let sections = FileHeader64::<LE>::parse(file).and_then(|header| header.sections(LE, file));
-    let symbols = sections.and_then(|sections| sections.symbols(LE, file, elf::SHT_DYNSYM));
-    symbols.is_ok_and(|symbols| symbols.iter().any(|symbol| symbols.symbol_name(LE, symbol) == Ok(name)))
 }

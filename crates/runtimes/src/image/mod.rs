@@ -1,0 +1,41 @@
+//! Executables and libraries, either loaded in a target or as files.
+
+#[cfg_attr(unix, path = "elf.rs")]
+#[cfg_attr(windows, path = "pe.rs")]
+mod native;
+
+use object::read::macho::{FatArch, MachOFatFile32};
+use object::{NameOrOrdinal, Object};
+
+use crate::memory::Memory;
+
+/// A runtime has under a megabyte of initialised data.
+const MAX_DATA_BYTES: u64 = 16 << 20;
+
+pub(crate) use native::Image;
+
+/// Applies `find` to each part of an image, by its address and length, until it gives something.
+fn find_in<T>(
+    memory: &impl Memory,
+    mut parts: impl Iterator<Item = (u64, u64)>,
+    find: impl Fn(&[u8]) -> Option<T>,
+) -> Option<T> {
+    parts.find_map(|(start, length)| find(&memory.read_sparse(start, length.min(MAX_DATA_BYTES))))
+}
+
+/// Whether a program's file exports a symbol of that name.
+pub(crate) fn exports(file: &[u8], name: &str) -> bool {
+    // A universal Mach-O file has a program for each processor.
+    let universal = MachOFatFile32::parse(file).ok();
+    let first = universal.and_then(|all| all.arches().first()?.data(file).ok());
+    let Ok(program) = object::File::parse(first.unwrap_or(file)) else { return false };
+    program.exports().is_ok_and(|mut all| {
+        all.any(|export| export.is_ok_and(|export| export.name() == NameOrOrdinal::Name(name.as_bytes())))
+    })
+}
+
+/// Reads the first three numbers of `8.0.15-preview`.
+pub(crate) fn version_numbers(text: &[u8]) -> Option<[u32; 3]> {
+    let mut numbers = text.split(|byte| b".-".contains(byte)).map(|number| str::from_utf8(number).ok()?.parse().ok());
+    Some([numbers.next()??, numbers.next()??, numbers.next()??])
+}

@@ -1,0 +1,83 @@
+//! Files by their owner, mode and inode.
+
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use super::host::effective_user;
+use crate::Process;
+use crate::files::{Exposure, Stamp};
+
+/// The flags with which `open` neither follows a final link nor waits on a pipe.
+pub const OPEN_PLAIN_FILE: i32 = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+
+/// Options that neither follow a final link nor wait on a pipe. A file that they create is private,
+/// on Windows only if its folder is.
+pub fn plain_file() -> OpenOptions {
+    File::options().mode(0o600).custom_flags(OPEN_PLAIN_FILE).clone()
+}
+
+/// Open for reading and writing. It fails if the name is taken, even by a link.
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// It fails if the name is taken.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o700).create(path)
+}
+
+/// A file whose lock stands for the folder's. On Windows it is `.lock` in the folder.
+pub fn open_for_locking(folder: &Path) -> io::Result<File> {
+    File::open(folder)
+}
+
+/// On Windows, this and [`write_at`] move the file's position.
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
+}
+
+pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
+    file.write_at(bytes, offset)
+}
+
+pub fn stamp_of(file: &File) -> io::Result<Stamp> {
+    file.metadata().map(|metadata| stamp(&metadata))
+}
+
+/// Of what `path` gave `metadata` for, which may be a link itself. Only Windows has to look again.
+pub fn stamp_at(_path: &Path, metadata: &Metadata) -> io::Result<Stamp> {
+    Ok(stamp(metadata))
+}
+
+fn stamp(file: &Metadata) -> Stamp {
+    let since_epoch = Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec() as u32);
+    Stamp { identity: (file.dev(), file.ino()), changed: SystemTime::UNIX_EPOCH + since_epoch }
+}
+
+pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    stamp(a).identity == stamp(b).identity
+}
+
+/// None if the file is ours alone to write.
+pub fn exposure(file: &File) -> io::Result<Option<Exposure>> {
+    let (metadata, user) = (file.metadata()?, effective_user());
+    Ok(if metadata.uid() != user {
+        Some(Exposure::Owner { owner: metadata.uid().to_string(), user: user.to_string() })
+    } else if metadata.mode() & 0o022 != 0 {
+        let access = format!("group- or world-writable (mode {:04o})", metadata.mode() & 0o7777);
+        Some(Exposure::Writable { access, remedy: "chmod go-w".to_owned() })
+    } else {
+        let by_list = || Exposure::Writable { access: "shared by an ACL".to_owned(), remedy: "chmod -N".to_owned() };
+        crate::native::grants_beyond_mode(file)?.then(by_list)
+    })
+}
+
+impl Process {
+    /// Makes a private file or folder of ours its user's, where we may.
+    pub fn hand_over(&self, path: &Path) -> io::Result<()> {
+        std::os::unix::fs::lchown(path, self.user(), None)
+    }
+}

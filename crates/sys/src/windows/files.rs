@@ -1,0 +1,73 @@
+//! Files by their DACL and their number.
+
+use std::fs::{File, Metadata, OpenOptions};
+use std::io;
+use std::os::windows::fs::{FileExt, OpenOptionsExt};
+use std::os::windows::io::AsRawHandle;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use windows_sys::Win32::Security::TokenUser;
+use windows_sys::Win32::Storage::FileSystem::{
+    CreateDirectoryW, FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
+    FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_SHARE_WRITE, FileBasicInfo, GetFileInformationByHandleEx,
+};
+
+use super::calls::{self, succeeded, wide};
+pub use super::exposure::exposure;
+use super::security::{self, Private};
+use crate::files::Stamp;
+
+/// The start of 1970, in tenths of a microsecond since 1601.
+const UNIX_EPOCH: i64 = 116_444_736_000_000_000;
+
+/// Options that open a final link itself, and so never what it leads to. A file that they create is as
+/// private as its folder.
+pub fn plain_file() -> OpenOptions {
+    File::options().custom_flags(FILE_FLAG_OPEN_REPARSE_POINT).clone()
+}
+
+/// Open for reading and writing. It fails if the name is taken, even by a link.
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    let private = Private::file(&security::token_sid(None, TokenUser)?)?;
+    private.create_file(path, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
+}
+
+/// What is created in it is private too. It fails if the name is taken.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let private = Private::folder(&security::token_sid(None, TokenUser)?)?;
+    // SAFETY: the path ends in a zero, and the descriptor outlives the call.
+    succeeded(unsafe { CreateDirectoryW(wide(path).as_ptr(), &private.attributes()) })
+}
+
+/// A file whose lock stands for the folder's, which cannot have one itself.
+pub fn open_for_locking(folder: &Path) -> io::Result<File> {
+    plain_file().read(true).write(true).create(true).open(folder.join(".lock"))
+}
+
+/// This and [`write_at`] move the file's position.
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.seek_read(buffer, offset)
+}
+
+pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
+    file.seek_write(bytes, offset)
+}
+
+pub fn stamp_of(file: &File) -> io::Result<Stamp> {
+    let mut times = FILE_BASIC_INFO::default();
+    let (out, size) = ((&raw mut times).cast(), size_of_val(&times) as u32);
+    // SAFETY: the handle is open, and the structure is that of the class.
+    succeeded(unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, out, size) })?;
+    // FAT keeps no time of change.
+    let ticks = if times.ChangeTime == 0 { times.LastWriteTime } else { times.ChangeTime };
+    let since_epoch =
+        Duration::from_nanos(u64::try_from(ticks.saturating_sub(UNIX_EPOCH)).unwrap_or(0).saturating_mul(100));
+    Ok(Stamp { identity: calls::identity(&calls::information(file)?), changed: SystemTime::UNIX_EPOCH + since_epoch })
+}
+
+/// Of what `path` gave `metadata` for, which may be a link itself.
+pub fn stamp_at(path: &Path, metadata: &Metadata) -> io::Result<Stamp> {
+    let flags = FILE_FLAG_BACKUP_SEMANTICS | if metadata.is_symlink() { FILE_FLAG_OPEN_REPARSE_POINT } else { 0 };
+    stamp_of(&File::options().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(path)?)
+}

@@ -1,0 +1,26 @@
+//! The Windows side of every interface in this crate.
+
+pub(crate) mod calls;
+mod exposure;
+pub(crate) mod files;
+pub(crate) mod helper;
+mod host;
+mod identity;
+mod inspect;
+mod job;
+mod node_signal;
+mod nt;
+mod pause;
+mod process;
+pub(crate) mod security;
+mod sockets;
+pub(crate) mod supervise;
+
+pub use std::alloc::System as HugePageAllocator;
+
+pub use host::{available_memory, host_name, is_superuser, survive_file_size_limit};
+pub(crate) use identity::{NO_SUCH_PROCESS, pids_and_parents};
+pub use identity::{listing, parent_id, process_exists};
+pub use process::Process;
+
+pub use crate::plain::{boot_id, own_executable, pid_namespace, ptrace_scope};
