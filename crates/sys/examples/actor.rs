@@ -50,7 +50,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 mem::forget(listener);
             }
             ["count"] => {
-                thread::spawn(|| (0..).for_each(|count| COUNTER.store(count, Ordering::Relaxed)));
+                thread::spawn(|| (0..u64::MAX).for_each(|count| COUNTER.store(count, Ordering::Relaxed)));
                 println!("{}", COUNTER.as_ptr().addr());
             }
             ["hold", pid] => {

@@ -62,7 +62,6 @@ pub(super) struct Runtime<'a, M> {
 
 impl<'a, M: Memory> Runtime<'a, M> {
     pub(super) fn find(target: &Target, memory: &'a M, mappings: &'a [Mapping]) -> Result<Self, Failure> {
-        let refuse = |detail: String| Failure::unreadable(Stage::CreateRuntime, detail);
         let images = || mappings.iter().filter(|mapping| mapping.file_offset == 0);
         let load = |mapping: &Mapping| Image::loaded(memory, mapping.addresses.start);
         let runtime = |mapping: &Mapping, build_id, single_file_version| {
@@ -80,30 +79,10 @@ impl<'a, M: Memory> Runtime<'a, M> {
                 },
             );
         }
-        let single_file = images().find_map(|mapping| {
-            let (build_id, version) = load(mapping)?.find_in_data(runtime_info)?;
-            Some(runtime(mapping, build_id, Some(version)))
-        });
-        if let Some(runtime) = single_file {
-            return Ok(runtime);
-        }
-        if images().any(|mapping| FRAMEWORK_FILES.iter().any(|name| is_named(&mapping.path, name))) {
-            return Err(refuse(format!("{target} runs .NET Framework, which firsthand cannot read"))
-                .with_hint("run the app on .NET 8 or later, or open a dump of it in PerfView, or in WinDbg with SOS"));
-        }
-        // A single-file app for another processor has not been recognised above.
-        let is_program = |mapping: &&Mapping| {
-            cfg!(windows) && mapping.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("exe"))
-        };
-        images().filter(is_program).take(1).try_for_each(|program| require_x64(target, memory, program))?;
-        let likely_cause = match target {
-            Target::Process(_) => "if a launcher or script started the app, name the app's own process".to_owned(),
-            Target::Dump(_) => {
-                format!("only .NET is read from a memory dump, and a single-file app needs {}", HERE.write_full_dump)
-            }
-        };
-        Err(refuse(format!("no managed runtime in {target}"))
-            .with_hint(format!("firsthand reads .NET on CoreCLR, Node and HotSpot; {likely_cause}")))
+        let single_file = images().find_map(|mapping| Some((mapping, load(mapping)?.find_in_data(runtime_info)?)));
+        let (program, (build_id, version)) = single_file.ok_or_else(|| why_none(target, memory, mappings))?;
+        require_x64(target, memory, program)?;
+        Ok(runtime(program, build_id, Some(version)))
     }
 
     /// This is slow, and a mini dump may not say.
@@ -118,13 +97,34 @@ impl<'a, M: Memory> Runtime<'a, M> {
     }
 }
 
+fn refuse(detail: String) -> Failure {
+    Failure::unreadable(Stage::CreateRuntime, detail)
+}
+
+fn why_none(target: &Target, memory: &impl Memory, mappings: &[Mapping]) -> Failure {
+    if mappings.iter().any(|mapping| FRAMEWORK_FILES.iter().any(|name| is_named(&mapping.path, name))) {
+        return refuse(format!("{target} runs .NET Framework, which firsthand cannot read"))
+            .with_hint("run the app on .NET 8 or later, or open a dump of it in PerfView, or in WinDbg with SOS");
+    }
+    // The modules of a 32-bit Windows process may be hidden from a 64-bit tool, all but the program.
+    let is_program = |mapping: &&Mapping| mapping.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("exe"));
+    if let Some(Err(failure)) = mappings.iter().find(is_program).map(|program| require_x64(target, memory, program)) {
+        return failure;
+    }
+    let likely_cause = match target {
+        Target::Process(_) => "if a launcher or script started the app, name the app's own process".to_owned(),
+        Target::Dump(_) => {
+            format!("only .NET is read from a memory dump, and a single-file app needs {}", HERE.write_full_dump)
+        }
+    };
+    refuse(format!("no managed runtime in {target}"))
+        .with_hint(format!("firsthand reads .NET on CoreCLR, Node and HotSpot; {likely_cause}"))
+}
+
 fn require_x64<M: Memory>(target: &Target, memory: &M, image: &Mapping) -> Result<(), Failure> {
     Image::other_processor(memory, image.addresses.start).map_or(Ok(()), |processor| {
-        Err(Failure::unreadable(
-            Stage::CreateRuntime,
-            format!("{target} runs code for {processor}, and only x64 is read"),
-        )
-        .with_hint("build or run the app for x64"))
+        Err(refuse(format!("{target} runs code for {processor}, and only x64 is read"))
+            .with_hint("build or run the app for x64"))
     })
 }
 

@@ -87,9 +87,8 @@ impl Process {
     pub fn mappings(&self) -> Result<Vec<Mapping>, AttachError> {
         let (mut mappings, mut address) = (Vec::new(), 0);
         // SAFETY: the structure is that of the flavor, and has only integers.
-        while let Some(found) =
-            unsafe { self.info::<libc::proc_regionwithpathinfo>(libc::PROC_PIDREGIONPATHINFO, address) }
-        {
+        let region_from = |at| unsafe { self.info::<libc::proc_regionwithpathinfo>(libc::PROC_PIDREGIONPATHINFO, at) };
+        while let Some(found) = region_from(address) {
             let (region, path) = (found.prp_prinfo, text(found.prp_vip.vip_path.as_flattened()));
             let Some(end) = region.pri_address.checked_add(region.pri_size).filter(|&end| end > address) else { break };
             if !path.is_empty() {

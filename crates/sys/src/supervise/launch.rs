@@ -10,7 +10,7 @@ use super::{Interrupts, Output, Tree};
 use crate::native::supervise::find_program;
 
 /// A command to start. No shell ever sees it, not even for a script without a `#!` line.
-/// The exception is a Windows batch file, which only `cmd.exe` can run.
+/// The exceptions are such a script on macOS, and a Windows batch file, which only `cmd.exe` can run.
 pub struct Launch<'a> {
     /// The file to execute, from `folder` unless it is absolute.
     pub program: PathBuf,

@@ -57,8 +57,8 @@ impl Process {
     pub fn mappings(&self) -> Result<Vec<Mapping>, AttachError> {
         let (mut modules, mut filled) = (vec![ptr::null_mut(); MAX_MODULES], 0);
         let (process, room) = (self.handle.as_raw_handle(), size_of_val(&modules[..]) as u32);
-        // SAFETY: the handle is open, and the buffer has the size that is given.
         let mut list = || {
+            // SAFETY: the handle is open, and the buffer has the size that is given.
             succeeded(unsafe {
                 K32EnumProcessModulesEx(process, modules.as_mut_ptr(), room, &mut filled, LIST_MODULES_ALL)
             })

@@ -44,3 +44,14 @@ fn only_a_running_thread_can_have_an_object_without_a_type() {
     assert_eq!(method_tables(&words, &[(6, 9, true)]), Ok(vec![16, 32]));
     assert!(method_tables(&words, &[(6, 9, false)]).is_err());
 }
+
+#[test]
+fn a_heap_may_start_at_any_byte_of_its_file() {
+    for position in 0..16 {
+        let bytes = [&vec![0xff; position][..], bytemuck::cast_slice(&[16_u64, 0, 0, 32, 0, 0])].concat();
+        let regions = Regions { ranges: Vec::new(), gaps: Vec::new(), free_method_table: FREE_TYPE };
+        let objects =
+            walk(&bytes, vec![Region { addresses: HEAP..HEAP + 48, position }], &regions, &AnyType, &()).unwrap();
+        assert_eq!([0, 1].map(|node| objects.words[objects.index.position(node)].get()), [16, 32], "{position}");
+    }
+}
