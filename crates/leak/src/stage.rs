@@ -212,7 +212,8 @@ impl Drop for Stage<'_> {
 
 fn is_launcher(process: &Process) -> bool {
     let arguments = process.arguments();
-    let words = arguments.iter().flat_map(|argument| argument.split(' ')).take(2);
+    // npm rewrites its arguments as one title, but not on Windows, where a program's path often has a space.
+    let words = arguments.iter().flat_map(|argument| argument.split(|c| c == ' ' && !cfg!(windows))).take(2);
     let stems: Vec<_> = words.filter_map(|word| Path::new(word).file_stem()?.to_str()).collect();
     let is_named = |name: &str| LAUNCHERS.contains(&name.trim_end_matches("-cli"));
     stems.iter().any(|stem| is_named(stem)) || is_named(&stems.join(" "))
