@@ -50,7 +50,7 @@ pub(crate) fn role_for(process: &Process, mappings: &[Mapping]) -> Option<&'stat
     let exports_node = || {
         let program = process.executable().ok().and_then(|file| firsthand_sys::Bytes::map(&file).ok());
         program.is_some_and(|bytes| {
-            crate::image::exports(&bytes, HERE.node_start) && !crate::image::exports(&bytes, "ChromeMain")
+            crate::image::exports(&bytes, HERE.node_start) && !crate::image::exports(&bytes, HERE.chromium_mark)
         })
     };
     (has(HERE.node_library) || exports_node()).then_some(NODE_ROLE)

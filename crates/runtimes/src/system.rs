@@ -19,6 +19,8 @@ pub(crate) struct System {
     pub(crate) node_library: &'static str,
     /// `node::Start`, as the program exports it.
     pub(crate) node_start: &'static str,
+    /// What a program that is built on Chromium exports.
+    pub(crate) chromium_mark: &'static str,
 }
 
 const LINUX: System = System {
@@ -33,6 +35,7 @@ const LINUX: System = System {
     jvm_library: "libjvm.so",
     node_library: "libnode.so",
     node_start: "_ZN4node5StartEiPPc",
+    chromium_mark: "ChromeMain",
 };
 
 const WINDOWS: System = System {
@@ -47,6 +50,7 @@ const WINDOWS: System = System {
     jvm_library: "jvm.dll",
     node_library: "libnode.dll",
     node_start: "?Start@node@@YAHHQEAPEAD@Z",
+    chromium_mark: "GetHandleVerifier",
 };
 
 const MACOS: System = System {
@@ -58,6 +62,7 @@ const MACOS: System = System {
     jvm_library: "libjvm.dylib",
     node_library: "libnode.",
     node_start: "__ZN4node5StartEiPPc",
+    chromium_mark: "_ChromeMain",
     ..LINUX
 };
 

@@ -18,7 +18,7 @@ const PORTABLE: [&str; 5] = ["record", "heap", "sys", "runtimes", "testbed"];
 /// Those that build for Windows besides.
 const ON_WINDOWS: [&str; 1] = ["replace"];
 /// Those whose tests are run under Wine.
-const UNDER_WINE: [&str; 2] = ["sys", "runtimes"];
+const UNDER_WINE: [&str; 3] = ["sys", "runtimes", "replace"];
 
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 const MACOS: &str = "aarch64-apple-darwin";
