@@ -58,6 +58,6 @@ pub(crate) fn run(flags: Flags) -> ExitCode {
 pub(crate) fn end_with_input() {
     thread::spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        firsthand_sys::interrupt_self();
+        firsthand_sys::supervise::Interrupts::raise();
     });
 }
