@@ -48,6 +48,8 @@ pub(crate) enum Command {
     Leak(crate::leak::Flags),
     /// Replace one file only if it is what was expected, and prove the result
     Replace(crate::replace::Flags),
+    /// Join static and runtime findings into one report, with the confirmed leaks first
+    Report(crate::report::Flags),
     /// Run a reviewed command, chosen by id, and keep what it did as evidence
     Run(crate::run::Flags),
     #[command(flatten)]

@@ -11,6 +11,7 @@ mod page;
 mod progress;
 mod render;
 mod replace;
+mod report;
 mod run;
 
 use std::env;
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
             Command::Heap { question, html } => heap::run(question, Output::new(output, html, &arguments)),
             Command::Leak(flags) => leak::run(flags, output, &arguments),
             Command::Replace(flags) => replace::run(flags, Output::new(output, None, &arguments)),
+            Command::Report(flags) => report::run(flags, output, &arguments),
             Command::Run(flags) => run::run(flags, Output::new(output, None, &arguments)),
             Command::Gate(command) => gate::run(command, Output::new(output, None, &arguments)),
         },
@@ -81,6 +83,7 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         ["heap", ..] => output.deliver::<Roots>(collector, || Err(failure)),
         ["leak", ..] => leak::refuse(failure, output),
         ["replace", ..] => replace::refuse(failure, output),
+        ["report", ..] => report::refuse(failure, output, arguments),
         ["run", ..] => run::refuse(failure, output),
         _ => output.deliver::<NoCommand>(collector, || Err(failure)),
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +10,8 @@ use firsthand_record::{Classification, Failure, Stage};
 use firsthand_workspace::{ALLOWLIST_VARIABLE, STATE_FOLDER, Workspace};
 
 use crate::flags;
+
+const BUFFER_BYTES: usize = 256 << 10;
 
 pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Failure {
     Failure::error(
@@ -20,7 +22,7 @@ pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Failure {
     .with_hint("choose a file in a folder that exists, that you may write to, and that has room")
 }
 
-/// The file that `--out` or `--html` names.
+/// The file that a flag such as `--out` or `--html` names.
 pub(crate) struct OutputFile {
     path: PathBuf,
     /// A pipe or device, which is written to and never replaced.
@@ -30,17 +32,12 @@ pub(crate) struct OutputFile {
 impl OutputFile {
     /// Removes an earlier record at once, so that it cannot pass for ours if we are killed.
     pub(crate) fn claim(given: PathBuf, arguments: &[OsString]) -> Result<Self, Failure> {
-        let existing = fs::metadata(&given).ok();
-        if existing.as_ref().is_some_and(|existing| existing.is_file() && is_an_input(&given, existing, arguments)) {
+        if fs::metadata(&given).is_ok_and(|existing| existing.is_file() && is_an_input(&given, &existing, arguments)) {
             return Err(Failure::usage(format!("writing {} would overwrite an input", given.display()))
                 .with_hint("choose another file for the output"));
         }
-        let path = resolve_links(given.clone());
-        // Such a link stands for a stream that the caller opened, even if that is a file.
-        let is_stream =
-            path.starts_with("/proc") || existing.is_some_and(|existing| !existing.is_file() && !existing.is_dir());
-        let file = Self { path, is_stream };
-        if !is_stream {
+        let file = Self::at(&given);
+        if !file.is_stream {
             match fs::remove_file(&file.path) {
                 Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
                 _ => tempfile::tempfile_in(file.folder()).map(drop),
@@ -50,21 +47,45 @@ impl OutputFile {
         Ok(file)
     }
 
+    /// The same for every name of one file, even of one that is not there. A stream has none.
+    pub(crate) fn identity(given: &Path) -> Option<PathBuf> {
+        let file = Self::at(given);
+        let folder = fs::canonicalize(file.folder()).ok().filter(|_| !file.is_stream)?;
+        Some(folder.join(file.path.file_name()?))
+    }
+
+    fn at(given: &Path) -> Self {
+        let path = resolve_links(given.to_owned());
+        // Such a link stands for a stream that the caller opened, even if that is a file.
+        let is_stream = path.starts_with("/proc")
+            || fs::metadata(given).is_ok_and(|existing| !existing.is_file() && !existing.is_dir());
+        Self { path, is_stream }
+    }
+
     fn folder(&self) -> &Path {
         self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
     pub(crate) fn write(&self, text: &str) -> Result<(), Failure> {
-        self.replace(text).map_err(|error| unwritable(&self.path, &error))
+        self.write_with(|file| file.write_all(text.as_bytes()))
     }
 
-    fn replace(&self, text: &str) -> io::Result<()> {
+    /// For what is too large to hold as one text.
+    pub(crate) fn write_with(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<(), Failure> {
+        self.replace(|file| {
+            let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, file);
+            fill(&mut buffered).and_then(|()| buffered.flush())
+        })
+        .map_err(|error| unwritable(&self.path, &error))
+    }
+
+    fn replace(&self, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
         if self.is_stream {
-            return File::options().append(true).open(&self.path)?.write_all(text.as_bytes());
+            return fill(&File::options().append(true).open(&self.path)?);
         }
         // It has names from the heap, and its strings if they were asked for.
-        let mut sibling = tempfile::Builder::new().prefix(".firsthand-").tempfile_in(self.folder())?;
-        sibling.write_all(text.as_bytes())?;
+        let sibling = tempfile::Builder::new().prefix(".firsthand-").tempfile_in(self.folder())?;
+        fill(sibling.as_file())?;
         sibling.persist(&self.path).map(drop).map_err(|failed| failed.error)
     }
 }

@@ -19,6 +19,7 @@ pub mod heap;
 pub mod leak;
 mod record;
 pub mod replace;
+pub mod report;
 pub mod run;
 mod text;
 
@@ -36,6 +37,7 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("heap-diff", Record::<heap::Diff>::schema()),
         ("leak", leak::schema()),
         ("replace", replace::schema()),
+        ("report", report::schema()),
         ("run", run::schema()),
     ];
     schemas.extend(gate::schemas());

@@ -5,6 +5,7 @@ mod app;
 mod leak_examples;
 mod other_runtimes;
 mod program;
+mod report;
 mod sdk;
 
 use std::fs::{self, File};
@@ -18,6 +19,7 @@ pub use app::{App, DumpKind};
 pub use leak_examples::{LEAK_EXAMPLES, LeakExample};
 pub use other_runtimes::{in_browser, java, node, tool};
 pub use program::{Packaging, Program};
+pub use report::{report_example, write_bulk_sarif};
 pub use sdk::{Sdk, VERSIONS, conda_installer, find_on_path};
 
 pub fn workspace() -> &'static Path {

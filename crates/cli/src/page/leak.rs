@@ -39,7 +39,7 @@ fn card(finding: &Finding) -> String {
     )
 }
 
-fn curve(series: &[u64]) -> String {
+pub(super) fn curve(series: &[u64]) -> String {
     let (low, high) = (*series.iter().min().unwrap_or(&0), *series.iter().max().unwrap_or(&0));
     let rounds = series.len().saturating_sub(1);
     let point = |(round, &value): (usize, &u64)| {

@@ -2,11 +2,14 @@
 
 mod heap;
 mod leak;
+mod report;
 
 use firsthand_heap::PictureBox;
 use firsthand_record::{Evidence, NoCommand, Record, State};
+use serde::Serialize;
 use serde_json::json;
 
+pub(crate) use self::report::report_page;
 use crate::render::{Outline, Style, count, inert, size};
 
 /// The page is for reading, and stays small. The record has the rest.
@@ -27,12 +30,6 @@ impl Page for NoCommand {
 }
 
 pub(crate) fn page(record: &Record<impl Evidence + Outline + Page>, picture: &[PictureBox]) -> String {
-    let (state, label) = match record.state() {
-        State::Clean => ("clean", "Looked"),
-        State::Observed => ("observed", "Found"),
-        State::NotEvaluated => ("failed", "Did not look"),
-        State::Error => ("failed", "Broke while looking"),
-    };
     let (headline, body, footer) = match &record.outcome {
         Ok(evidence) => {
             (evidence.headline(Style::PLAIN), evidence.sections() + &figure(picture), evidence.footer(Style::PLAIN))
@@ -44,8 +41,23 @@ pub(crate) fn page(record: &Record<impl Evidence + Outline + Page>, picture: &[P
             String::new(),
         ),
     };
+    frame(badge(record.state()), record.collector.target.as_deref().unwrap_or_default(), &headline, &body, &footer)
+}
+
+/// The header's class and label.
+fn badge(state: State) -> (&'static str, &'static str) {
+    match state {
+        State::Clean => ("clean", "Looked"),
+        State::Observed => ("observed", "Found"),
+        State::NotEvaluated => ("failed", "Did not look"),
+        State::Error => ("failed", "Broke while looking"),
+    }
+}
+
+/// Only `body` is markup.
+fn frame((state, label): (&str, &str), target: &str, headline: &str, body: &str, footer: &str) -> String {
     let lines = |text: &str| text.lines().filter(|line| !line.is_empty()).map(escaped).collect::<Vec<_>>().join("<br>");
-    let target = escaped(record.collector.target.as_deref().unwrap_or_default());
+    let target = escaped(target);
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
@@ -53,8 +65,8 @@ pub(crate) fn page(record: &Record<impl Evidence + Outline + Page>, picture: &[P
          <title>firsthand: {target}</title>\n<style>\n{style}</style>\n\
          <header class=\"{state}\"><p><b>{label}</b> {target}</p><h1>{}</h1></header>\n\
          <main>\n{body}</main>\n<footer>{}</footer>\n</html>\n",
-        lines(&headline),
-        lines(&footer),
+        lines(headline),
+        lines(footer),
         style = include_str!("page.css"),
     )
 }
@@ -67,8 +79,7 @@ fn figure(picture: &[PictureBox]) -> String {
         let label: String = inert(&drawn.label).chars().take(MAX_LABEL_CHARS).collect();
         json!([drawn.parent, label, drawn.retained_bytes, size(drawn.retained_bytes), count(drawn.objects)])
     };
-    // In a script element only `<` can end the data.
-    let data = json!(picture.iter().map(entry).collect::<Vec<_>>()).to_string().replace('<', "\\u003c");
+    let data = script_data(&picture.iter().map(entry).collect::<Vec<_>>());
     format!(
         "<section><h2>Retained size</h2><p class=\"note\">Each box is as wide as what its objects keep alive, \
          and has that below it. Click a box to zoom in, and one above it to zoom out.</p>\
@@ -76,6 +87,11 @@ fn figure(picture: &[PictureBox]) -> String {
          <script type=\"application/json\" id=\"boxes\">{data}</script>\n<script>\n{}</script>\n",
         include_str!("picture.js")
     )
+}
+
+/// In a script element only `<` can end the data.
+fn script_data(data: &impl Serialize) -> String {
+    serde_json::to_string(data).expect("it has only text keys").replace('<', "\\u003c")
 }
 
 fn escaped(text: &str) -> String {

@@ -61,9 +61,11 @@ pub(crate) fn place(finding: &Finding) -> Option<String> {
     (!finding.location.is_empty()).then(|| format!("{}{line}", finding.location))
 }
 
-fn sparkline(series: &[u64]) -> String {
+pub(super) fn sparkline(series: &[u64]) -> String {
     let (low, high) = (series.iter().min().unwrap_or(&0), series.iter().max().unwrap_or(&0));
-    let level = |rounds: &[u64]| LEVELS[((rounds[rounds.len() - 1] - low) * 7 / (high - low).max(1)) as usize];
+    let level = |rounds: &[u64]| {
+        LEVELS[(u128::from(rounds[rounds.len() - 1] - low) * 7 / u128::from(high - low).max(1)) as usize]
+    };
     series.chunks(series.len().div_ceil(MAX_SPARKS).max(1)).map(level).collect()
 }
 

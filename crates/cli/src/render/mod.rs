@@ -6,6 +6,7 @@ mod dups;
 mod gate;
 mod leak;
 mod path;
+pub(crate) mod report;
 mod roots;
 mod suspects;
 

@@ -12,6 +12,7 @@ mod output;
 mod page;
 mod planted;
 mod replace;
+mod report;
 mod run;
 mod support;
 mod text;

@@ -4,6 +4,7 @@ mod dotnet;
 mod hook;
 mod leak;
 mod replace;
+mod report;
 mod run;
 mod snapshots;
 
@@ -27,7 +28,7 @@ pub(crate) struct Options {
     /// Each is a command's name, or a heap as SHAPE:OBJECTS with a shape of v8, jvm or, for .NET, shop, types, web, list or array
     #[arg(default_values = [
         "shop:100000", "shop:1000000", "shop:10000000", "types:10000000", "web:10000000", "array:10000000", "list:10000000",
-        "v8:300000", "v8:3000000", "jvm:1000000", "jvm:10000000", "leak", "hook", "run", "replace",
+        "v8:300000", "v8:3000000", "jvm:1000000", "jvm:10000000", "leak", "hook", "run", "replace", "report",
     ])]
     subjects: Vec<String>,
     /// How many times to time each command
@@ -52,6 +53,7 @@ pub(crate) fn run(options: &Options, firsthand: &Path) -> Result<()> {
         match command.as_str() {
             "leak" => leak::run(options.runs, firsthand)?,
             "replace" => replace::run(options.runs, firsthand)?,
+            "report" => report::run(options.runs, firsthand)?,
             "hook" => hook::run(options.runs, firsthand)?,
             "run" => run::run(options.runs, firsthand)?,
             "heap" => bail!("write each heap as SHAPE:OBJECTS"),

@@ -1,0 +1,214 @@
+//! Our own records, read through the types that write them.
+
+use firsthand_record::heap::{Census, Diff, Dups, Remedy, Retention, RootKind, Roots, Suspects};
+use firsthand_record::leak::Leaks;
+use firsthand_record::replace::{self, Leftovers, Replacement};
+use firsthand_record::report::{self, InputState, Particulars, ReportRecord, Severity};
+use firsthand_record::run::{self, RunRecord, Termination};
+use firsthand_record::{Evidence, Record};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::harness::{self, NOT_LEAKED, PLAIN_LEAK, heap_rule};
+use super::{Ledger, Origin, RUN_AGAIN, Rule, text};
+
+const HEAP: &str = "firsthand heap";
+const NOWHERE: (&str, u32) = ("", 0);
+
+pub(super) fn is_ours(schema: &str) -> bool {
+    schema.starts_with("firsthand-") || schema.starts_with("own-runtime/")
+}
+
+/// Loosely typed, so that a failure which this version has no name for is still told in its own words.
+#[derive(Deserialize)]
+struct Envelope {
+    execution: Value,
+}
+
+pub(super) fn read(schema: &str, text: &str, ledger: &mut Ledger) -> Result<(), String> {
+    ledger.input.format = Some(schema.to_owned());
+    let Envelope { execution } = parse(text)?;
+    let Some(kind) = schema.strip_suffix("/1") else {
+        return Err(format!("this version of firsthand does not read {schema}"));
+    };
+    let command = match kind.strip_prefix("firsthand-") {
+        None | Some("dups" | "suspects" | "diff") => HEAP.to_owned(),
+        Some("leak") => harness::TOOL.to_owned(),
+        Some(command) => format!("firsthand {command}"),
+    };
+    ledger.ran(&command);
+    let failure = match execution["state"].as_str() {
+        Some("not_evaluated") => Some((InputState::NotEvaluated, "did not look", &execution["reason"])),
+        Some("error") => Some((InputState::Error, "did not finish", &execution["error"])),
+        Some("clean" | "observed") if execution["scope"].is_object() => None,
+        Some("clean" | "observed") => return Err("it is malformed: it claims a result, and has no scope".to_owned()),
+        _ => return Err("it is malformed: it has no known execution.state".to_owned()),
+    };
+    if let Some((state, what, cause)) = failure {
+        let why = format!("{command} {what}: {}", cause["detail"].as_str().unwrap_or("it gives no reason"));
+        ledger.gap(state, &why, cause["hint"].as_str().unwrap_or(RUN_AGAIN));
+        return Ok(());
+    }
+    let limitations = execution["scope"]["limitations"].as_array().into_iter().flatten();
+    ledger.input.notes.extend(limitations.filter_map(Value::as_str).map(str::to_owned));
+
+    match (schema, execution["scope"]["verb"].as_str()) {
+        (Leaks::SCHEMA, _) => leaks(evidence(text)?, ledger),
+        (Census::SCHEMA, Some("census")) => census(evidence(text)?, ledger),
+        (Roots::SCHEMA, _) => roots(evidence(text)?, ledger),
+        (Dups::SCHEMA, _) => dups(evidence(text)?, ledger),
+        (Suspects::SCHEMA, _) => no_verdict(evidence::<Suspects>(text)?.suspects.len(), ledger),
+        (Diff::SCHEMA, _) => no_verdict(evidence::<Diff>(text)?.types.len(), ledger),
+        (run::SCHEMA, _) => command_run(&command, parse(text)?, ledger),
+        (replace::SCHEMA, Some("leftovers")) => leftovers(&command, evidence(text)?, ledger),
+        (replace::SCHEMA, _) => parse::<Replacement>(text).map(drop)?,
+        (report::SCHEMA, _) => earlier_report(parse(text)?, ledger)?,
+        _ => ledger.input.notes.push("only its state was read: it is of a kind that has no findings".to_owned()),
+    }
+    // Whatever exited 1 must not come out of a report as nothing.
+    if execution["state"] == "observed" && ledger.findings.is_empty() {
+        let message = format!("{command} found what it was asked about; its record has the details");
+        ledger.keep(plain_rule(&command, "RECORD-OBSERVED", Severity::P1), &message);
+    }
+    Ok(())
+}
+
+fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
+    serde_json::from_str(text).map_err(|error| text::explain(&error))
+}
+
+fn evidence<E: Evidence>(text: &str) -> Result<E, String> {
+    parse::<Record<E>>(text)?.outcome.map_err(|failure| failure.to_string())
+}
+
+fn plain_rule<'a>(tool: &'a str, id: &'a str, severity: Severity) -> Rule<'a> {
+    Rule { tool, id, severity, origin: Origin::Unstated }
+}
+
+fn about(type_name: &str) -> Particulars {
+    Particulars { type_name: type_name.to_owned(), ..Particulars::default() }
+}
+
+fn leaks(leaks: Leaks, ledger: &mut Ledger) {
+    for found in leaks.findings.into_iter().chain(leaks.saturated) {
+        if !found.leaked {
+            ledger.input.tally.skip(1, NOT_LEAKED);
+            continue;
+        }
+        let particulars = Particulars {
+            type_name: found.type_name,
+            location_derived: found.location_derived,
+            held_by: found.held_by,
+            series: found.series,
+            retention_path: found.path,
+            cut: found.cut,
+        };
+        let rule = heap_rule(harness::TOOL, &found.rule);
+        ledger.keep_at(rule, &found.message, (&found.location, found.line), particulars);
+    }
+}
+
+fn roots(roots: Roots, ledger: &mut Ledger) {
+    for retained in &roots.retained {
+        if retained.count <= retained.expected {
+            ledger.input.tally.skip(1, "not retained");
+            continue;
+        }
+        let shape = retained.roots.iter().find(|shape| shape.kind.is_durable());
+        let root = shape.map(|shape| format!(", by a root of kind {}", shape.kind)).unwrap_or_default();
+        let message = format!("{} is retained: {} held{root}", retained.type_name, retained.count);
+        let particulars = Particulars {
+            retention_path: shape.map(|shape| shape.path.clone()).unwrap_or_default(),
+            cut: shape.and_then(|shape| shape.cut),
+            ..about(&retained.type_name)
+        };
+        ledger.keep_at(heap_rule(HEAP, shape.map_or(PLAIN_LEAK, rule_of)), &message, NOWHERE, particulars);
+    }
+}
+
+fn rule_of(shape: &Retention) -> &'static str {
+    match (shape.cut.map(|cut| cut.remedy), &shape.kind) {
+        (Some(Remedy::StopTimer), _) | (None, RootKind::Timer) => "RUNTIME-LEAK-TIMER",
+        (Some(Remedy::Unsubscribe), _) | (None, RootKind::StaticEvent) => "RUNTIME-LEAK-SUBSCRIPTION",
+        _ => PLAIN_LEAK,
+    }
+}
+
+fn census(census: Census, ledger: &mut Ledger) {
+    if census.scope.limits.is_empty() {
+        ledger.input.notes.push("it has no --max, so it judged nothing".to_owned());
+    }
+    for limit in &census.scope.limits {
+        if limit.is_exceeded() {
+            let message = format!("{}: {} reachable, and the limit is {}", limit.type_name, limit.count, limit.max);
+            ledger.keep_at(heap_rule(HEAP, PLAIN_LEAK), &message, NOWHERE, about(&limit.type_name));
+        } else {
+            ledger.input.tally.skip(1, "within its limit");
+        }
+    }
+}
+
+/// A string's value stays in the record that was asked to show it.
+fn dups(dups: Dups, ledger: &mut Ledger) {
+    if let unlisted @ 1.. = dups.scope.findings_found - dups.findings.len() as u64 {
+        ledger.input.notes.push(format!("it found {unlisted} more than it lists: raise --top"));
+    }
+    for found in dups.findings {
+        let message =
+            format!("{} strings in {} waste {} bytes on copies", found.count, found.holder, found.wasted_bytes);
+        let particulars = Particulars { held_by: Some(found.holder), ..about(&found.type_name) };
+        ledger.keep_at(heap_rule(HEAP, "RUNTIME-DUP-IMMUTABLE"), &message, NOWHERE, particulars);
+    }
+}
+
+fn no_verdict(rows: usize, ledger: &mut Ledger) {
+    ledger.input.tally.skip(rows as u64, "no verdict");
+    ledger.input.notes.push("it describes a heap, and judges nothing".to_owned());
+}
+
+fn command_run(tool: &str, record: RunRecord, ledger: &mut Ledger) {
+    let RunRecord::Report(report) = record else {
+        return ledger.input.notes.push("it lists commands, and ran none".to_owned());
+    };
+    let command = format!("the command {}", report.reproduction_command_id);
+    let ending = match report.observations.map(|seen| (seen.termination_reason, seen.exit_code)) {
+        Some((Termination::Completed, _)) => return,
+        Some((Termination::ChildNonzero, code)) => {
+            let message = format!("{command} exited {code}, against the claim: {}", report.claim);
+            return ledger.keep_at(plain_rule(tool, "RUN-FAILED", Severity::P1), &message, NOWHERE, about(&command));
+        }
+        Some((Termination::Timeout, _)) => "ran out of time",
+        Some((Termination::OutputLimit, _)) => "was stopped at its limit of output",
+        _ => "did not finish",
+    };
+    let message = format!("{command} {ending}");
+    ledger.keep_at(plain_rule(tool, "RUN-FAILED", Severity::P1), &message, NOWHERE, about(&command));
+    ledger.gap(InputState::Error, &message, RUN_AGAIN);
+}
+
+fn leftovers(tool: &str, found: Leftovers, ledger: &mut Ledger) {
+    for leftover in found.leftovers {
+        let (rule, place) = (plain_rule(tool, "REPLACE-LEFTOVER", Severity::P3), (&*leftover.relpath, 0));
+        ledger.keep_at(rule, "A replacement left this file behind", place, Particulars::default());
+    }
+    if let Some(folder) = found.scope.folders_unreadable.first() {
+        ledger.gap(InputState::Error, &format!("{tool} could not search {folder}"), RUN_AGAIN);
+    }
+}
+
+/// Its findings keep their tools, so that a report cannot confirm what it was made from. Its gaps stay gaps.
+fn earlier_report(record: ReportRecord, ledger: &mut Ledger) -> Result<(), String> {
+    let clusters = record.clusters.ok_or("it is malformed: it claims a result, and has no clusters")?;
+    for found in clusters.iter().flat_map(|cluster| &cluster.findings) {
+        let (check, path) = (&found.check, ledger.context.root.relative(&found.path));
+        let origin = if check.runtime { Origin::Heap } else { Origin::Unstated };
+        let kept = ledger.keep(Rule { origin, ..plain_rule(&check.tool, &check.rule, check.severity) }, &found.message);
+        (kept.path, kept.line, kept.column) = (path.into(), found.line, found.column);
+        kept.particulars.clone_from(&found.particulars);
+    }
+    if let Some(gap) = record.coverage.gaps().next() {
+        let why = format!("it has a gap of its own at {}: {}", gap.path, gap.detail.as_deref().unwrap_or_default());
+        ledger.gap(gap.state, &why, gap.hint.as_deref().unwrap_or(RUN_AGAIN));
+    }
+    Ok(())
+}

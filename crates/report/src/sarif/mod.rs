@@ -1,0 +1,117 @@
+//! A report as SARIF 2.1.0, within what GitHub code scanning documents.
+
+mod result;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use firsthand_record::inert;
+use firsthand_record::report::{Check, Cluster, Input, Report, Severity};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use serde_json::{Value, json};
+
+use self::result::Results;
+use crate::paths;
+
+pub(crate) const TOOL: &str = "firsthand";
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+/// GitHub refuses a file with more.
+const MAX_RUNS: usize = 20;
+const MAX_RESULTS_PER_RUN: usize = 25_000;
+const MAX_DESCRIPTION_CHARS: usize = 1000;
+
+/// Writes one result for each cluster, highest rank first. Nothing is held but one result at a time.
+pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let clusters = report.clusters();
+    let (written, left_out) = clusters.split_at(clusters.len().min(MAX_RUNS * MAX_RESULTS_PER_RUN));
+    let invocation = invocation(report, left_out.len());
+    let parts = written.chunks(MAX_RESULTS_PER_RUN).chain(written.is_empty().then_some(written));
+    let mut results = Results::default();
+    write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":["#)?;
+    for (part, clusters) in parts.enumerate() {
+        if part == 0 {
+            write!(out, r#"{{"properties":{},"#, json!({ "coverage": report.coverage }))?;
+        } else {
+            // GitHub takes only one run of a tool in each category.
+            write!(out, r#",{{"automationDetails":{{"id":"{TOOL}/part-{}/"}},"#, part + 1)?;
+        }
+        write!(out, r#""invocations":[{invocation}],"results":["#)?;
+        let mut rules = IndexMap::<&str, &Arc<Check>, FxBuildHasher>::default();
+        for (index, cluster) in clusters.iter().enumerate() {
+            let check = &cluster.findings[0].check;
+            let rule = rules.entry(&check.rule);
+            out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+            results.write(cluster, rule.index(), out)?;
+            rule.or_insert(check);
+        }
+        let rules: Vec<_> = rules.into_values().map(|check| rule(check)).collect();
+        let driver = json!({ "name": TOOL, "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules });
+        write!(out, "\n],\"tool\":{{\"driver\":{driver}}}}}")?;
+    }
+    writeln!(out, "]}}")
+}
+
+fn invocation(report: &Report, left_out: usize) -> Value {
+    let gap = |input: &Input| format!("{}: {}", input.path, input.detail.as_deref().unwrap_or_default());
+    let mut errors: Vec<_> = report.outcome.as_ref().err().map(ToString::to_string).into_iter().collect();
+    errors.extend(report.coverage.gaps().map(gap));
+    errors.dedup();
+    errors.extend((left_out > 0).then(|| format!("{left_out} results of the lowest rank do not fit in this file")));
+    let notification = |text: &String| json!({ "level": "error", "message": { "text": plain(text) } });
+    json!({
+        "executionSuccessful": errors.is_empty(),
+        "toolExecutionNotifications": errors.iter().map(notification).collect::<Vec<_>>(),
+    })
+}
+
+fn rule(check: &Check) -> Value {
+    let text = |text: &str| json!({ "text": plain(text).chars().take(MAX_DESCRIPTION_CHARS).collect::<String>() });
+    let reported = format!("{}, reported by {}", check.rule, check.tool);
+    let title = check.title.as_ref().or(check.description.as_ref()).unwrap_or(&reported);
+    let description = check.description.as_ref().unwrap_or(title);
+    let mut rule = json!({
+        "id": check.rule,
+        "shortDescription": text(title),
+        "fullDescription": text(description),
+        "help": text(description),
+        "defaultConfiguration": { "level": level(check.severity) },
+        "properties": { "tags": [check.category] },
+    });
+    if let Some(uri) = &check.help_uri {
+        rule["helpUri"] = paths::to_uri(uri).into();
+    }
+    rule
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::P0 | Severity::P1 => "error",
+        Severity::P2 => "warning",
+        Severity::P3 => "note",
+    }
+}
+
+/// The text as a message that has no placeholder and no link.
+fn plain(text: &str) -> Cow<'_, str> {
+    let is_inert = |byte| matches!(byte, b' '..=b'z' | b'|' | b'~') && byte != b']';
+    if text.bytes().fold(true, |all, byte| all & is_inert(byte)) {
+        return text.into();
+    }
+    let mut text = inert(text);
+    if text.contains("](") {
+        text = text.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
+    }
+    text.replace('{', "{{").replace('}', "}}").into()
+}
+
+/// The file that a cluster is shown in. GitHub needs one, so the input that reported it stands in for none.
+fn file(cluster: &Cluster) -> &str {
+    let input = &*cluster.findings[0].check.input;
+    match &*cluster.path {
+        "" if paths::is_absolute(input) || input.starts_with("../") => input.rsplit('/').next().unwrap_or(input),
+        "" => input,
+        path => path,
+    }
+}

@@ -1,0 +1,52 @@
+//! Records that no command here has to be run for. The command's own tests feed it real ones.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn record(schema: &str, execution: Value) -> Value {
+    json!({ "schema": schema, "execution": execution, "collector": { "tool": "firsthand", "version": "9" }, "tree": {} })
+}
+
+#[test]
+fn only_what_leaked_becomes_a_finding() {
+    let report = report(&[harness([leak("A", "a.cs:1"), with(leak("B", "b.cs:1"), json!({ "leaked": false }))])]);
+    assert_eq!((outline(&report), counts(&report)), (vec!["P1 candidate a.cs:1 leak".into()], [1, 0, 1]));
+    assert_eq!(exit_code(&crate::support::report(&[harness([])])), 0);
+}
+
+#[test]
+fn a_record_that_reached_no_conclusion_is_a_gap_in_its_own_words() {
+    let cause = json!({ "code": "from-the-future", "detail": "no runtime in process 4213" });
+    for schema in ["own-runtime/1", "firsthand-leak/1", "firsthand-run/1", "firsthand-verify/1"] {
+        let with_execution = |execution| report(&[record(schema, execution)]);
+        assert_gap(&with_execution(json!({ "state": "not_evaluated", "reason": cause })), "did not look: no runtime");
+        assert_gap(&with_execution(json!({ "state": "error", "error": cause })), "did not finish: no runtime");
+        assert_gap(&with_execution(json!({ "state": "clean" })), "has no scope");
+        assert_gap(&with_execution(json!({ "state": "fine", "scope": {} })), "no known execution.state");
+    }
+    let clean = json!({ "state": "clean", "scope": {} });
+    assert_gap(&report(&[record("firsthand-leak/1", clean.clone())]), "malformed");
+    assert_gap(&report(&[record("firsthand-leak/2", clean)]), "does not read firsthand-leak/2");
+    assert_gap(&report(&[with(harness([]), json!({ "schema": "firsthand-leak/1" }))]), "missing field `execution`");
+}
+
+#[test]
+fn a_kind_without_findings_counts_for_its_state() {
+    let with_state = |state| {
+        report(&[with(record("firsthand-verify/1", json!({ "state": state, "scope": {} })), json!({ "runs": [1] }))])
+    };
+    let clean = with_state("clean");
+    assert_eq!((exit_code(&clean), counts(&clean)), (0, [0; 3]));
+    assert!(clean.coverage.inputs[0].notes[0].starts_with("only its state was read"));
+    assert_eq!(outline(&with_state("observed")), ["P1 candidate :0 RECORD-OBSERVED"]);
+}
+
+#[test]
+fn a_reports_own_record_gives_back_its_clusters_and_its_gaps() {
+    let first = report(&[log("lint", [result("OWN014", "a.cs:122")]), harness([derived("A", "a.cs:8")]), json!({})]);
+    let second = report(&[json!(first.record())]);
+    assert_eq!(outline(&second), ["P1 high a.cs:122 OWN014+leak"]);
+    assert_eq!(second.clusters()[0].fingerprint, first.clusters()[0].fingerprint);
+    assert_gap(&second, "a gap of its own at 2");
+}
