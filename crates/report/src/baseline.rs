@@ -42,7 +42,7 @@ struct Cluster {
 
 impl Baseline {
     pub fn read(file: &Path) -> Result<Self, Failure> {
-        text::open(file).and_then(Self::of).map_err(|why| {
+        text::json_file(file).and_then(|text| Self::parse(&text)).map_err(|why| {
             Failure::unreadable(Stage::Prepare, why)
                 .at(format_args!("the baseline {}", file.display()))
                 .with_hint("write one with `firsthand report FILE... --fail-on never --out baseline.json`")
@@ -50,8 +50,11 @@ impl Baseline {
     }
 
     pub fn of(record: impl Read) -> Result<Self, String> {
-        let record: Record =
-            serde_json::from_str(&text::json_object(record)?).map_err(|error| text::explain(&error))?;
+        Self::parse(&text::json_object(record, 0)?)
+    }
+
+    fn parse(record: &str) -> Result<Self, String> {
+        let record: Record = serde_json::from_str(record).map_err(|error| text::explain(&error))?;
         if record.schema.as_deref() != Some(SCHEMA) {
             return Err(format!("it is not a record of {SCHEMA}"));
         }

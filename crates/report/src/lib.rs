@@ -16,6 +16,7 @@
 #![forbid(unsafe_code)]
 
 mod baseline;
+mod fingerprint;
 mod ingest;
 mod paths;
 mod sarif;

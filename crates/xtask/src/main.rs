@@ -81,6 +81,7 @@ fn lint() -> Result<()> {
         run(sdk.dotnet().args(["format", "whitespace", "--folder", "--verify-no-changes"]).current_dir(folder))
     };
     format(&workspace().join("examples/leak/aspnet"))?;
+    format(&workspace().join("examples/report")).and(firsthand_testbed::report_example(&Sdk::for_web()?))?;
     for folder in ["examples/dotnet", "crates/testbed/dotnet"].map(|folder| workspace().join(folder)) {
         format(&folder)?;
         for entry in fs::read_dir(&folder)? {

@@ -108,6 +108,7 @@ pub(crate) fn text(report: &Report, top: usize, style: Style) -> String {
         text += &format!("{}  {reason}\n", paint(style, verdict));
         for gap in report.coverage.gaps().filter(|_| verdict == "INCOMPLETE") {
             text += &format!("  {}: {}\n", inert(&gap.path), inert(gap.detail.as_deref().unwrap_or_default()));
+            text.extend(gap.hint.iter().map(|hint| format!("    {}\n", style.quiet(inert(hint)))));
         }
     }
     text.extend(by_urgency(clusters).take(top).map(|one| cluster(one, scope, style)));

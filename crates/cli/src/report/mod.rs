@@ -4,6 +4,7 @@ mod files;
 mod markdown;
 
 use std::ffi::OsString;
+use std::mem::ManuallyDrop;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 use std::{fs, io};
@@ -118,11 +119,12 @@ fn deliver(mut report: Report, top: usize, files: &Files, output: Output) -> Exi
     if let Err(failure) = files.write(&report) {
         report.outcome = Err(failure);
     }
-    output.journalling(Journalling::WithoutFindings).emit(Delivered { report, top })
+    output.journalling(Journalling::WithoutFindings).emit(Delivered { report: ManuallyDrop::new(report), top })
 }
 
 struct Delivered {
-    report: Report,
+    /// The process is about to end, and freeing its findings one by one would add a tenth to the time.
+    report: ManuallyDrop<Report>,
     top: usize,
 }
 

@@ -4,7 +4,7 @@ use firsthand_record::heap::Hop;
 use firsthand_record::report::{InputState, Particulars, Severity};
 use serde::Deserialize;
 
-use super::{Ledger, Origin, RUN_AGAIN, Rule, position, text};
+use super::{Ledger, Origin, Position, RUN_AGAIN, Rule, text};
 
 pub(super) const TOOL: &str = "leak-harness";
 pub(super) const PLAIN_LEAK: &str = "RUNTIME-LEAK";
@@ -26,7 +26,8 @@ struct Suspect {
     type_name: Option<String>,
     message: Option<String>,
     location: Option<String>,
-    line: Option<i64>,
+    #[serde(default)]
+    line: Position,
     #[serde(rename = "locationDerived")]
     location_derived: Option<bool>,
     series: Option<Vec<u64>>,
@@ -65,7 +66,7 @@ pub(super) fn read(text: &str, ledger: &mut Ledger) -> Result<(), String> {
             ..Particulars::default()
         };
         let rule = heap_rule(tool, suspect.rule.as_deref().unwrap_or(PLAIN_LEAK));
-        ledger.keep_at(rule, &message, (&suspect.location.unwrap_or_default(), position(suspect.line)), particulars);
+        ledger.keep_at(rule, &message, (&suspect.location.unwrap_or_default(), suspect.line.0), particulars);
     }
     Ok(())
 }

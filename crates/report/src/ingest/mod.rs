@@ -10,12 +10,13 @@ use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use firsthand_record::report::{Check, Finding, Input, InputState, Particulars, Severity, Tally};
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::taxonomy::{RETENTION, UNMAPPED};
-use crate::{Root, Taxonomy, paths};
+use crate::{Root, Taxonomy, fingerprint, paths};
 
 const MAX_MESSAGE_BYTES: usize = 2000;
 const FORMATS: &str = "give a SARIF 2.1.0 or 1.0.0 log, a firsthand record or a leak-harness result, as UTF-8";
@@ -41,11 +42,11 @@ impl Reading {
         let here = path::absolute(".").into_iter();
         let beside = path::absolute(path).ok().and_then(|file| Some(file.parent()?.to_owned()));
         let folders = context.root.folder().map(PathBuf::from).into_iter().chain(here).chain(beside).collect();
-        Self::of_text(&path.to_string_lossy(), text::open(path).and_then(text::json_object), folders, context)
+        Self::of_text(&path.to_string_lossy(), text::json_file(path), folders, context)
     }
 
     pub fn of(name: &str, bytes: impl Read, context: &Context) -> Self {
-        Self::of_text(name, text::json_object(bytes), Vec::new(), context)
+        Self::of_text(name, text::json_object(bytes, 0), Vec::new(), context)
     }
 
     fn of_text(name: &str, text: Result<String, String>, folders: Vec<PathBuf>, context: &Context) -> Self {
@@ -100,6 +101,7 @@ fn recognise(text: String, ledger: &mut Ledger) -> Result<(), String> {
         (_, Some(version), _) if marks.runs.is_some() => Err(format!("it is SARIF {version}, which is not supported")),
         _ if marks.runs.is_some() => Err("it has `runs` as SARIF does, but no `version`".to_owned()),
         _ if marks.findings.is_some() && marks.execution.is_none() => harness::read(&text, ledger),
+        (_, Some("2.1.0"), _) => Err(sarif::NO_RUNS.to_owned()),
         _ => Err("it is JSON, but neither SARIF nor a record".to_owned()),
     }
 }
@@ -160,8 +162,9 @@ impl Ledger<'_> {
 
     fn keep_at(&mut self, rule: Rule, message: &str, (path, line): (&str, u32), particulars: Particulars) {
         let path = paths::from_path_or_uri(path);
-        let on_disk = self.folders.iter().map(|folder| folder.join(&*path)).find(|file| file.is_file());
-        let path = self.context.root.relative(&on_disk.as_ref().map_or(path, |file| file.to_string_lossy()));
+        let on_disk = self.folders.iter().map(|folder| folder.join(&*path)).filter(|file| file.is_file());
+        let mut in_root = on_disk.map(|file| self.context.root.relative(&file.to_string_lossy()));
+        let path = in_root.find(|path| !paths::is_absolute(path)).unwrap_or_else(|| self.context.root.relative(&path));
         let finding = self.keep(rule, message);
         finding.line = if path.is_empty() { 0 } else { line };
         (finding.path, finding.particulars) = (path.into(), Some(particulars.into()));
@@ -180,7 +183,9 @@ impl Ledger<'_> {
     }
 
     fn close(self) -> Reading {
-        let Self { mut input, findings, .. } = self;
+        let Self { mut input, mut findings, .. } = self;
+        // Here their messages are still in the order of memory.
+        findings.par_iter_mut().for_each(|finding| finding.fingerprint.hash = fingerprint::hash(finding));
         input.tally.keep(findings.len() as u64);
         input.tools.sort();
         input.tools.dedup();
@@ -215,6 +220,12 @@ fn one_line(text: Box<str>) -> Box<str> {
 }
 
 /// A line or a column, with 0 for none.
-fn position(number: Option<i64>) -> u32 {
-    number.and_then(|number| number.try_into().ok()).unwrap_or(0)
+#[derive(Default, Deserialize)]
+#[serde(from = "Option<i64>")]
+struct Position(u32);
+
+impl From<Option<i64>> for Position {
+    fn from(number: Option<i64>) -> Self {
+        Self(number.and_then(|number| number.try_into().ok()).unwrap_or(0))
+    }
 }

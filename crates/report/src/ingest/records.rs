@@ -170,20 +170,19 @@ fn command_run(tool: &str, record: RunRecord, ledger: &mut Ledger) {
     let RunRecord::Report(report) = record else {
         return ledger.input.notes.push("it lists commands, and ran none".to_owned());
     };
-    let command = format!("the command {}", report.reproduction_command_id);
-    let ending = match report.observations.map(|seen| (seen.termination_reason, seen.exit_code)) {
+
+    let (ending, is_gap) = match report.observations.map(|seen| (seen.termination_reason, seen.exit_code)) {
         Some((Termination::Completed, _)) => return,
-        Some((Termination::ChildNonzero, code)) => {
-            let message = format!("{command} exited {code}, against the claim: {}", report.claim);
-            return ledger.keep_at(plain_rule(tool, "RUN-FAILED", Severity::P1), &message, NOWHERE, about(&command));
-        }
-        Some((Termination::Timeout, _)) => "ran out of time",
-        Some((Termination::OutputLimit, _)) => "was stopped at its limit of output",
-        _ => "did not finish",
+        Some((Termination::ChildNonzero, code)) => (format!("exited {code}"), false),
+        Some((Termination::Timeout, _)) => ("ran out of time".to_owned(), true),
+        Some((Termination::OutputLimit, _)) => ("was stopped at its limit of output".to_owned(), true),
+        _ => ("did not finish".to_owned(), true),
     };
-    let message = format!("{command} {ending}");
-    ledger.keep_at(plain_rule(tool, "RUN-FAILED", Severity::P1), &message, NOWHERE, about(&command));
-    ledger.gap(InputState::Error, &message, RUN_AGAIN);
+    let message = format!("the command {} {ending}", report.reproduction_command_id);
+    ledger.keep(plain_rule(tool, "RUN-FAILED", Severity::P1), &message);
+    if is_gap {
+        ledger.gap(InputState::Error, &message, RUN_AGAIN);
+    }
 }
 
 fn leftovers(tool: &str, found: Leftovers, ledger: &mut Ledger) {

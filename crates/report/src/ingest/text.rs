@@ -43,10 +43,15 @@ pub(crate) fn whole(bytes: impl Read) -> Result<String, String> {
     checked(text, &source)
 }
 
+pub(crate) fn json_file(path: &Path) -> Result<String, String> {
+    let file = open(path)?;
+    json_object(&file, file.metadata().map_or(0, |found| found.len() as usize))
+}
+
 /// The text without its indentation, which is half of a usual log. No JSON string has a line break, so none is changed.
-pub(crate) fn json_object(bytes: impl Read) -> Result<String, String> {
+pub(crate) fn json_object(bytes: impl Read, expected_bytes: usize) -> Result<String, String> {
     let mut source = BufReader::with_capacity(CHUNK, decoded(bytes));
-    let (mut text, mut has_begun) = (Vec::new(), false);
+    let (mut text, mut has_begun) = (Vec::with_capacity(expected_bytes), false);
     loop {
         let mut chunk = source.fill_buf().map_err(unreadable)?;
         let length = chunk.len();

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use firsthand_record::inert;
 use firsthand_record::report::{Check, Cluster, Input, Report, Severity};
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use serde_json::{Value, json};
 
-use self::result::Results;
 use crate::paths;
 
 pub(crate) const TOOL: &str = "firsthand";
@@ -21,14 +21,17 @@ const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const MAX_RUNS: usize = 20;
 const MAX_RESULTS_PER_RUN: usize = 25_000;
 const MAX_DESCRIPTION_CHARS: usize = 1000;
+/// How many results are held as text at once, and how many of those one thread writes.
+const BATCH: usize = 5000;
+const PIECE: usize = 250;
 
-/// Writes one result for each cluster, highest rank first. Nothing is held but one result at a time.
+/// Writes one result for each cluster, highest rank first.
 pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let clusters = report.clusters();
     let (written, left_out) = clusters.split_at(clusters.len().min(MAX_RUNS * MAX_RESULTS_PER_RUN));
     let invocation = invocation(report, left_out.len());
     let parts = written.chunks(MAX_RESULTS_PER_RUN).chain(written.is_empty().then_some(written));
-    let mut results = Results::default();
+
     write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":["#)?;
     for (part, clusters) in parts.enumerate() {
         if part == 0 {
@@ -39,12 +42,17 @@ pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
         }
         write!(out, r#""invocations":[{invocation}],"results":["#)?;
         let mut rules = IndexMap::<&str, &Arc<Check>, FxBuildHasher>::default();
-        for (index, cluster) in clusters.iter().enumerate() {
-            let check = &cluster.findings[0].check;
-            let rule = rules.entry(&check.rule);
-            out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
-            results.write(cluster, rule.index(), out)?;
-            rule.or_insert(check);
+        for (number, batch) in clusters.chunks(BATCH).enumerate() {
+            let checks = batch.iter().map(|cluster| &cluster.findings[0].check);
+            let indexes: Vec<_> = checks
+                .map(|check| {
+                    rules.get_index_of(&*check.rule).unwrap_or_else(|| rules.insert_full(&check.rule, check).0)
+                })
+                .collect();
+            let pieces = batch.par_chunks(PIECE).zip(indexes.par_chunks(PIECE)).map(result::list);
+            for (index, piece) in pieces.collect::<io::Result<Vec<_>>>()?.iter().enumerate() {
+                out.write_all(&piece[usize::from(number == 0 && index == 0)..])?;
+            }
         }
         let rules: Vec<_> = rules.into_values().map(|check| rule(check)).collect();
         let driver = json!({ "name": TOOL, "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules });

@@ -1,9 +1,9 @@
 //! One cluster as a SARIF result.
 
+use std::hint::black_box;
 use std::io::{self, Write};
 
 use firsthand_record::report::{Cluster, Finding, LeakStatus, Standing};
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -15,12 +15,7 @@ const MAX_RELATED_LOCATIONS: usize = 99;
 const MAX_FLOWS: usize = 10;
 const MAX_HOPS: usize = 100;
 const MAX_QUOTED: usize = 5;
-
-/// The usual keys are written as text, which takes a third of the time of serialising them.
-#[derive(Default)]
-pub(super) struct Results<'a> {
-    uris: FxHashMap<&'a str, String>,
-}
+const USUAL_BYTES: usize = 500;
 
 macro_rules! put {
     ($out:expr, $($part:expr),+) => {{ $($out.write_all($part.as_bytes())?;)+ }};
@@ -30,42 +25,56 @@ fn put_json(out: &mut impl Write, value: &(impl Serialize + ?Sized)) -> io::Resu
     Ok(serde_json::to_writer(out, value)?)
 }
 
-impl<'a> Results<'a> {
-    pub(super) fn write(&mut self, cluster: &'a Cluster, rule_index: usize, out: &mut impl Write) -> io::Result<()> {
-        let (first, path) = (&cluster.findings[0], file(cluster));
-        let uri = &*self.uris.entry(path).or_insert_with(|| paths::to_uri(path));
-        put!(out, r#"{"ruleId":"#);
-        put_json(out, &first.check.rule)?;
-        put!(out, r#","ruleIndex":"#);
-        put_json(out, &rule_index)?;
-        put!(out, r#","level":""#, level(cluster.severity), r#"","message":{"text":"#);
-        match &*cluster.findings {
-            [only] if !cluster.path.is_empty() => put_json(out, &plain(&only.message))?,
-            _ => put_json(out, &plain(&message(cluster)))?,
+/// The results of clusters with the indexes of their rules, each after a comma.
+pub(super) fn list((clusters, rule_indexes): (&[Cluster], &[usize])) -> io::Result<Vec<u8>> {
+    // Ranking scattered the messages. Touching them all first overlaps their cache misses.
+    let ends = |text: &[u8]| text.first().unwrap_or(&0) ^ text.last().unwrap_or(&0);
+    black_box(clusters.iter().fold(0, |sum, cluster| sum ^ ends(cluster.findings[0].message.as_bytes())));
+    let (mut out, mut path, mut uri) = (Vec::with_capacity(USUAL_BYTES * clusters.len()), "", String::new());
+    for (cluster, &rule_index) in clusters.iter().zip(rule_indexes) {
+        if file(cluster) != path {
+            (path, uri) = (file(cluster), paths::to_uri(file(cluster)));
         }
-        put!(out, r#"},"locations":[{"#);
-        put_place(out, uri, first)?;
-        write!(out, r#"}}],"partialFingerprints":{{"primaryLocationLineHash":"{}"}}"#, cluster.fingerprint)?;
-        if let Some(standing) = cluster.baseline {
-            put!(out, r#","baselineState":"#, if standing == Standing::New { r#""new""# } else { r#""unchanged""# });
-        }
-        put_related(out, uri, &cluster.findings[1..])?;
-        let flows: Vec<_> = cluster.findings.iter().filter_map(|one| flow(one, uri, first)).take(MAX_FLOWS).collect();
-        if !flows.is_empty() {
-            put!(out, r#","codeFlows":"#);
-            put_json(out, &flows)?;
-        }
-        put!(out, r#","properties":{"severity":""#, cluster.severity.name());
-        put!(out, r#"","confidence":""#, cluster.confidence.name(), r#"","category":"#);
-        put_json(out, &cluster.category)?;
-        put!(out, r#","tools":"#);
-        put_json(out, &cluster.tools)?;
-        if let Some(leak) = &cluster.leak {
-            put!(out, r#","leak":"#);
-            put_json(out, leak)?;
-        }
-        out.write_all(b"}}")
+        put!(out, ",\n");
+        put_result(&mut out, cluster, &uri, rule_index)?;
     }
+    Ok(out)
+}
+
+/// The usual keys are written as text, which is faster than serialising them.
+fn put_result(out: &mut impl Write, cluster: &Cluster, uri: &str, rule_index: usize) -> io::Result<()> {
+    let first = &cluster.findings[0];
+    put!(out, r#"{"ruleId":"#);
+    put_json(out, &first.check.rule)?;
+    put!(out, r#","ruleIndex":"#);
+    put_json(out, &rule_index)?;
+    put!(out, r#","level":""#, level(cluster.severity), r#"","message":{"text":"#);
+    match &*cluster.findings {
+        [only] if !cluster.path.is_empty() => put_json(out, &plain(&only.message))?,
+        _ => put_json(out, &plain(&message(cluster)))?,
+    }
+    put!(out, r#"},"locations":[{"#);
+    put_place(out, uri, first)?;
+    write!(out, r#"}}],"partialFingerprints":{{"primaryLocationLineHash":"{}"}}"#, cluster.fingerprint)?;
+    if let Some(standing) = cluster.baseline {
+        put!(out, r#","baselineState":"#, if standing == Standing::New { r#""new""# } else { r#""unchanged""# });
+    }
+    put_related(out, uri, &cluster.findings[1..])?;
+    let flows: Vec<_> = cluster.findings.iter().filter_map(|one| flow(one, uri, first)).take(MAX_FLOWS).collect();
+    if !flows.is_empty() {
+        put!(out, r#","codeFlows":"#);
+        put_json(out, &flows)?;
+    }
+    put!(out, r#","properties":{"severity":""#, cluster.severity.name());
+    put!(out, r#"","confidence":""#, cluster.confidence.name(), r#"","category":"#);
+    put_json(out, &cluster.category)?;
+    put!(out, r#","tools":"#);
+    put_json(out, &cluster.tools)?;
+    if let Some(leak) = &cluster.leak {
+        put!(out, r#","leak":"#);
+        put_json(out, leak)?;
+    }
+    out.write_all(b"}}")
 }
 
 /// A finding about a whole file gets no region.

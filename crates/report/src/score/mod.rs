@@ -1,11 +1,11 @@
 //! From what was read to a report. Nothing here depends on the order of inputs or results.
 
 mod cluster;
-mod fingerprint;
+
 mod types;
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::BTreeMap;
+
 use std::sync::Arc;
 
 use firsthand_record::Failure;
@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::types::{Homes, floats, may_move};
 use crate::taxonomy::UNMAPPED;
-use crate::{Baseline, Reading, sarif};
+use crate::{Baseline, Reading, fingerprint, sarif};
 
 #[derive(Debug, Clone)]
 pub struct Policy {
@@ -34,19 +34,16 @@ pub fn assess(mut readings: Vec<Reading>, policy: &Policy) -> Report {
     }
     readings.sort_by(|a, b| a.input.path.cmp(&b.input.path));
     let coverage = coverage(&readings);
-    let (mut ranks, mut tool_sets, mut matched) = (BTreeMap::<_, Vec<_>>::new(), FxHashSet::default(), 0);
+    let mut clusters = Vec::with_capacity(coverage.tally.kept as usize);
+    let (mut tool_sets, mut matched) = (FxHashSet::default(), 0);
     for (path, mut findings) in by_file(readings) {
         findings.sort_unstable_by(in_reading_order);
         matched += fingerprint::identify(&mut findings, policy.baseline.as_ref());
         let labels = cluster::label(&findings, !path.is_empty(), policy.line_tol);
-        for members in gather(findings, &labels) {
-            let cluster = summarise(path.clone(), members, &mut tool_sets);
-            let order = (Reverse(cluster.rank), cluster.confidence, cluster.leak.is_none(), cluster.leak);
-            ranks.entry(order).or_default().push(cluster);
-        }
+        let groups = gather(findings, &labels).into_iter();
+        clusters.extend(groups.map(|members| summarise(path.clone(), members, &mut tool_sets)));
     }
-    let mut clusters = Vec::with_capacity(ranks.values().map(Vec::len).sum());
-    ranks.into_values().for_each(|mut equals| clusters.append(&mut equals));
+    clusters.sort_by_key(|one| (Reverse(one.rank), one.confidence, one.leak.is_none(), one.leak));
     Report { coverage, outcome: Ok(Ranking { scope: scope(&clusters, policy, matched), clusters }) }
 }
 

@@ -45,7 +45,7 @@ fn json_that_shows_no_look_leaves_a_gap() {
         (log_of(json!({ "results": [7] })), "expected a result"),
         (log_of(json!({ "tool": {} })), "does not name its tool"),
         (log_of(json!({ "externalPropertyFileReferences": { "results": [{}] } })), "external property files"),
-        (log("lint", [with(result("R", "a"), json!({ "level": "critical" }))]), "level `critical`"),
+        (log("lint", [with(result("R", "a"), json!({ "level": "critical" }))]), "R has a level that"),
         (json!({ "findings": [] }), "nothing shows that it is a leak-harness result"),
         (harness([json!({ "type": "Cart" })]), "missing field `leaked`"),
         (with(harness([]), json!({ "iterations": 0 })), "0 iterations"),

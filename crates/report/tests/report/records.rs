@@ -12,7 +12,7 @@ fn record(schema: &str, execution: Value) -> Value {
 fn only_what_leaked_becomes_a_finding() {
     let report = report(&[harness([leak("A", "a.cs:1"), with(leak("B", "b.cs:1"), json!({ "leaked": false }))])]);
     assert_eq!((outline(&report), counts(&report)), (vec!["P1 candidate a.cs:1 leak".into()], [1, 0, 1]));
-    assert_eq!(exit_code(&crate::support::report(&[harness([])])), 0);
+    assert_eq!(exit_code(&crate::support::report(&[with(harness([]), json!({ "version": "1.0.0" }))])), 0);
 }
 
 #[test]

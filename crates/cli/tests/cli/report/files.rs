@@ -21,7 +21,7 @@ fn a_refused_run_replaces_every_earlier_output() {
         ("lint.sarif --baseline leak.json", "not a record of firsthand-report/1"),
         ("lint.sarif --taxonomy leak.json", "the taxonomy leak.json: line 1"),
         ("lint.sarif --root missing", "--root missing"),
-        ("missing.sarif", "missing.sarif: it cannot be read"),
+        ("missing.sarif", "it cannot be read"),
         (".", "it is a folder"),
         ("huge", "larger than 1 GiB"),
     ] {
@@ -129,6 +129,15 @@ fn the_root_is_known_by_any_of_its_names() {
         .output();
     assert_eq!(paths(checked(in_link.unwrap())), ["C:/ci/a.cs", "a.cs"]);
     assert_eq!(paths(desk.record(r"lint.sarif --root C:\ci"))[2], "a.cs");
+}
+
+#[test]
+fn a_leaks_path_is_found_from_beside_its_record_but_never_outside_the_root() {
+    let log = log("lint", &[("CA2000", "app/Cart.cs", 9, "m")]);
+    let desk =
+        Desk::with(&[("lint.sarif", log), ("app/leak.json", leak("Cart", "Cart.cs", 9)), ("app/Cart.cs", json!(0))]);
+    let first = |flags: &str| desk.record(&format!("lint.sarif app/leak.json {flags}"))["clusters"][0].take();
+    assert_eq!((&first("")["confidence"], &first("--root /elsewhere")["path"]), (&json!("high"), &json!("Cart.cs")));
 }
 
 #[test]

@@ -63,8 +63,9 @@ fn a_command_that_failed_or_a_file_that_was_not_replaced_is_never_clean() {
         ("b", json!(2)),
     ]);
     fs::set_permissions(desk.path("commands.json"), fs::Permissions::from_mode(0o600)).unwrap();
-    desk.write("firsthand.toml", "[run]\nallowlist = 'commands.json'\n");
-    let replace = format!("replace --path a --content b --expect sha256:{:x}", <sha2::Sha256 as sha2::Digest>::digest("1"));
+    desk.write("firsthand.toml", "[run]\nallowlist = 'commands.json'\n[replace]\nallow = ['a']\n");
+    let replace =
+        format!("replace --path a --content b --expect sha256:{:x}", <sha2::Sha256 as sha2::Digest>::digest("1"));
     let (clean, refused) = (json!(["clean", "clean", "", false]), json!(["not_evaluated", "not_evaluated", "", false]));
     for (command, expected) in [
         ("run ok", &clean),

@@ -12,10 +12,11 @@ use firsthand_record::report::{Check, InputState, Particulars, Severity};
 use self::message::Message;
 use self::resolve::{Resolved, Rules};
 use self::results::{Results, RuleUse};
-use self::wire::{Invocation, Run};
+use self::wire::{Invocation, Level, Run};
 pub(super) use self::wire::{Log, VERSIONS};
 use super::{Ledger, Origin, RUN_AGAIN, Rule, finding, one_line};
 
+pub(super) const NO_RUNS: &str = "it has no runs, so no tool looked";
 /// Roslyn reports an analyser or generator that crashed or could not be loaded as a mere warning.
 const ANALYSER_FAILURES: [&str; 6] = ["AD0001", "CS8032", "CS8034", "CS8784", "CS8785", "CS9057"];
 
@@ -30,7 +31,7 @@ pub(super) fn read(log: Log, ledger: &mut Ledger) {
     ledger.input.format = log.version.map(|version| format!("SARIF {version}"));
     let runs = log.runs.unwrap_or_default();
     if runs.is_empty() {
-        ledger.gap(InputState::NotEvaluated, "it has no runs, so no tool looked", RUN_AGAIN);
+        ledger.gap(InputState::NotEvaluated, NO_RUNS, RUN_AGAIN);
     }
     for mut run in runs {
         let results = run.results.take();
@@ -67,7 +68,7 @@ fn failure(run: &Run) -> Option<String> {
     let invocations = || run.invocations.iter().flatten();
     let lists =
         invocations().flat_map(notifications).chain([&run.tool_notifications, &run.configuration_notifications]);
-    if let Some(error) = lists.flatten().flatten().find(|note| note.level.as_deref() == Some("error")) {
+    if let Some(error) = lists.flatten().flatten().find(|note| note.level == Some(Level::Error)) {
         return Some(error.message.as_ref().map_or("it reports an error".into(), |text| text.text(|_| None).into()));
     }
     let failed = invocations()
@@ -114,15 +115,18 @@ fn read_results(results: Results, run: &Run, tool: &str, ledger: &mut Ledger) {
 fn fate<'a>(used: &'a RuleUse, rules: &Rules<'a>, tool: &str, ledger: &mut Ledger) -> Fate<'a> {
     let resolved = rules.resolve(used);
     let rule = resolved.descriptor;
-    let id = used.rule.id.as_deref().or(rule.and_then(|rule| rule.id.as_deref()));
+    let id = used
+        .id
+        .as_deref()
+        .or(used.reference.as_ref().and_then(|it| it.id.as_deref()))
+        .or(rule.and_then(|rule| rule.id.as_deref()));
     let id = id.filter(|id| !id.trim().is_empty()).unwrap_or("no-rule");
     let level = rules.level(used, id, rule);
-    // 1.0.0 has as levels what 2.1.0 has as kinds.
-    match used.kind.as_deref().unwrap_or(level) {
+    match used.kind.unwrap_or(level) {
         _ if used.is_absent => return Fate::Skipped("absent since the tool's baseline"),
-        "pass" => return Fate::Skipped("passed"),
-        "notApplicable" => return Fate::Skipped("not applicable"),
-        "informational" => return Fate::Skipped("informational"),
+        Level::Pass => return Fate::Skipped("passed"),
+        Level::NotApplicable => return Fate::Skipped("not applicable"),
+        Level::Informational => return Fate::Skipped("informational"),
         _ if used.is_suppressed => return Fate::Suppressed,
         _ => {}
     }
@@ -130,12 +134,12 @@ fn fate<'a>(used: &'a RuleUse, rules: &Rules<'a>, tool: &str, ledger: &mut Ledge
         ledger.gap(InputState::Error, &format!("{tool} did not finish: an analyser failed, with {id}"), RUN_AGAIN);
     }
     let severity = match level {
-        "error" => Severity::P1,
-        "warning" => Severity::P2,
-        "note" | "none" => Severity::P3,
+        Level::Error => Severity::P1,
+        Level::Warning => Severity::P2,
+        Level::Note | Level::None => Severity::P3,
         // It could mean anything, so it must not pass for less than the gate.
-        unknown => {
-            let why = format!("it is malformed: {id} has the level `{unknown}`");
+        _ => {
+            let why = format!("it is malformed: {id} has a level that SARIF does not define");
             ledger.gap(InputState::NotEvaluated, &why, "SARIF's levels are error, warning, note and none");
             Severity::P2
         }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use super::results::RuleUse;
-use super::wire::{ArtifactLocation, Component, Descriptor, LogicalLocation, LogicalLocations, Reference, Run, at};
+use super::wire::{
+    ArtifactLocation, Component, Descriptor, Level, LogicalLocation, LogicalLocations, Reference, Run, at,
+};
 use crate::paths;
 
 /// A longer chain of `uriBaseId` is a loop.
@@ -16,7 +18,7 @@ pub(super) struct Rules<'a> {
     /// By id and by GUID, with the component that has each.
     named: HashMap<(usize, &'a str), &'a Descriptor>,
     /// By invocation and rule.
-    overridden_levels: HashMap<(i64, &'a str), &'a str>,
+    overridden_levels: HashMap<(i32, &'a str), Level>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,8 +48,8 @@ impl<'a> Rules<'a> {
         let mut rules = Self { run, components, named, overridden_levels: HashMap::new() };
         for (number, invocation) in (0..).zip(run.invocations.iter().flatten()) {
             for change in invocation.rule_configuration_overrides.iter().flatten() {
-                let id = rules.find(&change.descriptor).descriptor.and_then(|rule| rule.id.as_deref());
-                let level = change.configuration.level.as_deref();
+                let id = rules.find(None, None, &change.descriptor).descriptor.and_then(|rule| rule.id.as_deref());
+                let level = change.configuration.level;
                 let key = id.or(change.descriptor.id.as_deref()).map(|id| (number, id));
                 rules.overridden_levels.extend(key.zip(level));
             }
@@ -56,16 +58,19 @@ impl<'a> Rules<'a> {
     }
 
     pub(super) fn resolve(&self, used: &RuleUse) -> Resolved<'a> {
-        let keyed = || self.run.rules.as_ref()?.get(used.key.as_ref().or(used.rule.id.as_ref())?);
-        keyed().map_or_else(|| self.find(&used.rule), |rule| Resolved { descriptor: Some(rule), component: None })
+        let keyed = || self.run.rules.as_ref()?.get(used.key.as_deref().or(used.id.as_deref())?);
+        let found =
+            || self.find(used.id.as_deref(), used.index, used.reference.as_deref().unwrap_or(&Reference::default()));
+        keyed().map_or_else(found, |rule| Resolved { descriptor: Some(rule), component: None })
     }
 
-    fn find(&self, reference: &Reference) -> Resolved<'a> {
+    /// A result may give the id and the index beside its reference, or in it.
+    fn find(&self, id: Option<&str>, index: Option<i32>, reference: &Reference) -> Resolved<'a> {
         let home = reference.tool_component.as_deref().and_then(|wanted| self.place_of(wanted)).unwrap_or(0);
-        let id = reference.id.as_deref();
+        let id = id.or(reference.id.as_deref());
         let parent = id.and_then(|id| Some(id.rsplit_once('/')?.0));
         // Tools do write an index that disagrees with the id, and then the id is right.
-        let indexed = at(self.components.get(home).and_then(|home| home.rules.as_deref()), reference.index)
+        let indexed = at(self.components.get(home).and_then(|home| home.rules.as_deref()), reference.index.or(index))
             .filter(|rule| id.is_none() || [id, parent].contains(&rule.id.as_deref()));
         let named = |place| {
             let mut names = [reference.guid.as_deref(), id, parent].into_iter().flatten();
@@ -86,14 +91,14 @@ impl<'a> Rules<'a> {
         extension.or_else(|| self.components.iter().position(is_it))
     }
 
-    pub(super) fn level(&self, used: &'a RuleUse, id: &str, rule: Option<&'a Descriptor>) -> &'a str {
-        let is_failure = matches!(used.kind.as_deref(), None | Some("fail"));
+    pub(super) fn level(&self, used: &'a RuleUse, id: &str, rule: Option<&'a Descriptor>) -> Level {
+        let is_failure = matches!(used.kind, None | Some(Level::Fail | Level::Unknown));
         let only_invocation = self.run.invocations.as_ref().is_some_and(|all| all.len() == 1).then_some(0);
         let id = rule.and_then(|rule| rule.id.as_deref()).unwrap_or(id);
         let overridden = || self.overridden_levels.get(&(used.invocation.or(only_invocation)?, id)).copied();
-        let default = || rule?.default_configuration.as_ref().map_or(&rule?.default_level, |set| &set.level).as_deref();
-        let stated = used.level.as_deref().filter(|&level| level != "default").or((!is_failure).then_some("none"));
-        stated.or_else(overridden).or_else(default).unwrap_or("warning")
+        let default = || rule?.default_configuration.as_ref().map_or(rule?.default_level, |set| set.level);
+        let stated = used.level.filter(|&level| level != Level::Default).or((!is_failure).then_some(Level::None));
+        stated.or_else(overridden).or_else(default).unwrap_or(Level::Warning)
     }
 }
 

@@ -4,7 +4,6 @@
 //! once, and resolved once.
 
 use std::fmt;
-use std::marker::PhantomData;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -12,8 +11,8 @@ use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::message::Message;
-use super::wire::{ArtifactLocation, LogicalLocation, Reference};
-use crate::ingest::position;
+use super::wire::{ArtifactLocation, Level, LogicalLocation, Reference};
+use crate::ingest::Position;
 
 #[derive(Default)]
 pub(super) struct Results {
@@ -35,56 +34,59 @@ pub(super) struct Entry {
 /// All that decides a result's rule, its level, and whether it is kept.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct RuleUse {
-    pub(super) rule: Reference,
-    pub(super) key: Option<String>,
-    pub(super) level: Option<String>,
-    pub(super) kind: Option<String>,
-    pub(super) invocation: Option<i64>,
+    pub(super) id: Option<Box<str>>,
+    pub(super) index: Option<i32>,
+    pub(super) reference: Option<Box<Reference>>,
+    pub(super) key: Option<Box<str>>,
+    pub(super) level: Option<Level>,
+    pub(super) kind: Option<Level>,
+    pub(super) invocation: Option<i32>,
     pub(super) is_absent: bool,
     pub(super) is_suppressed: bool,
 }
 
+/// It is moved several times for each result, so what is rare is boxed.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a result")]
 struct SarifResult {
-    rule_id: Option<String>,
-    rule_index: Option<i64>,
+    rule_id: Option<Box<str>>,
+    rule_index: Option<i32>,
     rule: Option<Box<Reference>>,
-    level: Option<String>,
-    kind: Option<String>,
+    level: Option<Level>,
+    kind: Option<Level>,
     message: Option<Message>,
     locations: Option<First<Location>>,
     analysis_target: Option<Box<ArtifactLocation>>,
-    suppressions: Option<Vec<Suppression>>,
-    baseline_state: Option<String>,
+    suppressions: Option<Box<[Suppression]>>,
+    baseline_state: Option<Box<str>>,
     provenance: Option<Provenance>,
     // 1.0.0
-    rule_key: Option<String>,
+    rule_key: Option<Box<str>>,
     formatted_rule_message: Option<Message>,
-    suppression_states: Option<Vec<IgnoredAny>>,
+    suppression_states: Option<First<IgnoredAny>>,
 }
 
 #[derive(Deserialize)]
 struct Suppression {
     #[serde(alias = "state")]
-    status: Option<String>,
+    status: Option<Box<str>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Provenance {
-    invocation_index: Option<i64>,
+    invocation_index: Option<i32>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Location {
-    #[serde(alias = "resultFile")]
     physical_location: Option<PhysicalLocation>,
     logical_locations: Option<First<Box<LogicalLocation>>>,
     // 1.0.0
-    analysis_target: Option<Box<PhysicalLocation>>,
-    fully_qualified_logical_name: Option<String>,
+    result_file: Option<Box<OldLocation>>,
+    analysis_target: Option<Box<OldLocation>>,
+    fully_qualified_logical_name: Option<Box<str>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,48 +94,60 @@ struct Location {
 struct PhysicalLocation {
     artifact_location: Option<ArtifactLocation>,
     region: Option<Region>,
-    // 1.0.0
-    uri: Option<String>,
-    uri_base_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OldLocation {
+    uri: Option<Box<str>>,
+    uri_base_id: Option<Box<str>>,
+    region: Option<Region>,
+}
+
+impl OldLocation {
+    fn upgraded(self) -> PhysicalLocation {
+        let file = ArtifactLocation { uri: self.uri, uri_base_id: self.uri_base_id, index: None };
+        PhysicalLocation { artifact_location: Some(file), region: self.region }
+    }
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 struct Region {
-    start_line: Option<i64>,
-    start_column: Option<i64>,
+    start_line: Position,
+    start_column: Position,
 }
 
 impl Results {
     fn add(&mut self, result: SarifResult) {
-        let rule = result.rule.map(|rule| *rule).unwrap_or_default();
         // A suppression that was rejected, or is still under review, hides nothing.
         let holds = |suppression: &Suppression| matches!(suppression.status.as_deref(), None | Some("accepted"));
         let (rule, _) = self.rules.insert_full(RuleUse {
-            rule: Reference { id: result.rule_id.or(rule.id), index: rule.index.or(result.rule_index), ..rule },
+            id: result.rule_id,
+            index: result.rule_index,
+            reference: result.rule,
             key: result.rule_key,
             level: result.level,
             kind: result.kind,
             invocation: result.provenance.and_then(|provenance| provenance.invocation_index),
             is_absent: result.baseline_state.as_deref() == Some("absent"),
             is_suppressed: result.suppressions.iter().flatten().any(holds)
-                || result.suppression_states.is_some_and(|states| !states.is_empty()),
+                || result.suppression_states.is_some_and(|states| states.0.is_some()),
         });
 
         let location = result.locations.and_then(|first| first.0).unwrap_or_default();
-        let physical = location.physical_location.or(location.analysis_target.map(|target| *target));
-        let PhysicalLocation { artifact_location, region, uri, uri_base_id } = physical.unwrap_or_default();
-        let file = artifact_location
-            .or(uri.map(|uri| ArtifactLocation { uri: Some(uri), uri_base_id, index: None }))
-            .or(result.analysis_target.map(|target| *target));
-        let region = region.unwrap_or_default();
-        let named = |name| Box::new(LogicalLocation { name: Some(name), ..LogicalLocation::default() });
+        let old = location.result_file.or(location.analysis_target);
+        let physical = location.physical_location.or_else(|| Some(old?.upgraded())).unwrap_or_default();
+        let file = physical.artifact_location.or_else(|| Some(*result.analysis_target?));
+        let region = physical.region.unwrap_or_default();
+        let named =
+            |name: Box<str>| Box::new(LogicalLocation { name: Some(name.into()), ..LogicalLocation::default() });
         let logical = location.logical_locations.and_then(|first| first.0);
         self.entries.push(Entry {
             rule: rule as u32,
             file: self.files.insert_full(file.unwrap_or_default()).0 as u32,
-            line: position(region.start_line),
-            column: position(region.start_column),
+            line: region.start_line.0,
+            column: region.start_column.0,
             message: result.message.or(result.formatted_rule_message),
             logical: logical.or(location.fully_qualified_logical_name.map(named)),
         });
@@ -142,9 +156,22 @@ impl Results {
 
 impl<'de> Deserialize<'de> for Results {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut results = Self::default();
-        deserializer.deserialize_seq(Each(|result| results.add(result), PhantomData))?;
-        Ok(results)
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Results {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of results")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut results: A) -> Result<Self, A::Error> {
+        while let Some(result) = results.next_element()? {
+            self.add(result);
+        }
+        Ok(self)
     }
 }
 
@@ -153,26 +180,19 @@ struct First<T>(Option<T>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for First<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut first = None;
-        deserializer.deserialize_seq(Each(|item| _ = first.get_or_insert(item), PhantomData))?;
-        Ok(Self(first))
+        deserializer.deserialize_seq(Self(None))
     }
 }
 
-/// Hands over a list's items one by one, and holds none.
-struct Each<F, T>(F, PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>, F: FnMut(T)> Visitor<'de> for Each<F, T> {
-    type Value = ();
+impl<'de, T: Deserialize<'de>> Visitor<'de> for First<T> {
+    type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a list")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element()? {
-            self.0(item);
-        }
-        Ok(())
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        let first = items.next_element()?;
+        IgnoredAny.visit_seq(items).map(|_| Self(first))
     }
 }

@@ -15,8 +15,7 @@ pub(in crate::ingest) const VERSIONS: [&str; 2] = ["2.1.0", "1.0.0"];
 #[derive(Deserialize)]
 pub(in crate::ingest) struct Log {
     pub(super) version: Option<String>,
-    /// Only a record has it.
-    schema: Option<IgnoredAny>,
+
     pub(super) runs: Option<Vec<Run>>,
 }
 
@@ -26,8 +25,7 @@ impl Log {
     }
 
     pub(in crate::ingest) fn is_supported(&self) -> bool {
-        self.version.as_deref().is_some_and(|version| VERSIONS.contains(&version))
-            && (self.schema.is_none() || self.runs.is_some())
+        self.version.as_deref().is_some_and(|version| VERSIONS.contains(&version)) && self.runs.is_some()
     }
 }
 
@@ -38,7 +36,7 @@ pub(super) struct Run {
     pub(super) results: Option<Results>,
     pub(super) invocations: Option<Vec<Invocation>>,
     pub(super) artifacts: Option<Vec<Artifact>>,
-    pub(super) original_uri_base_ids: Option<HashMap<String, ArtifactLocation>>,
+    pub(super) original_uri_base_ids: Option<HashMap<Box<str>, ArtifactLocation>>,
     pub(super) logical_locations: Option<LogicalLocations>,
     pub(super) external_property_file_references: Option<HashMap<String, IgnoredAny>>,
     // 1.0.0
@@ -76,12 +74,31 @@ pub(super) struct Descriptor {
     #[serde(alias = "messageFormats")]
     pub(super) message_strings: Option<HashMap<String, Message>>,
     // 1.0.0
-    pub(super) default_level: Option<String>,
+    pub(super) default_level: Option<Level>,
+}
+
+/// A level or a kind. 1.0.0 has as levels what 2.1.0 has as kinds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "camelCase", field_identifier)]
+pub(super) enum Level {
+    Error,
+    Warning,
+    Note,
+    None,
+    Default,
+    Fail,
+    Open,
+    Review,
+    Pass,
+    NotApplicable,
+    Informational,
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Configuration {
-    pub(super) level: Option<String>,
+    pub(super) level: Option<Level>,
 }
 
 #[derive(Deserialize)]
@@ -103,7 +120,7 @@ pub(super) struct Override {
 
 #[derive(Deserialize)]
 pub(super) struct Notification {
-    pub(super) level: Option<String>,
+    pub(super) level: Option<Level>,
     pub(super) message: Option<Message>,
 }
 
@@ -113,7 +130,7 @@ pub(super) struct Notification {
 pub(super) struct Reference {
     #[serde(alias = "name")]
     pub(super) id: Option<String>,
-    pub(super) index: Option<i64>,
+    pub(super) index: Option<i32>,
     pub(super) guid: Option<String>,
     pub(super) tool_component: Option<Box<Reference>>,
 }
@@ -126,9 +143,9 @@ pub(super) struct Artifact {
 #[derive(Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ArtifactLocation {
-    pub(super) uri: Option<String>,
-    pub(super) uri_base_id: Option<String>,
-    pub(super) index: Option<i64>,
+    pub(super) uri: Option<Box<str>>,
+    pub(super) uri_base_id: Option<Box<str>>,
+    pub(super) index: Option<i32>,
 }
 
 #[derive(Deserialize)]
@@ -144,10 +161,10 @@ pub(super) enum LogicalLocations {
 pub(super) struct LogicalLocation {
     pub(super) fully_qualified_name: Option<String>,
     pub(super) name: Option<String>,
-    pub(super) index: Option<i64>,
+    pub(super) index: Option<i32>,
 }
 
 /// An index of -1 means none.
-pub(super) fn at<T>(items: Option<&[T]>, index: Option<i64>) -> Option<&T> {
+pub(super) fn at<T>(items: Option<&[T]>, index: Option<i32>) -> Option<&T> {
     items?.get(usize::try_from(index?).ok()?)
 }

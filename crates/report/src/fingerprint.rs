@@ -7,9 +7,10 @@ use siphasher::sip::SipHasher13;
 
 use crate::baseline::{self, Baseline, Place};
 
-/// Gives the findings of one file, in order of line, their fingerprints. Returns how many of the baseline's they are.
-pub(super) fn identify(findings: &mut [Finding], baseline: Option<&Baseline>) -> usize {
-    let mut hashes: Vec<_> = findings.iter().map(hash).zip(0..).collect();
+/// Tells apart the findings of one file that share a hash. They are in order of line. Returns how many of the
+/// baseline's they are.
+pub(crate) fn identify(findings: &mut [Finding], baseline: Option<&Baseline>) -> usize {
+    let mut hashes: Vec<_> = findings.iter().map(|finding| finding.fingerprint.hash).zip(0..).collect();
     hashes.sort_unstable();
     let (mut matched, mut places, mut slots) = (0, Vec::<Place>::new(), Vec::new());
     for alike in hashes.chunk_by(|a: &(u64, usize), b| a.0 == b.0) {
@@ -37,7 +38,7 @@ pub(super) fn identify(findings: &mut [Finding], baseline: Option<&Baseline>) ->
 }
 
 /// Baselines are committed and alerts are tracked by it, so it must be the same on every machine and in every version.
-fn hash(finding: &Finding) -> u64 {
+pub(crate) fn hash(finding: &Finding) -> u64 {
     let mut hasher = SipHasher13::new();
     let mut add = |text: &str| {
         hasher.write(text.as_bytes());
