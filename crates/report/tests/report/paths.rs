@@ -51,24 +51,25 @@ fn the_longest_prefix_is_stripped() {
 #[test]
 fn a_leaks_location_is_a_path_and_not_a_uri() {
     assert_eq!(path_in(harness([leak("A", r"src\50%20.cs:3")]), "/repo", &[]), "src/50%20.cs");
+    assert_eq!(path_in(harness([leak("A", "50%20.cs:3")]), "/repo", &[]), "50%20.cs");
     assert_eq!(path_in(harness([leak("A", "file:///repo/a%20b.js:3")]), "/repo", &[]), "a b.js");
 }
 
 #[test]
 fn bases_and_artifact_indexes_are_followed() {
     let bases = json!({
-        "ROOT": { "uri": "file:///repo/" }, "SRC": { "uri": "my%20src/", "uriBaseId": "ROOT" }, "UNSTATED": {},
+        "ROOT": { "uri": "file:///repo/top/" }, "SRC": { "uri": "my%20src/", "uriBaseId": "ROOT" }, "UNSTATED": {},
         "LIB": { "uri": "lib", "uriBaseId": "UNSTATED" }, "LOOP": { "uriBaseId": "LOOP" },
     });
     let artifacts = json!([{ "location": { "uri": "listed.cs", "uriBaseId": "SRC" } }]);
     for (location, path) in [
-        (json!({ "uri": "a.cs", "uriBaseId": "SRC" }), "my src/a.cs"),
+        (json!({ "uri": "a.cs", "uriBaseId": "SRC" }), "top/my src/a.cs"),
         (json!({ "uri": "a.cs", "uriBaseId": "LIB" }), "lib/a.cs"),
         (json!({ "uri": "a.cs", "uriBaseId": "%SRCROOT%" }), "a.cs"),
         (json!({ "uri": "a.cs", "uriBaseId": "LOOP" }), "a.cs"),
         (json!({ "uri": "a.cs", "uriBaseId": "/repo/written/here/" }), "written/here/a.cs"),
         (json!({ "uri": "/elsewhere/a.cs", "uriBaseId": "SRC" }), "/elsewhere/a.cs"),
-        (json!({ "index": 0 }), "my src/listed.cs"),
+        (json!({ "index": 0 }), "top/my src/listed.cs"),
         (json!({ "uri": "own.cs", "index": 0 }), "own.cs"),
         (json!({ "index": -1 }), ""),
     ] {
