@@ -34,7 +34,8 @@ pub(crate) fn report_page(report: &Report) -> String {
     ];
     let target = format!("report of {}", counted(report.coverage.inputs.len() as u64, "input"));
     let footer = format!(
-        "A cluster has the related findings of one file, within {} of its first. Two distinct tools make it high.",
+        "A cluster has the related findings of one file, within {} of its first, and the runtime leaks of that \
+         file or type. Two distinct tools make it high.",
         counted(scope.line_tol.into(), "line")
     );
     frame(badge, &target, &headline, &body.concat(), &footer)
