@@ -20,6 +20,7 @@ pub mod heap;
 pub mod leak;
 mod record;
 pub mod replace;
+pub mod report;
 pub mod run;
 mod text;
 mod tree;
@@ -40,6 +41,7 @@ pub fn schemas() -> Vec<(&'static str, schemars::Schema)> {
         ("heap-diff", Record::<heap::Diff>::schema()),
         ("leak", leak::schema()),
         ("replace", replace::schema()),
+        ("report", report::schema()),
         ("run", run::schema()),
     ];
     schemas.extend(gate::schemas());

@@ -6,6 +6,7 @@ mod leak_examples;
 mod mcp_client;
 mod other_runtimes;
 mod program;
+mod report;
 mod sdk;
 pub mod windows;
 
@@ -21,6 +22,7 @@ pub use leak_examples::{LEAK_EXAMPLES, LeakExample};
 pub use mcp_client::mcp_client;
 pub use other_runtimes::{in_browser, java, node, tool};
 pub use program::{Packaging, Program};
+pub use report::{report_example, write_bulk_sarif};
 pub use sdk::{Sdk, VERSIONS, conda_installer, conda_prefix, find_on_path};
 
 pub fn workspace() -> &'static Path {

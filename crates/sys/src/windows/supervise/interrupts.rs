@@ -23,7 +23,9 @@ pub struct Interrupts(());
 impl Interrupts {
     pub fn catch() -> io::Result<Self> {
         // SAFETY: the handler has the right signature, and lives as long as the program.
-        succeeded(unsafe { SetConsoleCtrlHandler(Some(on_event), 1) }).inspect(|()| IS_CAUGHT.store(true, Ordering::SeqCst)).map(Self)
+        succeeded(unsafe { SetConsoleCtrlHandler(Some(on_event), 1) })
+            .inspect(|()| IS_CAUGHT.store(true, Ordering::SeqCst))
+            .map(Self)
     }
 
     /// Does to this process what Ctrl-C would, whether or not that is being caught.
