@@ -15,7 +15,6 @@ pub(in crate::ingest) const VERSIONS: [&str; 2] = ["2.1.0", "1.0.0"];
 #[derive(Deserialize)]
 pub(in crate::ingest) struct Log {
     pub(super) version: Option<String>,
-
     pub(super) runs: Option<Vec<Run>>,
 }
 
