@@ -2,6 +2,14 @@
 //!
 //! It denies only what it can prove, never approves, and never rewrites a call. [`serve_hook`] speaks
 //! the hosts' protocols, and [`commands`] has what a person runs.
+//!
+//! ```no_run
+//! let explained = firsthand_gate::commands::explain("sed -i s/a/b/ src/*.py", Some("alice".to_owned()))?;
+//! for ruling in explained.findings.rulings {
+//!     println!("{:?}: {}", ruling.decision, ruling.message);
+//! }
+//! # Ok::<(), firsthand_record::Failure>(())
+//! ```
 #![forbid(unsafe_code)]
 
 mod admission;

@@ -2,6 +2,16 @@
 //!
 //! Nothing here knows a runtime or does I/O. A reader implements [`Graph`], and every question is
 //! answered from that alone: [`roots()`] and [`census()`] directly, and the others from a [`Survey`].
+//!
+//! ```
+//! use firsthand_heap::{Graph, RootsQuery, roots};
+//! use firsthand_record::{Evidence, Failure};
+//!
+//! fn is_retained(heap: &impl Graph, type_name: &str) -> Result<bool, Failure> {
+//!     let query = RootsQuery { type_name: type_name.to_owned(), sample: 10, max_hops: 40 };
+//!     Ok(roots(heap, &query, &())?.is_observed())
+//! }
+//! ```
 #![forbid(unsafe_code)]
 
 mod bitset;

@@ -2,6 +2,16 @@
 //!
 //! A [`Scenario`] is played on a stage, round after round. After each, the reachable objects are
 //! counted by the place that holds them, and the counts so far are judged by pure functions.
+//!
+//! ```no_run
+//! use firsthand_leak::{Scenario, replay};
+//! use firsthand_runtimes::Options;
+//!
+//! let options = Options { helper: "firsthand".into(), debugging_library: None };
+//! let leaks = replay(&Scenario::read("cart.yml".as_ref())?, &options, |round| eprintln!("round {}", round.number))?;
+//! println!("{:?}", leaks.verdict());
+//! # Ok::<(), firsthand_record::Failure>(())
+//! ```
 #![forbid(unsafe_code)]
 
 mod browser;

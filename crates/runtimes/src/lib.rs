@@ -1,4 +1,24 @@
 //! Reads a .NET, V8 or JVM process or dump into a [`firsthand_heap::Graph`].
+//!
+//! ```no_run
+//! use firsthand_heap::{CensusQuery, Graph, Progress, census};
+//! use firsthand_record::{Failure, heap::Census};
+//! use firsthand_runtimes::{Options, Question, Target, examine};
+//!
+//! struct LargestTypes;
+//!
+//! impl Question for LargestTypes {
+//!     type Answer = Census;
+//!
+//!     fn ask(&self, heap: &impl Graph, progress: &dyn Progress) -> Result<Census, Failure> {
+//!         census(heap, &CensusQuery { top: 5, limits: Vec::new() }, progress)
+//!     }
+//! }
+//!
+//! let options = Options { helper: "firsthand".into(), debugging_library: None };
+//! let largest = examine(&Target::Dump("shop.hprof".into()), &options, &(), &LargestTypes)?;
+//! # Ok::<(), Failure>(())
+//! ```
 
 mod attach;
 mod capture;

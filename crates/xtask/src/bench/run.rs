@@ -59,6 +59,18 @@ pub(super) fn run(runs: u32, firsthand: &Path) -> Result<()> {
         println!("| `true`, {form} | `timeout 600 true` | {} | {} | |", millis(baseline), against(time, baseline));
     }
 
+    let repository = root.join(".git");
+    firsthand_testbed::run(&mut in_root("git".as_ref(), &["init", "--quiet"]))?;
+    fs::write(root.join(".gitignore"), "artifacts\n")?;
+    let [baseline, time] =
+        medians(runs * SAMPLES_PER_RUN, || [in_root(&timeout, &[&["600"], &TRIVIAL[..]].concat()), short_form()])?;
+    println!(
+        "| `true`, in a git repository | `timeout 600 true` | {} | {} | |",
+        millis(baseline),
+        against(time, baseline)
+    );
+    fs::remove_dir_all(repository)?;
+
     let report: Value = serde_json::from_slice(&long_form("flood").output()?.stdout)?;
     ensure!(report["observations"]["stdout_total_bytes"] == GIGABYTE, "the count is wrong: {}", report["execution"]);
     let pipeline = format!("{} | cat", flood.join(" "));
