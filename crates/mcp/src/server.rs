@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use firsthand_record::{Collector, Failure, NoCommand, Record};
+use firsthand_record::{Classification, Collector, Failure, NoCommand, Record, Stage};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ErrorData, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
@@ -12,6 +12,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
+use tokio::sync::watch;
 
 use crate::abridge::abridged;
 use crate::call::{Call, Started};
@@ -28,12 +29,15 @@ what was asked about, and `not_evaluated` or `error` if it did not look: never r
 struct Server {
     executable: PathBuf,
     grants: Grants,
+    /// Closes once the client has gone.
+    client: watch::Receiver<()>,
 }
 
 /// Serves the current directory's workspace until the client goes away, and its calls have ended.
 pub fn serve(executable: PathBuf, grants: Grants) -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        match (Server { executable, grants }).serve(Stdio::open()).await {
+        let (presence, client) = watch::channel(());
+        match (Server { executable, grants, client }).serve(Stdio::open(presence)).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::TransportError { .. }) => Ok(()),
             Err(_) => Err(io::Error::other("the client did not begin with a valid `initialize` request")),
@@ -80,17 +84,16 @@ impl ServerHandler for Server {
 impl Server {
     async fn perform(&self, call: Call, ticket: &str, context: &RequestContext<RoleServer>) -> Result<Value, Failure> {
         let broken = |error: io::Error| {
-            let (classification, stage) =
-                (firsthand_record::Classification::Interrupted, firsthand_record::Stage::Perform);
-            Failure::error(classification, stage, format!("the call broke: {error}"))
+            Failure::error(Classification::Interrupted, Stage::Perform, format!("the call broke: {error}"))
                 .with_hint("check its arguments, and that the machine has memory to spare")
         };
         let Started { mut lifeline, mut record } = call.start(&self.executable, ticket).map_err(broken)?;
-        let mut waited = Duration::ZERO;
+        let (mut waited, mut client) = (Duration::ZERO, self.client.clone());
         loop {
             tokio::select! {
                 ended = &mut record => return ended.map_err(io::Error::other).flatten().map_err(broken),
                 () = context.ct.cancelled(), if lifeline.is_some() => lifeline = None,
+                _ = client.changed(), if lifeline.is_some() => lifeline = None,
                 () = tokio::time::sleep(HEARTBEAT) => {
                     waited += HEARTBEAT;
                     if let Some(token) = context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled()) {

@@ -2,21 +2,25 @@
 
 use std::io::{self, BufRead, Read, Write};
 use std::thread;
+use std::time::Duration;
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 /// Above the largest file that `replace` takes by default, with every byte of it escaped.
 const MAX_LINE_BYTES: u64 = 64 << 20;
+/// A script may close our input, and then read the answers to its short calls.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Stdio(mpsc::Receiver<ClientJsonRpcMessage>);
 
 impl Stdio {
-    pub(crate) fn open() -> Self {
+    /// `presence` is dropped once the client has gone.
+    pub(crate) fn open(presence: watch::Sender<()>) -> Self {
         let (sender, receiver) = mpsc::channel(16);
         thread::spawn(move || {
             while let Some(line) = next_line(&mut io::stdin().lock()) {
@@ -28,6 +32,9 @@ impl Stdio {
                     break;
                 }
             }
+            drop(sender);
+            thread::sleep(GRACE);
+            drop(presence);
         });
         Self(receiver)
     }

@@ -229,6 +229,7 @@ fn a_client_that_goes_away_or_kills_the_server_leaves_no_process() {
         repo.await_file("../started");
         is_killed.then(|| server.process.kill().unwrap());
         assert_eq!(server.process.wait().unwrap().success(), !is_killed);
+        assert!(is_killed || server.receive()["result"]["isError"] == true);
         wait_until("nothing is left", || repo.processes() == 0);
         assert!(repo.text("log").contains("interrupted"), "{}", repo.text("log"));
     }
