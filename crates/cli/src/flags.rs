@@ -1,7 +1,6 @@
 //! The command line.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
@@ -227,22 +226,21 @@ pub(crate) fn salvage(arguments: &[OsString]) -> Salvaged {
     let mut rest = arguments
         .iter()
         .skip(1)
-        .map(|argument| argument.as_bytes())
-        .take_while(|&argument| argument != b"--")
+        .map(|argument| argument.as_os_str())
+        .take_while(|&argument| argument != "--")
         .peekable();
     while let Some(argument) = rest.next() {
-        let mut halves = argument.splitn(2, |&byte| byte == b'=');
-        let (name, attached) = (halves.next().unwrap_or_default(), halves.next());
+        let (name, attached) = firsthand_sys::paths::split_at_equals(argument);
         let mut path = || {
-            let value = attached.or_else(|| rest.next_if(|value| !value.starts_with(b"-")));
-            value.filter(|value| !value.is_empty()).map(|value| PathBuf::from(OsStr::from_bytes(value)))
+            let value = attached.or_else(|| rest.next_if(|value| !value.as_encoded_bytes().starts_with(b"-")));
+            value.filter(|value| !value.is_empty()).map(PathBuf::from)
         };
         match name {
             b"--json" => output.json = true,
             b"--out" => output.out = path(),
             b"--html" => html = path(),
             [b'-', ..] => {}
-            _ => words.push(String::from_utf8_lossy(argument).into_owned()),
+            _ => words.push(argument.to_string_lossy().into_owned()),
         }
     }
     Salvaged { output, html, words }

@@ -1,12 +1,13 @@
 //! A file that a record or page is written to.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::{Classification, Failure, Stage};
+use firsthand_sys::files::{identity, stamp_of_input};
+use firsthand_sys::paths;
 use firsthand_workspace::{ALLOWLIST_VARIABLE, STATE_FOLDER, Workspace};
 
 use crate::flags;
@@ -32,7 +33,7 @@ pub(crate) struct OutputFile {
 impl OutputFile {
     /// Removes an earlier record at once, so that it cannot pass for ours if we are killed.
     pub(crate) fn claim(given: PathBuf, arguments: &[OsString]) -> Result<Self, Failure> {
-        if fs::metadata(&given).is_ok_and(|existing| existing.is_file() && is_an_input(&given, &existing, arguments)) {
+        if given.is_file() && is_an_input(&given, arguments) {
             return Err(Failure::usage(format!("writing {} would overwrite an input", given.display()))
                 .with_hint("choose another file for the output"));
         }
@@ -50,14 +51,15 @@ impl OutputFile {
     /// The same for every name of one file, even of one that is not there. A stream has none.
     pub(crate) fn identity(given: &Path) -> Option<PathBuf> {
         let file = Self::at(given);
-        let folder = fs::canonicalize(file.folder()).ok().filter(|_| !file.is_stream)?;
-        Some(folder.join(file.path.file_name()?))
+        let folder = paths::real(file.folder()).ok().filter(|_| !file.is_stream)?;
+        let name = file.path.file_name()?;
+        Some(name.to_str().map_or_else(|| folder.join(name), |name| folder.join(&*paths::folded(name))))
     }
 
     fn at(given: &Path) -> Self {
         let path = resolve_links(given.to_owned());
         // Such a link stands for a stream that the caller opened, even if that is a file.
-        let is_stream = path.starts_with("/proc")
+        let is_stream = path.starts_with(paths::DESCRIPTORS)
             || fs::metadata(given).is_ok_and(|existing| !existing.is_file() && !existing.is_dir());
         Self { path, is_stream }
     }
@@ -90,13 +92,13 @@ impl OutputFile {
     }
 }
 
-/// Follows links, even to a file that is not there yet, but not those of `/proc`.
+/// Follows links, even to a file that is not there yet, but not those that stand for open streams.
 fn resolve_links(mut path: PathBuf) -> PathBuf {
     const MAX_LINKS: usize = 40;
     for _ in 0..MAX_LINKS {
         let Ok(destination) = fs::read_link(&path) else { break };
-        let folder = fs::canonicalize(Path::new(".").join(path.parent().unwrap_or(&path))).unwrap_or_default();
-        if folder.starts_with("/proc") {
+        let folder = paths::real(Path::new(".").join(path.parent().unwrap_or(&path))).unwrap_or_default();
+        if folder.starts_with(paths::DESCRIPTORS) {
             return folder.join(path.file_name().unwrap_or_default());
         }
         path = folder.join(destination);
@@ -106,29 +108,27 @@ fn resolve_links(mut path: PathBuf) -> PathBuf {
 
 /// Whether the file is a dump or library, is named by another argument, or is one that firsthand relies on.
 /// It takes the raw arguments, so that it also holds for a command line that was refused.
-fn is_an_input(path: &Path, file: &fs::Metadata, arguments: &[OsString]) -> bool {
-    let real_path = fs::canonicalize(path).ok();
+fn is_an_input(path: &Path, arguments: &[OsString]) -> bool {
+    let (real_path, file) = (paths::real(path).ok(), identity(path).ok());
+    let is_replace = flags::salvage(arguments).words.first().is_some_and(|command| command == "replace");
     // A file that another process is replacing keeps its path, but not its identity.
     let is_it = |other: &Path| {
-        fs::metadata(other).is_ok_and(|other| firsthand_sys::is_same_file(file, &other))
-            || fs::canonicalize(other).is_ok_and(|other| Some(other) == real_path)
+        identity(other).is_ok_and(|other| Some(other) == file)
+            || paths::real(other).is_ok_and(|other| Some(other) == real_path)
     };
     let mentions = values(arguments).filter(|&(flag, value)| flag != b"--type" && is_it(value));
     firsthand_runtimes::is_heap_input(path)
         || mentions.count() > 1
         || real_path.as_deref().is_some_and(is_our_own)
-        || unnamed_inputs(arguments).iter().any(|input| is_it(input))
+        || (is_replace && stamp_of_input().is_ok_and(|input| Some(input.identity) == file))
+        || unnamed_inputs(arguments, is_replace).iter().any(|input| is_it(input))
 }
 
 /// Each argument as a path, after the flag that it is attached to or the argument that it follows.
 fn values(arguments: &[OsString]) -> impl Iterator<Item = (&[u8], &Path)> {
-    arguments.iter().zip(&arguments[1..]).map(|(before, argument)| {
-        let bytes = argument.as_bytes();
-        let (flag, value) = match bytes.iter().position(|&byte| byte == b'=') {
-            Some(at) if bytes.starts_with(b"--") => (&bytes[..at], &bytes[at + 1..]),
-            _ => (before.as_bytes(), bytes),
-        };
-        (flag, Path::new(OsStr::from_bytes(value)))
+    arguments.iter().zip(&arguments[1..]).map(|(before, argument)| match paths::split_at_equals(argument) {
+        (flag, Some(value)) if flag.starts_with(b"--") => (flag, Path::new(value)),
+        _ => (before.as_encoded_bytes(), Path::new(argument)),
     })
 }
 
@@ -137,7 +137,7 @@ fn is_our_own(path: &Path) -> bool {
     let points_to_itself = |report: &[u8]| {
         let report: serde_json::Value = serde_json::from_slice(report).unwrap_or_default();
         let pointer =
-            report["artifact_output_pointers"]["report"].as_str().and_then(|pointer| fs::canonicalize(pointer).ok());
+            report["artifact_output_pointers"]["report"].as_str().and_then(|pointer| paths::real(pointer).ok());
         pointer == Some(path.with_extension("json"))
     };
     let is_artifact =
@@ -148,10 +148,8 @@ fn is_our_own(path: &Path) -> bool {
 }
 
 /// Those that no argument names from the current directory.
-fn unnamed_inputs(arguments: &[OsString]) -> Vec<PathBuf> {
-    let is_replace = flags::salvage(arguments).words.first().is_some_and(|command| command == "replace");
+fn unnamed_inputs(arguments: &[OsString], is_replace: bool) -> Vec<PathBuf> {
     let mut inputs = Vec::from_iter(std::env::var_os(ALLOWLIST_VARIABLE).map(PathBuf::from));
-    inputs.extend(is_replace.then(|| "/proc/self/fd/0".into()));
     if let Ok(workspace) = Workspace::current() {
         let targets =
             values(arguments).filter(|&(flag, _)| is_replace && flag != b"--out").map(|(_, value)| value.to_owned());

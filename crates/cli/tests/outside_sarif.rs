@@ -1,6 +1,7 @@
 //! Other people's SARIF files, read in place from the folder in `SARIF_SAMPLES`.
 //!
 //! It has the OASIS schema, and a `SOURCES.tsv` with the columns `file` and `results`.
+#![cfg(target_os = "linux")]
 
 #[path = "cli/report/github.rs"]
 mod github;

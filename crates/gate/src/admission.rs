@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use firsthand_record::Failure;
 use firsthand_record::gate::{Decision, LeaseKind, Rule, Ruling};
 use firsthand_shell::{Footprint, OwnCall, Tree, Unknown, is_known};
+use firsthand_sys::paths::{below, folded, with_slashes};
 use firsthand_workspace::time::Moment;
 use firsthand_workspace::{Config, Lease, Leases, Pattern, Protected, Workspace, relative_to};
 use walkdir::WalkDir;
@@ -42,7 +43,7 @@ pub(crate) fn named_paths(footprint: &Footprint) -> impl Iterator<Item = &Path> 
 /// A file that writing `tree` would write, and that `pattern` below `root` matches.
 fn written_in(tree: &Tree, root: &Path, pattern: &Pattern) -> Option<PathBuf> {
     let base = root.join(pattern.base());
-    let start = base.strip_prefix(&tree.path).ok().or(tree.path.starts_with(&base).then_some("".as_ref()))?;
+    let start = below(&tree.path, &base).or(below(&base, &tree.path).map(|_| "".as_ref()))?;
     let files = WalkDir::new(tree.listing.join(start).components().collect::<PathBuf>()).into_iter().flatten();
     let written = files
         .filter(|file| !file.file_type().is_dir())
@@ -61,7 +62,7 @@ pub(crate) fn protection(protected: &[Protected], footprint: &Footprint, shown_f
     };
     let (file, path) =
         Protected::find(protected, &named).map(|(file, path)| (file, path.to_owned())).or_else(in_trees)?;
-    let path = path.strip_prefix(shown_from).unwrap_or(&path).display();
+    let path = with_slashes(below(shown_from, &path).unwrap_or(&path).to_string_lossy());
     Some(ruling(
         Decision::Deny,
         Rule::Protected,
@@ -106,13 +107,13 @@ impl Case<'_> {
             .iter()
             .map(|write| &write.path)
             .chain(trees.iter().map(|tree| &tree.path))
-            .any(|path| path.starts_with(self.workspace.root()))
+            .any(|path| below(self.workspace.root(), path).is_some())
     }
 
     fn collisions(&self, leases: &Leases) -> Option<Ruling> {
         let (root, Footprint { writes, trees, unknown, .. }) = (self.workspace.root(), self.footprint);
         let mut files: Vec<_> = writes.iter().filter_map(|write| relative_to(root, &write.path)).collect();
-        files.sort_unstable();
+        files.sort_unstable_by(|a, b| folded(a).cmp(&folded(b)));
         let certain = unknown.iter().filter(|unknown| !unknown.is_tentative);
         let folders: Vec<_> = certain.filter_map(|unknown| relative_to(root, unknown.within.as_ref()?)).collect();
         let collision = |lease: &Lease| {
@@ -121,9 +122,10 @@ impl Case<'_> {
             // Whatever is written in a folder that the lease has whole is written in the lease.
             let whole =
                 folders.iter().filter(|folder| lease.pattern.covers_folder(folder)).map(|folder| format!("{folder}/"));
-            let base = lease.pattern.base();
-            let near =
-                files[files.partition_point(|file| **file < *base)..].iter().take_while(|file| file.starts_with(base));
+            let base = folded(lease.pattern.base());
+            let near = files[files.partition_point(|file| folded(file) < base)..]
+                .iter()
+                .take_while(|file| folded(file).starts_with(&*base));
             let mut paths = near
                 .filter(|file| lease.pattern.matches(file))
                 .map(|file| file.to_string())
@@ -153,7 +155,7 @@ impl Case<'_> {
     pub(crate) fn exposed<'a>(&'a self, leases: &'a Leases) -> impl Iterator<Item = (&'a Lease, &'a Unknown)> {
         let root = self.workspace.root();
         let reach = move |unknown: &'a Unknown| match &unknown.within {
-            Some(folder) if !root.starts_with(folder) => {
+            Some(folder) if below(folder, root).is_none() => {
                 Some((unknown, Some(Pattern::tree(relative_to(root, folder)?))))
             }
             _ => Some((unknown, None)),

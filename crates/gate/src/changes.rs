@@ -2,9 +2,10 @@
 
 use std::fs::{self, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
+use std::io;
 use std::path::Path;
 
+use firsthand_sys::files::{Stamp, stamp_at, stamp_of_entry};
 use firsthand_workspace::time::Moment;
 use firsthand_workspace::{Pattern, STATE_FOLDER};
 
@@ -21,14 +22,15 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    fn note(&mut self, path: &str, file: &Metadata) {
+    fn note(&mut self, path: &str, file: &Metadata, stamp: io::Result<Stamp>) {
+        // It has just vanished.
+        let Ok(stamp) = stamp else { return };
         if !file.is_dir() {
             let mut hasher = DefaultHasher::new();
-            (path, file.ino(), file.len(), file.ctime(), file.ctime_nsec()).hash(&mut hasher);
+            (path, file.len(), stamp).hash(&mut hasher);
             self.fingerprint ^= hasher.finish();
         }
-        let changed = (file.ctime() as u64).saturating_mul(1000).saturating_add(file.ctime_nsec() as u64 / 1_000_000);
-        self.newest = self.newest.max(Some(Moment(changed)));
+        self.newest = self.newest.max(Some(stamp.changed.into()));
     }
 }
 
@@ -38,9 +40,10 @@ pub(crate) fn survey(root: &Path, pattern: &Pattern, budget: &mut usize) -> Surv
     let mut spend = || budget.checked_sub(1).map(|left| *budget = left);
     let mut walk = || {
         spend()?;
-        let Ok(start) = fs::symlink_metadata(root.join(base)) else { return Some(()) };
+        let place = root.join(base);
+        let Ok(start) = fs::symlink_metadata(&place) else { return Some(()) };
         if pattern.matches(base) {
-            survey.note(base, &start);
+            survey.note(base, &start, stamp_at(&place, &start));
         }
         let mut unvisited = Vec::from_iter(start.is_dir().then(|| base.to_owned()));
         while let Some(folder) = unvisited.pop() {
@@ -51,7 +54,7 @@ pub(crate) fn survey(root: &Path, pattern: &Pattern, budget: &mut usize) -> Surv
                 if SKIPPED.contains(&name.as_str()) {
                     continue;
                 } else if let Some(file) = pattern.matches(&path).then(|| entry.metadata().ok()).flatten() {
-                    survey.note(&path, &file);
+                    survey.note(&path, &file, stamp_of_entry(&entry, &file));
                 }
                 let is_entered =
                     entry.file_type().is_ok_and(|kind| kind.is_dir()) && pattern.overlaps(&Pattern::tree(&path));

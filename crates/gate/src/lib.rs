@@ -26,6 +26,7 @@ fn ruling(decision: Decision, rule: Rule, message: impl AsRef<str>) -> Ruling {
 
 /// As a shell must be given it to take it as one word.
 fn shell_word(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c));
+    let is_plain =
+        text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c) || (cfg!(windows) && c == ':'));
     if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
 }

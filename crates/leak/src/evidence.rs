@@ -1,11 +1,11 @@
 //! Tying a replay to the tree that it ran on, so that a workspace can require it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::leak::Leaks;
 use firsthand_record::{Classification, Failure};
 use firsthand_runtimes::Options;
+use firsthand_sys::paths;
 use firsthand_workspace::{Attempt, Subject, TreeWatch, Workspace};
 
 use crate::{Round, Scenario, replay};
@@ -42,7 +42,7 @@ fn listings(path: &Path) -> Vec<(Workspace, Subject)> {
     // Commands run in a scenario's folder, so a link to it from another folder is another scenario.
     let place = |path: &Path| {
         let path = std::path::absolute(path).ok()?;
-        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
+        Some(paths::real(path.parent()?).ok()?.join(path.file_name()?))
     };
     let Some(file) = place(path) else { return Vec::new() };
     let in_workspace = |workspace: Workspace| {

@@ -34,7 +34,6 @@ mod place;
 mod request;
 mod steps;
 mod stop;
-#[cfg(unix)]
 pub mod workspace;
 
 use std::io::Read;

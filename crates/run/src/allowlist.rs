@@ -1,13 +1,13 @@
 //! The file of reviewed commands. No message quotes a value from it, since an argument may be a secret.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 
 use firsthand_record::run::{AllowlistFile, Limits, OnOutputLimit};
 use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_sys::files::{Exposure, exposure, plain_file};
+use firsthand_sys::paths;
 use serde_json::{Map, Value};
 
 use crate::{is_run_id, quoted, refusal, sha256, strict_json};
@@ -34,7 +34,7 @@ pub(crate) struct Command {
 impl Allowlist {
     /// A fault in any command refuses them all.
     pub(crate) fn load(given: &Path) -> Result<Self, Failure> {
-        let path = fs::canonicalize(given).map_err(|error| unreadable(given, &error))?;
+        let path = paths::real(given).map_err(|error| unreadable(given, &error))?;
         let bytes = read_trusted(&path)?;
         let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
         let text = text.ok_or_else(|| invalid(&path, "it is not UTF-8 text", "save it as UTF-8"))?;

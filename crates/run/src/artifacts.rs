@@ -1,12 +1,15 @@
 //! A run's three files, which are private, and never replace another's or go through a link.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use firsthand_record::run::Report;
 use firsthand_record::{Classification, Failure, Stage};
-use firsthand_sys::files::{create_private_file, create_private_folders, leads_to, plain_file};
+use firsthand_sys::files::{
+    create_private_file, create_private_folders, is_marked_in_use, leads_to, mark_in_use, plain_file,
+};
+use firsthand_sys::paths;
 use tempfile::NamedTempFile;
 
 use crate::refusal;
@@ -41,7 +44,7 @@ impl Place {
         let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && folder.symlink_metadata().is_err();
         let new_folders: Vec<_> = given.ancestors().take_while(is_missing).map(Path::to_owned).collect();
         let mut place = Self { folder: given.to_owned(), run_id: run_id.to_owned(), new_folders };
-        place.folder = match create_private_folders(given).and_then(|()| fs::canonicalize(given)) {
+        place.folder = match create_private_folders(given).and_then(|()| paths::real(given)) {
             Ok(folder) if folder.to_str().is_some() => folder,
             Ok(_) => return Err(place.refuse(&io::Error::other("a report cannot name a path that is not UTF-8"))),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
@@ -92,7 +95,7 @@ impl Place {
             .prefix(&format!("{}.draft", self.run_id))
             .make_in(&self.folder, create_private_file)?;
         // Where there are no locks, only pruning is the worse for it.
-        let _ = draft.as_file().try_lock();
+        let _ = mark_in_use(draft.as_file());
         draft.as_file().write_all((serde_json::to_string_pretty(report)? + "\n").as_bytes())?;
         Ok(draft)
     }
@@ -153,6 +156,5 @@ fn lost(cause: String) -> Failure {
 
 /// Whether the file is the report of a run that is still going.
 pub(crate) fn is_in_use(path: &Path) -> bool {
-    let file = plain_file().read(true).open(path);
-    file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    plain_file().read(true).open(path).is_ok_and(is_marked_in_use)
 }

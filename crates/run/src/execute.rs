@@ -1,10 +1,11 @@
 //! Claiming a run's id, running its command, and keeping what it printed.
 
+use std::io;
 use std::time::{Duration, SystemTime};
-use std::{fs, io};
 
 use firsthand_record::run::{OnOutputLimit, Report};
 use firsthand_record::{Classification, Failure, Stage};
+use firsthand_sys::paths;
 use firsthand_sys::supervise::{Interrupts, Launch, Stream, Supervised, is_same_variable};
 use firsthand_workspace::TreeWatch;
 
@@ -33,7 +34,7 @@ pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) 
         Destination::State(workspace) => retention::folder(workspace)?,
     };
     let launch = launch(request, interrupts);
-    let executable = launch.as_ref().ok().and_then(|launch| fs::canonicalize(request.cwd.join(&launch.program)).ok());
+    let executable = launch.as_ref().ok().and_then(|launch| paths::real(request.cwd.join(&launch.program)).ok());
     let place = Place::prepare(&folder, &request.run_id)?;
     let mut report = report::unfinished(request, executable.as_deref(), &place.paths());
     let mut artifacts = place.claim(&report)?;

@@ -1,11 +1,12 @@
 //! From what the user typed to a run that may go ahead.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use firsthand_record::run::{AllowlistFile, ListedCommand, Listing, SCHEMA};
 use firsthand_record::{Collector, Execution, Failure, ReasonCode, Stage};
+use firsthand_sys::paths;
 use firsthand_workspace::{ALLOWLIST_VARIABLE, CONFIG_FILE, Workspace};
 
 use crate::allowlist::{Allowlist, Command};
@@ -139,7 +140,7 @@ fn expand_home(path: PathBuf) -> Result<PathBuf, Failure> {
 }
 
 fn working_folder(path: &Path) -> Result<PathBuf, Failure> {
-    let cause = match fs::canonicalize(path) {
+    let cause = match paths::real(path) {
         _ if !path.is_absolute() => "it is relative".to_owned(),
         Ok(folder) if folder.is_dir() => return Ok(folder),
         Ok(_) => "it is not a directory".to_owned(),

@@ -1,10 +1,9 @@
 //! The allowlist's commands, as things that a workspace can require evidence of.
 
-use std::fs;
-
 use firsthand_record::Failure;
 use firsthand_record::run::{Report, Termination};
 use firsthand_record::verify::Kind;
+use firsthand_sys::paths;
 use firsthand_workspace::{Attempt, Subject, Workspace};
 
 use crate::allowlist::{Allowlist, Command};
@@ -28,7 +27,7 @@ fn owner(request: &Request) -> Option<Workspace> {
         return Some(workspace.clone());
     }
     let workspace = Workspace::find(&request.cwd).filter(|workspace| workspace.root() == request.cwd)?;
-    let allowlist = fs::canonicalize(allowlist_of(&workspace).ok()??).ok()?;
+    let allowlist = paths::real(allowlist_of(&workspace).ok()??).ok()?;
     let is_kept = workspace.has_state() || workspace.config().ok()?.stop.require.contains(&request.command_id);
     (allowlist.display().to_string() == request.allowlist.config && is_kept).then_some(workspace)
 }

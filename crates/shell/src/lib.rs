@@ -6,10 +6,12 @@
 //! ```
 //! use firsthand_shell::Setting;
 //!
+//! # #[cfg(unix)] {
 //! let setting = Setting { folder: "/no/such/shop".into(), ..Setting::default() };
 //! let footprint = setting.command("grep total a.py > b.txt; ./build");
 //! assert_eq!(footprint.writes[0].path.to_str(), Some("/no/such/shop/b.txt"));
 //! assert_eq!(footprint.unknown[0].cause, "`build` may write anything");
+//! # }
 //! ```
 #![forbid(unsafe_code)]
 
@@ -22,6 +24,7 @@ mod wildcard;
 
 use std::path::PathBuf;
 
+use firsthand_sys::paths::named_in_bash;
 pub use footprint::{Footprint, OwnCall, Tree, Unknown, Write};
 
 use crate::interpreter::{Effort, Shell};
@@ -56,6 +59,17 @@ impl Setting {
         if first.would_learn_more() { play(Effort::Thorough) } else { first }.files.finish()
     }
 
+    /// A command of PowerShell or `cmd`, which are not parsed. Only a call of firsthand in plain words is
+    /// recognised, since every shell reads those alike.
+    pub fn unparsed_command(&self, command: &str) -> Footprint {
+        let unknown = Footprint::of_unknown("PowerShell and cmd commands are not parsed");
+        if command.contains(['$', '`', '@', '#', '%', '^', '{']) || !command.to_lowercase().contains("firsthand") {
+            return unknown;
+        }
+        let plain = command.trim_start().trim_start_matches('&').replace('\\', "/");
+        Footprint { own_calls: self.command(&plain).own_calls, ..unknown }
+    }
+
     /// A patch in the format of the `apply_patch` tool.
     pub fn patch(&self, patch: &str) -> Footprint {
         let mut shell = Shell::new(self, Effort::Quick);
@@ -67,7 +81,10 @@ impl Setting {
     pub fn named(&self, written: &[String], removed: &[String]) -> Footprint {
         let mut shell = Shell::new(self, Effort::Quick);
         let home = shell.variable("HOME");
-        let expanded = |name: &String| name.strip_prefix("~/").map_or(name.clone(), |rest| format!("{home}/{rest}"));
+        let expanded = |name: &String| {
+            let name = named_in_bash(name, &self.folder);
+            name.strip_prefix("~/").map_or(name.to_string(), |rest| format!("{home}/{rest}"))
+        };
         for name in removed {
             shell.files.remove(&shell.path(&expanded(name)), false);
         }

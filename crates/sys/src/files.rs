@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 pub use crate::native::files::{
-    create_private_file, create_private_folder, exposure, open_for_locking, plain_file, read_at, stamp_at, stamp_of,
-    write_at,
+    copy_access, create_private_file, create_private_folder, exposure, is_marked_in_use, mark_in_use, mode,
+    open_for_locking, plain_file, read_at, stamp_at, stamp_of, stamp_of_entry, stamp_of_input, write_at,
 };
 
 /// Which file it is, and when anything about it last changed. Unlike its modification time, tools do not set that.
@@ -30,6 +30,11 @@ pub enum Exposure {
 /// Whether `path`, which gave `metadata`, leads to the open file.
 pub fn leads_to(path: &Path, metadata: &Metadata, file: &File) -> io::Result<bool> {
     Ok(stamp_at(path, metadata)?.identity == stamp_of(file)?.identity)
+}
+
+/// Which file a path leads to.
+pub fn identity(path: &Path) -> io::Result<(u64, u64)> {
+    Ok(stamp_at(path, &path.metadata()?)?.identity)
 }
 
 /// Makes a private folder and those above it that are missing. It may be there already.

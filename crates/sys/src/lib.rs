@@ -13,6 +13,7 @@ pub mod files;
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod native;
+pub mod paths;
 #[cfg(not(target_os = "linux"))]
 mod plain;
 mod process;
@@ -24,13 +25,11 @@ mod unix;
 
 pub use bytes::{Buffer, Bytes};
 pub use native::{
-    HugePageAllocator, Process, available_memory, boot_id, host_name, is_superuser, listing, own_executable, parent_id,
-    pid_namespace, process_exists, ptrace_scope, survive_file_size_limit,
+    HugePageAllocator, Process, available_memory, boot_id, host_name, is_superuser, listing, login_name,
+    own_executable, parent_id, pid_namespace, process_exists, ptrace_scope, survive_file_size_limit,
 };
 pub use process::{AttachError, Listing, Mapping, Registers, Signal, Thread, family};
 pub use processor::prefetch;
-#[cfg(unix)]
-pub use unix::files::{OPEN_PLAIN_FILE, is_same_file};
 
 /// Starting this program again, to do what could crash it or must outlive it.
 pub mod helper {

@@ -1,6 +1,7 @@
 //! What the Windows tests need. It is gathered on Linux, and named to them by environment variables.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
@@ -14,6 +15,14 @@ fn variable(name: &str) -> String {
 /// One of the paths that [`gather`] names.
 pub fn kit(name: &str) -> PathBuf {
     env::var_os(variable(name)).unwrap_or_else(|| panic!("there is no {name}: run `cargo xtask cross wine`")).into()
+}
+
+/// One of the kit's .NET programs, on the Windows runtime of that version.
+pub fn dotnet(major: u32, name: &str) -> Command {
+    let mut command = Command::new(kit(&format!("dotnet-{major}")).join("dotnet.exe"));
+    command.arg(kit(&format!("{name}-{major}")));
+    command.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1").env("DOTNET_EnableDiagnostics", "0");
+    command
 }
 
 /// Installs the Windows runtimes, compiles the programs, and has the Linux build of the `roots` example
@@ -42,6 +51,7 @@ pub fn gather(roots: &Path, answers: &Path) -> Result<Vec<(String, String)>> {
             ("planted", planted.assembly),
             ("plugin", plugin.assembly),
             ("busy", build("Busy")?.assembly),
+            ("cycles", build("Cycles")?.assembly),
             ("write-dump", build("WriteDump")?.assembly),
             ("on-linux", on_linux),
         ];

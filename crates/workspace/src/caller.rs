@@ -50,8 +50,7 @@ impl State {
     pub fn caller(&self, named: Option<String>) -> Caller {
         let named = named.or_else(holder_from_environment);
         let agent = self.calling_agent(named.is_none());
-        let login =
-            || format!("user:{}", env::var("USER").or_else(|_| env::var("LOGNAME")).unwrap_or("unknown".to_owned()));
+        let login = || format!("user:{}", firsthand_sys::login_name().unwrap_or("unknown".to_owned()));
         let is_anonymous = named.is_none() && agent.is_none();
         if let Some(server) = ancestors().next().filter(|_| is_anonymous && is_for_server()) {
             // A host without our hooks has a server for each agent.

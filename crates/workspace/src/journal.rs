@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
-use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use firsthand_record::gate::{Entry, Event, Log};
@@ -28,7 +27,7 @@ impl State {
         let length = file.metadata()?.len();
         // A line that a full disk cut short must not swallow this one.
         let mut last = [b'\n'];
-        file.read_at(&mut last, length.saturating_sub(1))?;
+        firsthand_sys::files::read_at(&file, &mut last, length.saturating_sub(1))?;
         let line = serde_json::to_string(&Entry { time: now.to_string(), event })?;
         file.write_all(format!("{}{line}\n", if last == [b'\n'] { "" } else { "\n" }).as_bytes())?;
         if length > MAX_FILE_BYTES && self.writable().is_ok() { fs::rename(current, older) } else { Ok(()) }

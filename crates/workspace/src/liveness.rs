@@ -1,7 +1,7 @@
 //! Whether a process is alive, gone, or beyond what we can see.
 
 use firsthand_record::gate::Liveness;
-use firsthand_sys::{boot_id, host_name, listing, pid_namespace, process_exists};
+use firsthand_sys::{boot_id, host_name, listing, parent_id, pid_namespace, process_exists};
 use serde::{Deserialize, Serialize};
 
 use crate::digest;
@@ -72,11 +72,11 @@ impl ProcessMark {
     }
 }
 
-/// Our parent, its parent and so on. Each but the first costs a read of `/proc`.
+/// Our parent, its parent and so on. Each but the first costs a look at the process table.
 pub(crate) fn ancestors() -> impl Iterator<Item = u32> {
     let mut last = None;
     std::iter::from_fn(move || {
-        last = Some(last.map_or_else(|| Some(std::os::unix::process::parent_id()), |pid| Some(listing(pid)?.parent))?);
+        last = Some(last.map_or_else(|| Some(parent_id()), |pid| Some(listing(pid)?.parent))?);
         last.filter(|&pid| pid > 0)
     })
 }

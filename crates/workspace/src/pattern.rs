@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
+use firsthand_sys::paths::{self, folded};
 use serde::{Deserialize, Serialize};
 
 use crate::Workspace;
@@ -53,9 +54,9 @@ impl Pattern {
     /// `path` starts at the root, and has `/` between its names.
     pub fn matches(&self, path: &str) -> bool {
         match self.kind {
-            Kind::File => self.text == path,
+            Kind::File => folded(&self.text) == folded(path),
             Kind::Tree => is_within(path, &self.text),
-            Kind::Glob => is_within(path, self.base()) && self.shares_a_path(&[literal(path)]),
+            Kind::Glob => is_within(path, self.base()) && self.shares_a_path(&[literal(&folded(path))]),
         }
     }
 
@@ -67,7 +68,7 @@ impl Pattern {
 
     /// Whether a path is a file or a folder may have changed since a lease was taken.
     pub fn is_spelled_like(&self, other: &Self) -> bool {
-        self.text == other.text
+        folded(&self.text) == folded(&other.text)
     }
 
     /// Whether some path matches both.
@@ -82,9 +83,9 @@ impl Pattern {
 
     fn globs(&self) -> Vec<Glob> {
         match self.kind {
-            Kind::File => vec![literal(&self.text)],
-            Kind::Tree => vec![[literal(&self.text), vec![Step::AnyNumber]].concat()],
-            Kind::Glob => compile(&self.text).unwrap_or_default(),
+            Kind::File => vec![literal(&folded(&self.text))],
+            Kind::Tree => vec![[literal(&folded(&self.text)), vec![Step::AnyNumber]].concat()],
+            Kind::Glob => compile(&folded(&self.text)).unwrap_or_default(),
         }
     }
 }
@@ -94,11 +95,12 @@ impl Workspace {
     ///
     /// It starts at the root, unless it begins with a dot's folder or with a name that only `here` has.
     pub fn pattern(&self, typed: &str, here: &Path) -> Result<Pattern, String> {
+        let typed = &*paths::with_slashes(typed);
         let first = typed.split('/').next().unwrap_or_default();
         let is_local = [".", ".."].contains(&first) || (here.join(first).exists() && !self.root().join(first).exists());
         let whole = if is_local { here } else { self.root() }.join(typed);
         // Names that are on disk are plain whatever characters they have, and their links are followed.
-        let split = |start: &Path| Some((start.canonicalize().ok()?, whole.strip_prefix(start).ok()?.to_str()?));
+        let split = |start: &Path| Some((paths::real(start).ok()?, whole.strip_prefix(start).ok()?.to_str()?));
         let inside = whole.ancestors().find_map(split).and_then(|(start, rest)| Some((self.relative(&start)?, rest)));
         let Some((start, rest)) =
             inside.filter(|(_, rest)| !typed.trim().is_empty() && !rest.split('/').any(|name| name == ".."))
@@ -147,5 +149,6 @@ impl fmt::Display for Pattern {
 }
 
 fn is_within(path: &str, folder: &str) -> bool {
-    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    folder.is_empty()
+        || folded(path).strip_prefix(&*folded(folder)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -5,11 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::Failure;
+use firsthand_sys::files::{identity, stamp_at};
 
 use crate::time::Moment;
 use crate::{CONFIG_FILE, Config, Pattern, STATE_FOLDER, Workspace};
 
-pub const EXECUTABLES: [&str; 2] = ["firsthand", "firsthand-hook"];
+pub const EXECUTABLES: [&str; 2] =
+    if cfg!(windows) { ["firsthand.exe", "firsthand-hook.exe"] } else { ["firsthand", "firsthand-hook"] };
 pub const ALLOWLIST_VARIABLE: &str = "CONTEXT_KIT_RUNTIME_EVIDENCE_CONFIG";
 /// Where a host's hooks can be set or switched off, in a workspace or in the user's home.
 const HOST_FILES: [&str; 11] = [
@@ -61,7 +63,7 @@ impl Protected {
             own.iter().flat_map(|own| EXECUTABLES.map(|name| own.with_file_name(name))).chain(own.clone());
         let mut all: Vec<_> = executables.filter_map(|path| Self::file(&path, "the gate's executable")).collect();
         all.extend(env::var_os(ALLOWLIST_VARIABLE).and_then(|path| Self::file(path.as_ref(), "the allowlist")));
-        if let Some(home) = env::var_os("HOME").map(PathBuf::from).filter(|home| home.is_absolute()) {
+        if let Some(home) = firsthand_sys::paths::home().filter(|home| home.is_absolute()) {
             all.extend(Self::host_settings(&home));
         }
         all
@@ -76,11 +78,11 @@ impl Protected {
     pub fn find<'a, 'b>(all: &'a [Self], paths: &[&'b Path]) -> Option<(&'a Self, &'b Path)> {
         paths.iter().find_map(|path| Some((all.iter().find(|protected| protected.covers(path))?, *path))).or_else(
             || {
-                let existing: Vec<_> =
-                    paths.iter().filter_map(|path| Some((*path, fs::symlink_metadata(path).ok()?))).collect();
+                let stamp = |path| stamp_at(path, &fs::symlink_metadata(path).ok()?).ok();
+                let existing: Vec<_> = paths.iter().filter_map(|path| Some((*path, stamp(path)?.identity))).collect();
                 all.iter().take_while(|_| !existing.is_empty()).find_map(|protected| {
-                    let file = fs::metadata(protected.root.join(protected.pattern.as_file()?)).ok()?;
-                    Some((protected, existing.iter().find(|(_, other)| firsthand_sys::is_same_file(&file, other))?.0))
+                    let file = identity(&protected.root.join(protected.pattern.as_file()?)).ok()?;
+                    Some((protected, existing.iter().find(|(_, other)| file == *other)?.0))
                 })
             },
         )

@@ -1,12 +1,12 @@
 //! Where a workspace is, and its state folder.
 
 use std::borrow::Cow;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use firsthand_record::{Failure, ReasonCode};
+use firsthand_sys::{files, paths};
 
 pub const CONFIG_FILE: &str = "firsthand.toml";
 pub const STATE_FOLDER: &str = ".firsthand";
@@ -40,7 +40,7 @@ impl Workspace {
             Failure::not_evaluated(ReasonCode::NoWorkspace, None, detail)
                 .with_hint("run it inside a git repository, or create an empty firsthand.toml at the project's root")
         };
-        let here = std::env::current_dir().map_err(|error| refuse(format!("no current directory: {error}")))?;
+        let here = paths::current_folder().map_err(|error| refuse(format!("no current directory: {error}")))?;
         Self::find(&here).ok_or_else(|| refuse("no folder at or above this one has firsthand.toml or .git".to_owned()))
     }
 
@@ -77,23 +77,26 @@ impl Workspace {
     }
 }
 
-/// Both are absolute and resolved, so their bytes can be compared.
+/// The rest of `path`, with `/` between its names. Both are absolute and resolved.
 pub fn relative_to<'a>(root: &Path, path: &'a Path) -> Option<Cow<'a, str>> {
+    if paths::IGNORES_CASE {
+        return paths::below(root, path).map(|rest| paths::with_slashes(rest.to_string_lossy()));
+    }
     let rest = path.as_os_str().as_encoded_bytes().strip_prefix(root.as_os_str().as_encoded_bytes())?;
     let is_below = rest.is_empty() || root.as_os_str().as_encoded_bytes().ends_with(b"/");
     rest.strip_prefix(b"/").or(is_below.then_some(rest)).map(String::from_utf8_lossy)
 }
 
 pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
-    match DirBuilder::new().mode(0o700).create(path) {
+    match files::create_private_folder(path) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
 }
 
 /// Options that open a file of the state for reading and writing, and never through a link.
-pub(crate) fn private_file() -> fs::OpenOptions {
-    let mut options = File::options();
-    options.read(true).write(true).mode(0o600).custom_flags(firsthand_sys::OPEN_PLAIN_FILE);
+pub(crate) fn private_file() -> OpenOptions {
+    let mut options = files::plain_file();
+    options.read(true).write(true);
     options
 }

@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -101,7 +100,7 @@ impl SealedFile {
             Some(file) => file,
             None => self.file.insert(private_file().create(true).open(&self.path)?),
         };
-        file.write_all_at(sealed, 0)?;
+        firsthand_sys::files::write_all_at(file, sealed, 0)?;
         // What is past the payload is ignored, so it is cut off only when it is much.
         if self.bytes.len() > 4096 + 2 * sealed.len() {
             file.set_len(sealed.len() as u64)?;

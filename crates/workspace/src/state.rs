@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use firsthand_record::{Classification, Failure, ReasonCode, Stage};
+use firsthand_sys::files::open_for_locking;
 
 use crate::sealed::{Condition, SealedFile, seal};
 use crate::{Leases, STATE_FOLDER, Workspace};
@@ -32,7 +33,7 @@ impl Workspace {
     /// Creates the state if there is none, and waits up to `patience` for other processes.
     pub fn lock_state(&self, patience: Duration) -> State {
         let lock = || {
-            let (folder, started) = (File::open(self.create_state()?)?, Instant::now());
+            let (folder, started) = (open_for_locking(&self.create_state()?)?, Instant::now());
             loop {
                 match folder.try_lock() {
                     Err(TryLockError::WouldBlock) if started.elapsed() < patience => {

@@ -15,7 +15,7 @@ impl State {
     pub fn add_tokens(&self, conversation: &mut Conversation, mut tokens: Vec<u32>) -> io::Result<()> {
         let path = self.conversation_path(conversation).with_extension(TOKENS);
         self.conversations_folder()?;
-        let mut file = private_file().append(true).create(true).open(path)?;
+        let mut file = private_file().append(true).create(true).open(&path)?;
         if file.metadata()?.len() + 4 * tokens.len() as u64 > MAX_TOKEN_BYTES {
             let (mut earlier, mut seen) = (Vec::new(), HashSet::new());
             self.each_token(conversation, |token| earlier.push(token))?;
@@ -23,7 +23,8 @@ impl State {
             if 4 * tokens.len() as u64 > MAX_TOKEN_BYTES / 4 * 3 {
                 return Err(ErrorKind::FileTooLarge.into());
             }
-            file.set_len(0)?;
+            // Windows does not cut a file through a handle that appends.
+            file.set_len(0).or_else(|_| private_file().open(&path)?.set_len(0))?;
             conversation.token_sum = 0;
         }
         conversation.token_sum += tokens.iter().copied().map(u64::from).sum::<u64>();

@@ -10,10 +10,11 @@ use std::thread;
 use std::time::Duration;
 
 use firsthand_record::{Failure, ReasonCode, Stage, Tree};
+use firsthand_sys::paths::{below, from_bytes};
 use sha2::{Digest, Sha256};
 
 use self::files::Seen;
-use self::listing::{Listing, path_of, paths_in};
+use self::listing::{Listing, paths_in};
 use crate::sealed::{SealedFile, seal};
 use crate::time::Moment;
 use crate::{Workspace, relative_to};
@@ -74,7 +75,8 @@ impl Workspace {
         })?;
 
         let inside = relative_to(repository, self.root()).unwrap_or_default();
-        if !inside.is_empty() && !files.iter().any(|file| path_of(&file.path).starts_with(&*inside)) {
+        if !inside.is_empty() && !files.iter().any(|file| below(Path::new(&*inside), &from_bytes(&file.path)).is_some())
+        {
             let cause = format!("{} ignores all of it", repository.display());
             return Err(cannot_tell(cause, "run `git init` at the workspace's root, or stop ignoring it"));
         }

@@ -9,28 +9,18 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use firsthand_testbed::windows::{gather, under_wine};
-use firsthand_testbed::{conda_prefix, find_on_path, made_once, workspace};
+use firsthand_testbed::{conda_prefix, find_on_path, workspace};
 
 use crate::{cargo, finish};
 
-/// The crates that build for every system.
-const PORTABLE: [&str; 5] = ["record", "heap", "sys", "runtimes", "testbed"];
-/// Those that build for Windows besides.
-const ON_WINDOWS: [&str; 1] = ["replace"];
 /// Those whose tests are run under Wine.
-const UNDER_WINE: [&str; 3] = ["sys", "runtimes", "replace"];
+const UNDER_WINE: [&str; 4] = ["firsthand", "firsthand-sys", "firsthand-runtimes", "firsthand-replace"];
 
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 const MACOS: &str = "aarch64-apple-darwin";
 /// The one that can be linked here.
 const MINGW: &str = "x86_64-pc-windows-gnu";
 const MINGW_COMPILER: &str = "x86_64-w64-mingw32-gcc";
-
-/// Rust's standard library imports `ProcessPrng`, which Wine 8 lacks.
-const RANDOM_BYTES: &str = "#include <windows.h>
-#include <ntsecapi.h>
-__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE bytes, SIZE_T count) { return RtlGenRandom(bytes, (ULONG)count); }
-";
 
 #[derive(Subcommand)]
 pub(crate) enum Job {
@@ -51,16 +41,19 @@ pub(crate) fn run(job: &Job) -> Result<()> {
     }
 }
 
+/// Every published crate, and the tests that run on those systems themselves.
 fn lint() -> Result<()> {
-    let clippy = |target: &str, crates: &[&str]| {
-        let mut command = cargo(&format!("clippy --all-targets --locked --target {target}"));
-        command.args(packages(crates));
+    let clippy = |target: &str| {
+        let selection = "--workspace --exclude xtask --exclude firsthand-testbed --lib --bins --test portable";
+        let mut command = cargo(&format!("clippy --locked --target {target} {selection}"));
+        // Nothing is run, and the standard library's code is generated even for a check.
+        command.args(["--config", "profile.dev.opt-level=0", "--config", "profile.dev.debug=false"]);
+        command.env("CARGO_INCREMENTAL", "0");
         command
     };
     let sysroot = format!("target.{WINDOWS}.rustflags=['--sysroot', '{}']", standard_libraries()?.display());
-    let mut windows = clippy(WINDOWS, &[&PORTABLE[..], &ON_WINDOWS].concat());
-    finish(windows.args(["--config", &sysroot, "--", "--deny", "warnings"]))?;
-    finish(building_std(&mut clippy(MACOS, &PORTABLE))?.args(["--", "--deny", "warnings"]))
+    finish(clippy(WINDOWS).args(["--config", &sysroot, "--", "--deny", "warnings"]))?;
+    finish(building_std(&mut clippy(MACOS))?.args(["--", "--deny", "warnings"]))
 }
 
 fn wine(arguments: &[String]) -> Result<()> {
@@ -72,8 +65,10 @@ fn wine(arguments: &[String]) -> Result<()> {
 
     let settings = [
         ("WINEPREFIX", env::var_os("FIRSTHAND_WINEPREFIX").unwrap_or(workspace().join(".tools/wine").into())),
-        ("WINEPATH", under_wine(&missing_libraries()?).into()),
+        ("WINEPATH", under_wine(stand_ins(&built.with_file_name("wine-stand-ins"))?).into()),
         ("WINEDEBUG", "-all".into()),
+        // Wine stores the names of files in this encoding.
+        ("LC_ALL", "C.UTF-8".into()),
     ];
     // Otherwise a new prefix offers to download Mono and Gecko, and adds entries to the user's menus.
     // .NET cannot load its assemblies under these overrides, so they are for this step alone.
@@ -82,12 +77,12 @@ fn wine(arguments: &[String]) -> Result<()> {
     finish(set_up.args(["winecfg", "-v", "win10"]))?;
 
     let mut test = cargo(&format!("test --locked --no-fail-fast --target {MINGW}"));
-    building_std(&mut test)?.args(packages(&UNDER_WINE)).args(arguments).envs(kit).envs(settings);
+    building_std(&mut test)?
+        .args(UNDER_WINE.map(|name| format!("--package={name}")))
+        .args(arguments)
+        .envs(kit)
+        .envs(settings);
     finish(test.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine"))
-}
-
-fn packages(crates: &[&str]) -> Vec<String> {
-    crates.iter().map(|name| format!("--package=firsthand-{name}")).collect()
 }
 
 /// A sysroot with the source, and the build for Windows, of the compiler's own standard library.
@@ -103,12 +98,14 @@ fn building_std(cargo: &mut Command) -> Result<&mut Command> {
     Ok(cargo.arg("-Zbuild-std").env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", source))
 }
 
-/// A folder for the end of Wine's search path, so that a Wine which has its own uses those.
-fn missing_libraries() -> Result<PathBuf> {
-    made_once("wine-libraries", |folder: &Path| {
-        fs::create_dir(folder)?;
-        fs::write(folder.join("random.c"), RANDOM_BYTES)?;
-        let arguments = ["-shared", "random.c", "-o", "bcryptprimitives.dll", "-ladvapi32"];
-        finish(Command::new(MINGW_COMPILER).args(arguments).current_dir(folder))
-    })
+/// Fills a folder for the end of Wine's search path, so that a Wine which has its own uses those.
+fn stand_ins(folder: &Path) -> Result<&Path> {
+    fs::create_dir_all(folder)?;
+    for (source, flag, product) in [("random.c", "-shared", "bcryptprimitives.dll"), ("git.c", "-municode", "git.exe")]
+    {
+        let mut compiler = Command::new(MINGW_COMPILER);
+        compiler.arg(workspace().join("crates/testbed/wine").join(source));
+        finish(compiler.args([flag, "-o", product, "-ladvapi32"]).current_dir(folder))?;
+    }
+    Ok(folder)
 }

@@ -1,7 +1,6 @@
 //! The files that a report is rendered to.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -99,14 +98,13 @@ impl Files {
 fn split(arguments: &[OsString]) -> (Vec<(Form, PathBuf)>, Vec<OsString>) {
     let (mut named, mut others, mut rest) = (Vec::new(), Vec::new(), arguments.iter().peekable());
     while let Some(argument) = rest.next_if(|&argument| argument != "--") {
-        let mut halves = argument.as_bytes().splitn(2, |&byte| byte == b'=');
-        let name = halves.next();
-        let Some(&(_, form)) = FLAGS.iter().find(|(flag, _)| Some(flag.as_bytes()) == name) else {
+        let (name, attached) = firsthand_sys::paths::split_at_equals(argument);
+        let Some(&(_, form)) = FLAGS.iter().find(|(flag, _)| flag.as_bytes() == name) else {
             others.push(argument.clone());
             continue;
         };
-        let is_value = |word: &&OsString| !word.as_bytes().starts_with(b"-");
-        let value = halves.next().map(OsStr::from_bytes).or_else(|| rest.next_if(is_value).map(OsString::as_os_str));
+        let is_value = |word: &&OsString| !word.as_encoded_bytes().starts_with(b"-");
+        let value = attached.or_else(|| rest.next_if(is_value).map(OsString::as_os_str));
         named.extend(value.filter(|value| !value.is_empty()).map(|value| (form, value.into())));
     }
     others.extend(rest.cloned());

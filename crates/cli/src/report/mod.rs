@@ -4,15 +4,16 @@ mod files;
 mod markdown;
 
 use std::ffi::OsString;
+use std::io;
 use std::mem::ManuallyDrop;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
-use std::{fs, io};
 
 use clap::{Args, ValueEnum};
 use firsthand_record::Failure;
 use firsthand_record::report::{Report, ReportRecord, Severity};
 use firsthand_report::{Baseline, Context, Policy, Reading, Root, Taxonomy, assess};
+use firsthand_sys::paths;
 use serde::{Serialize, Serializer};
 
 use self::files::Files;
@@ -102,13 +103,13 @@ fn evaluate(flags: &Flags) -> Result<Report, Failure> {
 
 /// Tools name the root as their shell did, or with its links resolved. An absolute one may be another machine's.
 fn spellings(root: &Path) -> io::Result<Vec<String>> {
-    let (real, is_absolute) = (fs::canonicalize(root), Root::is_absolute(&root.to_string_lossy()));
+    let (real, is_absolute) = (paths::real(root), Root::is_absolute(&root.to_string_lossy()));
     let spellings = if is_absolute {
         [Some(root.to_owned()), real.ok(), None]
     } else {
         let real = real?;
         let in_shell = std::env::var_os("PWD").map(|here| Path::new(&here).join(root));
-        let in_shell = in_shell.filter(|path| fs::canonicalize(path).is_ok_and(|path| path == real));
+        let in_shell = in_shell.filter(|path| paths::real(path).is_ok_and(|path| path == real));
         [Some(path::absolute(root)?), Some(real), in_shell]
     };
     Ok(spellings.into_iter().flatten().map(|path| path.to_string_lossy().into_owned()).collect())

@@ -1,4 +1,5 @@
 //! The `firsthand` executable against real .NET runtimes, processes and dumps.
+#![cfg(target_os = "linux")]
 
 mod attach;
 mod census;

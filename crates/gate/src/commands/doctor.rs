@@ -1,5 +1,6 @@
 //! `firsthand doctor`: whether the workspace and its hosts work as they are set up to.
 
+use std::env::consts::EXE_SUFFIX;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -96,7 +97,7 @@ fn hooks_check(
     let problem = |detail: String, fix: &str| Some(Check::problem(host.name(), detail, fix));
     let init = format!("run `firsthand init --host {}`", host.name());
     // A cloned repository's settings may name any program, so only our own is started.
-    let ours = |command| as_our_words(command, programs).ok_or(command);
+    let ours = |command| as_our_words(command, host, programs).ok_or(command);
     let words =
         match wired.iter().filter_map(|(_, command)| command.as_deref()).map(ours).collect::<Result<Vec<_>, _>>() {
             Ok(words) => words.into_iter().next()?,
@@ -119,18 +120,19 @@ fn hooks_check(
 }
 
 /// What to start for a hook's command, if that names this installation.
-fn as_our_words(command: &str, programs: &Programs) -> Option<Vec<String>> {
+fn as_our_words(command: &str, host: Host, programs: &Programs) -> Option<Vec<String>> {
     let (named, words) = match command.strip_suffix(" hook") {
         Some(named) => (named, vec![programs.firsthand.clone(), "hook".to_owned()]),
         None => (command, programs.hook.clone()),
     };
-    (command == programs.hook_command() || is_same_program(named.trim_matches('\''), &words[0])).then_some(words)
+    (command == programs.hook_command(host) || is_same_program(named.trim_matches('\''), &words[0])).then_some(words)
 }
 
 /// `named` may be a name on `PATH`.
 fn is_same_program(named: &str, ours: &str) -> bool {
+    let file = if Path::new(named).extension().is_some() { named.to_owned() } else { format!("{named}{EXE_SUFFIX}") };
     let on_path =
-        || env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(named)).find(|path| path.is_file());
+        || env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&file)).find(|path| path.is_file());
     let path = if Path::new(named).is_absolute() { Some(named.into()) } else { on_path() };
     path.and_then(|path| fs::canonicalize(path).ok())
         .is_some_and(|path| fs::canonicalize(ours).is_ok_and(|ours| ours == path))

@@ -31,7 +31,7 @@ fn change(
 ) -> Answered<Leasing> {
     let workspace = Workspace::current()?;
     workspace.config()?;
-    let here = std::env::current_dir().unwrap_or_default();
+    let here = firsthand_sys::paths::current_folder().unwrap_or_default();
     let patterns = patterns.iter().map(|typed| workspace.pattern(typed, &here)).collect::<Result<_, _>>();
     let patterns = patterns.map_err(|cause| {
         Failure::usage(cause).with_hint("write it from the workspace's root, like src/api or '**/*.md'")

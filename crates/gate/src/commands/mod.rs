@@ -11,6 +11,7 @@ use std::time::Duration;
 use firsthand_record::gate::{Alive, Entry, Event, Explanation, Found, Log, Override, Scope};
 use firsthand_record::verify::Verification;
 use firsthand_record::{Failure, ReasonCode, Stage};
+use firsthand_sys::paths;
 use firsthand_workspace::time::{Moment, Span};
 use firsthand_workspace::{CONFIG_FILE, ProcessMark, Workspace};
 
@@ -53,7 +54,7 @@ pub fn alive(pid: i64, on_host: Option<&str>) -> Answered<Alive> {
 
 /// Runs nothing, and claims nothing.
 pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
-    let (folder, workspace) = (std::env::current_dir().unwrap_or_default(), Workspace::current().ok());
+    let (folder, workspace) = (paths::current_folder().unwrap_or_default(), Workspace::current().ok());
     let footprint = hook::setting(&folder, workspace.as_ref()).command(command);
     let state = workspace.as_ref().map(|workspace| (workspace, workspace.read_state()));
     let holder = state.as_ref().map(|(_, state)| state.caller(holder).identity().to_owned()).unwrap_or_default();
@@ -67,7 +68,7 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
     }
     let root = workspace.as_ref().map_or(&*folder, Workspace::root);
     let shown = |path: &Path| {
-        Some(path.strip_prefix(root).unwrap_or(path).display().to_string())
+        Some(paths::with_slashes(paths::below(root, path).unwrap_or(path).to_string_lossy()).into_owned())
             .filter(|path| !path.is_empty())
             .unwrap_or(".".to_owned())
     };

@@ -29,7 +29,7 @@ pub(crate) fn setting(folder: &Path, workspace: Option<&Workspace>) -> Setting {
 }
 
 pub(super) fn call(occasion: &Occasion, workspace: Option<&Workspace>) -> Option<Answer> {
-    let footprint = guarded(|| occasion.event.tool.footprint(&setting(&occasion.folder, workspace)));
+    let footprint = guarded(|| occasion.event.tool.footprint(&setting(&occasion.folder, workspace), occasion.host));
     let footprint = footprint.unwrap_or_else(|| Footprint::of_unknown("a bug in firsthand kept it from being read"));
     let decide = || {
         let (mut rulings, nearest) = rulings_elsewhere(&occasion.holder, &footprint, workspace);

@@ -1,7 +1,6 @@
 //! Done means evidence: a turn that changed the tree is sent back, once, unless what is required has passed on it.
 
 use std::env;
-use std::path::PathBuf;
 
 use firsthand_record::Failure;
 use firsthand_record::gate::{Decision, Rule, Ruling};
@@ -20,7 +19,7 @@ const SENT_BACK: &str = "This turn changed the working tree, and is not done unt
 
 /// Those besides `own` that a turn answers to, so that moving to another folder drops no requirement.
 pub(super) fn enclosing(occasion: &Occasion, own: Option<&Workspace>) -> Vec<Workspace> {
-    let project = || PROJECT_VARIABLES.iter().find_map(|name| PathBuf::from(env::var_os(name)?).canonicalize().ok());
+    let project = || PROJECT_VARIABLES.iter().find_map(|name| firsthand_sys::paths::real(env::var_os(name)?).ok());
     let start = own.map_or_else(|| project().unwrap_or(occasion.folder.clone()), |own| own.root().to_owned());
     let folders = start.ancestors().skip(own.iter().len());
     let found: Vec<_> =

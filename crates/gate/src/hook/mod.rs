@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use firsthand_record::Failure;
 use firsthand_record::gate::{self, Decision, Ruling};
+use firsthand_sys::paths;
 use firsthand_workspace::time::{Moment, Span};
 use firsthand_workspace::{Conversation, LeaseTable, State, StoredConversation, Workspace, holder_from_environment};
 
@@ -88,11 +89,12 @@ struct Visit<'a> {
 
 fn respond(dialect: Host, phase: Phase, text: &str) -> Option<serde_json::Value> {
     let event = Event::parse(text, phase)?;
-    let given = std::path::absolute(Path::new(event.folder.as_deref().unwrap_or("."))).ok()?;
+    let given = event.folder.as_deref().unwrap_or(".");
+    let given = std::path::absolute(paths::from_bash(given).unwrap_or(Path::new(given).into())).ok()?;
     let holder = holder_from_environment().or(event.conversation.as_deref().map(str::to_owned)).unwrap_or_default();
     // Cursor drops a warning before a call, even from a hook that was set for Claude.
     let host = if event.is_from_cursor { Host::Cursor } else { dialect };
-    let occasion = Occasion { host, dialect, holder, folder: given.canonicalize().unwrap_or(given), event };
+    let occasion = Occasion { host, dialect, holder, folder: paths::real(&given).unwrap_or(given), event };
     let workspace = Workspace::find(&occasion.folder);
     let answer = match occasion.event.phase {
         Phase::Pre => before::call(&occasion, workspace.as_ref()),
@@ -177,6 +179,14 @@ impl<'a> Visit<'a> {
 
 /// The variables that a command's footprint may rest on. Others could put a secret into a message.
 fn known_variables() -> Vec<(String, String)> {
+    // Git Bash makes these its own way. Its `PATH` is not ours, and so is left unknown.
+    let value = |name: &str| match name {
+        "HOME" => Some(
+            paths::in_bash(env::var_os(name).or_else(|| Some(paths::home()?.into()))?.into_string().ok()?).into_owned(),
+        ),
+        "PATH" if cfg!(windows) => None,
+        _ => env::var(name).ok(),
+    };
     let names = ["HOME", "TMPDIR", "PATH"].into_iter().chain(PROJECT_VARIABLES);
-    names.filter_map(|name| Some((name.to_owned(), env::var(name).ok()?))).collect()
+    names.filter_map(|name| Some((name.to_owned(), value(name)?))).collect()
 }

@@ -53,6 +53,16 @@ impl Host {
         }
     }
 
+    /// Whether its shell tool of that name runs bash. On Windows most run PowerShell, even Codex's `Bash`.
+    pub(crate) fn is_bash(self, tool: &str) -> bool {
+        !cfg!(windows) || (matches!(self, Self::Claude | Self::Copilot) && lists("bash monitor", tool))
+    }
+
+    /// Whether it gives a hook's command to PowerShell, and not to a shell like bash.
+    pub(crate) fn starts_hooks_in_powershell(self) -> bool {
+        cfg!(windows) && self != Self::Claude
+    }
+
     /// Its names for the events of each phase.
     pub(crate) fn events(self, phase: Phase) -> &'static [&'static str] {
         use Host::{Claude, Codex, Copilot, Cursor, Gemini};

@@ -6,6 +6,7 @@ use std::path::Path;
 use firsthand_shell::{Footprint, OwnCall, Setting};
 use firsthand_workspace::{digest, server_ticket};
 
+use super::Host;
 use crate::json::{self, Object};
 
 const SHELLS: &str = "bash shell run_shell_command exec_command shell_command local_shell monitor";
@@ -138,7 +139,7 @@ impl Tool<'_> {
         footprint
     }
 
-    pub(crate) fn footprint(&self, setting: &Setting) -> Footprint {
+    pub(crate) fn footprint(&self, setting: &Setting, host: Host) -> Footprint {
         if let Some(tool) = self.own_name() {
             return self.own_footprint(tool, setting);
         }
@@ -147,7 +148,8 @@ impl Tool<'_> {
             (Action::Shell, _) => {
                 let folder = arguments.text(&["dir_path", "working_directory", "workdir", "directory", "cwd"]);
                 let setting = Setting { folder: setting.folder.join(&*folder.unwrap_or_default()), ..setting.clone() };
-                setting.command(&self.command().unwrap_or_default())
+                let command = self.command().unwrap_or_default();
+                if host.is_bash(&self.name) { setting.command(&command) } else { setting.unparsed_command(&command) }
             }
             (Action::Write, _) if arguments.raw(&["command"]) == Some("\"view\"") => Footprint::default(),
             (Action::Write, Some(path)) => setting.named(&[path], &[]),
@@ -157,6 +159,9 @@ impl Tool<'_> {
                 setting.patch(&patch.unwrap_or_default())
             }
             (Action::Remove, Some(path)) => setting.named(&[], &[path]),
+            (Action::Unparsed, _) if cfg!(windows) && lists("powershell", &self.name) => {
+                setting.unparsed_command(&self.command().unwrap_or_default())
+            }
             (Action::Unparsed, _) if arguments.text(&["command", "chars", "input"]).is_some() => {
                 Footprint::of_unknown(format!("what `{}` is given is not parsed", self.name))
             }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use firsthand_record::{Failure, ReasonCode, Stage};
+use firsthand_sys::paths;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_saphyr::Spanned;
 
@@ -15,7 +16,7 @@ use crate::http;
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_TIMEOUT: f64 = 86_400.0;
-const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-');
+const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b':').remove(b'.').remove(b'-');
 
 /// A line, and what is wrong there.
 type Mistake = (Option<u64>, String);
@@ -64,7 +65,7 @@ fn text_of(path: &Path) -> Result<String, String> {
 
 fn check(file: File, path: &Path) -> Result<Scenario, Mistake> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let folder = fs::canonicalize(folder).map_err(|error| (None, format!("cannot open its folder: {error}")))?;
+    let folder = paths::real(folder).map_err(|error| (None, format!("cannot open its folder: {error}")))?;
     let only_one = "give only one of `app`, `pid` and `url`; a page's own program is its `server`";
     let subject = match (&file.app, &file.pid, &file.url) {
         (Some(_), None, None) => Subject::App,
@@ -142,7 +143,10 @@ fn page(url: &Spanned<String>, folder: &Path) -> Result<String, Mistake> {
     let (path, rest) = url.value.split_at(url.value.find(['?', '#']).unwrap_or(url.value.len()));
     let file = Some(folder.join(path)).filter(|file| file.is_file());
     let file = file.ok_or_else(|| mistake(url, "`url` is neither an address, such as http://..., nor a file"))?;
-    Ok(format!("file://{}{rest}", percent_encode(file.as_os_str().as_encoded_bytes(), ESCAPED_IN_PATHS)))
+    let file = file.as_os_str().as_encoded_bytes().split(|&byte| std::path::is_separator(byte.into()));
+    let names: Vec<_> = file.map(|name| percent_encode(name, ESCAPED_IN_PATHS).to_string()).collect();
+    // A drive's letter comes after the third slash.
+    Ok(format!("file://{}{}{rest}", if names[0].is_empty() { "" } else { "/" }, names.join("/")))
 }
 
 fn command(argv: Spanned<Argv>, folder: &Path) -> Result<Vec<String>, Mistake> {

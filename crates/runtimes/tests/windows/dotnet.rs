@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use firsthand_testbed::windows::kit;
+use firsthand_testbed::windows::{dotnet as program, kit};
 use firsthand_testbed::{App, run};
 use serde_json::{Value, json};
 
@@ -16,13 +16,6 @@ pub(crate) const FULL: u32 = 2;
 
 pub(crate) fn installation(major: u32) -> PathBuf {
     kit(&format!("dotnet-{major}"))
-}
-
-fn program(major: u32, name: &str) -> Command {
-    let mut command = Command::new(installation(major).join("dotnet.exe"));
-    command.arg(kit(&format!("{name}-{major}")));
-    command.env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1").env("DOTNET_EnableDiagnostics", "0");
-    command
 }
 
 pub(crate) fn planted(major: u32, settings: &[(&str, &str)]) -> App {

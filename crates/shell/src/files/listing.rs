@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use firsthand_sys::paths::in_bash;
+
 use super::{BUDGET, Files, Node};
 use crate::wildcard::{self, Wildcard};
 
@@ -38,8 +40,8 @@ impl Files {
 
     /// The paths that match, as the pattern spells them. None if they cannot be known.
     pub(crate) fn glob(&mut self, folder: &str, pattern: &str, has_globstar: bool) -> Option<Vec<String>> {
-        let absolute =
-            |path: &str| if pattern.starts_with('/') { format!("/{path}") } else { format!("{folder}/{path}") };
+        let is_absolute = in_bash(pattern).starts_with('/') && !pattern.starts_with('\\');
+        let absolute = |path: &str| if is_absolute { path.to_owned() } else { format!("{folder}/{path}") };
         let mut found = vec![String::new()];
         let mut parts = pattern.split('/').peekable();
         while let Some(part) = parts.next() {
@@ -64,7 +66,9 @@ impl Files {
                 let paths = names.into_iter().map(|name| format!("{path}{name}{slash}"));
                 let is_listed = slash.is_empty() && wildcard::is_pattern(part);
                 let is_there = |node| node == Some(Node::Folder) || (slash.is_empty() && node != Some(Node::Absent));
-                next.extend(paths.filter(|path| is_listed || is_there(self.look(&absolute(path), false))));
+                // Git Bash's `/` is no folder of the system's, and drives are below it.
+                let is_kept = |path: &str| self.native(path).is_none() || is_there(self.look(path, false));
+                next.extend(paths.filter(|path| is_listed || is_kept(&absolute(path))));
             }
             found = next;
         }

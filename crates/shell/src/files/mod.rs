@@ -1,17 +1,16 @@
 //! The disk as it would be at each point of a command: the real one, under the changes so far.
 
 mod listing;
+mod resolving;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::{Footprint, HOLE, Tree, Unknown, Write, is_known};
 
-const MAX_LINKS: usize = 40;
-const MAX_PATH_BYTES: usize = 4096;
 /// A folder with more is kept as a [`Tree`].
 const MAX_LISTED: usize = 512;
 const PIPES: &str = "/dev/fd/pipe-";
@@ -44,6 +43,8 @@ pub(crate) struct Files {
     pipes: Vec<String>,
     /// Paths that are known to have no link in them, which spares a look at each name.
     plain_folders: RefCell<HashSet<String>>,
+    /// The network share that the call is made on.
+    own_share: Option<OsString>,
     spent: usize,
     pub(crate) change_count: usize,
     /// Whether a hole has stood where a path or a program was needed.
@@ -69,46 +70,6 @@ fn is_device(path: &str) -> bool {
 impl Files {
     pub(crate) fn node(&self, resolved: &Path) -> Node {
         self.changed.get(resolved).cloned().unwrap_or_else(|| on_disk(resolved))
-    }
-
-    /// Goes through `..` and links as the kernel would. A last link is followed only on request.
-    pub(crate) fn resolve(&self, path: &str, follows: bool) -> Option<PathBuf> {
-        if !is_known(path) || path.len() > MAX_PATH_BYTES {
-            return None;
-        }
-        let follows = follows || path.ends_with('/') || path.ends_with("/.");
-        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
-        let is_plain = self.plain_folders.borrow().contains(folder);
-        let (mut resolved, mut rest): (PathBuf, PathBuf) = if is_plain {
-            (Path::new(folder).components().collect(), name.into())
-        } else {
-            (PathBuf::new(), path.into())
-        };
-        let mut links = 0;
-        'again: loop {
-            let mut names = rest.components();
-            while let Some(name) = names.next() {
-                match name {
-                    Component::ParentDir => drop(resolved.pop()),
-                    Component::CurDir => {}
-                    other => resolved.push(other),
-                }
-                let is_followed = matches!(name, Component::Normal(_)) && (follows || names.clone().next().is_some());
-                if is_followed && let Node::Link(target) = self.node(&resolved) {
-                    links += 1;
-                    resolved.pop();
-                    rest = target.join(names);
-                    if links > MAX_LINKS {
-                        return None;
-                    }
-                    continue 'again;
-                }
-            }
-            if !is_plain && links == 0 && !folder.is_empty() && !folder.contains("..") {
-                self.plain_folders.borrow_mut().insert(folder.to_owned());
-            }
-            return Some(resolved);
-        }
     }
 
     pub(crate) fn look(&self, path: &str, follows: bool) -> Option<Node> {
@@ -161,13 +122,13 @@ impl Files {
     pub(crate) fn metadata(&self, path: &str) -> Option<fs::Metadata> {
         match self.look(path, true)? {
             Node::File(Content::Stored(stored)) => fs::metadata(stored).ok(),
-            Node::Folder => fs::metadata(path).ok(),
+            Node::Folder => fs::metadata(self.native(path)?).ok(),
             _ => None,
         }
     }
 
     pub(crate) fn mode(&self, path: &str) -> Option<u32> {
-        self.metadata(path).map(|file| file.permissions().mode() & 0o7777)
+        firsthand_sys::files::mode(&self.metadata(path)?).map(|mode| mode & 0o7777)
     }
 
     pub(crate) fn unknown(&mut self, cause: impl Into<String>, within: Option<&str>) {

@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use firsthand_sys::paths::in_bash;
+
 use super::{Jump, Shell, Status};
 use crate::files::Node;
 use crate::programs::Options;
@@ -92,7 +94,7 @@ fn change_folder(shell: &mut Shell, verb: &str, name: Option<&String>) -> Status
             other => folder.push(other),
         }
     }
-    let folder = folder.to_string_lossy().into_owned();
+    let folder = in_bash(folder.to_string_lossy()).into_owned();
     if shell.look(&folder, true).is_some_and(|node| node != Node::Folder) {
         return Some(false);
     }

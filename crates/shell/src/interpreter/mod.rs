@@ -13,6 +13,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use firsthand_sys::paths::in_bash;
+
 use crate::files::{Files, MAX_TEXT_BYTES, Node};
 use crate::programs::{self, GitState};
 use crate::syntax::{self, Part, Stage, SyntaxError, Word, assigned_name};
@@ -84,8 +86,8 @@ pub(crate) struct Shell {
 impl Shell {
     pub(crate) fn new(setting: &Setting, effort: Effort) -> Self {
         let mut shell = Self {
-            files: Files::default(),
-            scope: Scope { folder: setting.folder.to_string_lossy().into_owned(), ..Scope::default() },
+            files: Files::seen_from(&setting.folder),
+            scope: Scope { folder: in_bash(setting.folder.to_string_lossy()).into_owned(), ..Scope::default() },
             input: HOLE.to_owned(),
             output: String::new(),
             repository: setting.repository.clone(),
@@ -117,7 +119,8 @@ impl Shell {
     }
 
     pub(crate) fn path(&self, name: &str) -> String {
-        if name.starts_with(['/', '\0']) { name.to_owned() } else { format!("{}/{name}", self.scope.folder) }
+        let name = in_bash(name);
+        if name.starts_with(['/', '\0']) { name.into_owned() } else { format!("{}/{name}", self.scope.folder) }
     }
 
     /// Gives a file content that is not known.
@@ -201,7 +204,7 @@ impl Shell {
 
     pub(crate) fn in_folder<T>(&mut self, folder: &str, run: impl FnOnce(&mut Self) -> T) -> T {
         self.in_subshell(|shell| {
-            shell.scope.folder = folder.to_owned();
+            shell.scope.folder = in_bash(folder).into_owned();
             run(shell)
         })
     }

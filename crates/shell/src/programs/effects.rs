@@ -265,7 +265,7 @@ pub(super) fn calls_us(shell: &mut Shell, call: &Call) -> Status {
         arguments: arguments.collect(),
         holder,
         exported: shell.scope.exported.iter().cloned().collect(),
-        folder: shell.scope.folder.clone().into(),
+        folder: shell.files.native(&shell.scope.folder).unwrap_or_default().into_owned(),
     };
     shell.files.has_met_hole |= !own_call.arguments.iter().all(|argument| is_known(argument));
     shell.files.footprint.own_calls.push(own_call);

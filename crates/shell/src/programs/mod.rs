@@ -14,6 +14,8 @@ mod table;
 mod text;
 mod wrappers;
 
+use firsthand_sys::paths::{program_name, with_slashes};
+
 pub(crate) use self::git::GitState;
 pub(crate) use self::options::Options;
 pub(crate) use self::patch::apply_envelope;
@@ -53,7 +55,9 @@ pub(crate) struct Call<'a> {
 }
 
 pub(crate) fn run(shell: &mut Shell, command: &str, arguments: &[String]) -> Status {
-    let (folder, name) = command.rsplit_once('/').unwrap_or(("/bin", command));
+    let spelled = with_slashes(command);
+    let (folder, name) = spelled.rsplit_once('/').unwrap_or(("/bin", command));
+    let name = &*program_name(name);
     let is_installed = PROGRAM_FOLDERS.contains(&folder) || TOOL_FOLDERS.iter().any(|tools| folder.ends_with(tools));
     if !is_known(name) {
         return shell.give_up_on_hole();

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use firsthand_sys::paths::in_bash;
+
 use super::Call;
 use super::effects::DONE;
 use crate::files::Node;
@@ -176,7 +178,7 @@ pub(super) fn path_part(shell: &mut Shell, call: &Call) -> Status {
                         .filter(|folder| !folder.is_empty())
                         .unwrap_or(".".to_owned()),
                     "readlink" if call.options.has_only("") => return None,
-                    _ => text(&shell.files.resolve(&shell.path(name), true)?),
+                    _ => in_bash(text(&shell.files.resolve(&shell.path(name), true)?)).into_owned(),
                 })
             },
         );

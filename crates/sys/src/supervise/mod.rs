@@ -27,5 +27,3 @@ pub use launch::{Launch, Supervised, is_same_variable};
 pub use outcome::{Ending, Outcome, Stream};
 
 pub use crate::native::supervise::{Interrupts, Output, Tree, platform};
-#[cfg(unix)]
-pub use crate::unix::host::effective_user;

@@ -1,7 +1,8 @@
 //! Files by their owner, mode and inode.
 
-use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{DirBuilder, DirEntry, File, Metadata, OpenOptions, TryLockError};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -10,13 +11,10 @@ use super::host::effective_user;
 use crate::Process;
 use crate::files::{Exposure, Stamp};
 
-/// The flags with which `open` neither follows a final link nor waits on a pipe.
-pub const OPEN_PLAIN_FILE: i32 = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-
 /// Options that neither follow a final link nor wait on a pipe. A file that they create is private,
 /// on Windows only if its folder is.
 pub fn plain_file() -> OpenOptions {
-    File::options().mode(0o600).custom_flags(OPEN_PLAIN_FILE).clone()
+    File::options().mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).clone()
 }
 
 /// Open for reading and writing. It fails if the name is taken, even by a link.
@@ -57,8 +55,35 @@ fn stamp(file: &Metadata) -> Stamp {
     Stamp { identity: (file.dev(), file.ino()), changed: SystemTime::UNIX_EPOCH + since_epoch }
 }
 
-pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
-    stamp(a).identity == stamp(b).identity
+/// As [`stamp_at`].
+pub fn stamp_of_entry(_entry: &DirEntry, metadata: &Metadata) -> io::Result<Stamp> {
+    Ok(stamp(metadata))
+}
+
+/// Of our standard input.
+pub fn stamp_of_input() -> io::Result<Stamp> {
+    stamp_of(&io::stdin().as_fd().try_clone_to_owned()?.into())
+}
+
+/// The bits of `st_mode`. Windows has none.
+pub fn mode(file: &Metadata) -> Option<u32> {
+    Some(file.mode())
+}
+
+/// Gives `file` the owner and mode of the one that it is to replace. On Windows it keeps its folder's DACL.
+pub fn copy_access(old: &Metadata, file: &File) -> io::Result<()> {
+    std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()))?;
+    file.set_permissions(old.permissions())
+}
+
+/// The mark lasts until the file is closed, and keeps no one from reading it.
+pub fn mark_in_use(file: &File) -> io::Result<()> {
+    Ok(file.try_lock()?)
+}
+
+/// Whether [`mark_in_use`] holds for another opening of the file.
+pub fn is_marked_in_use(file: File) -> bool {
+    matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
 }
 
 /// None if the file is ours alone to write.

@@ -1,14 +1,19 @@
 //! Who runs a command, and on what.
 
-use std::mem;
+use std::{env, mem};
 
-pub fn effective_user() -> u32 {
+pub(crate) fn effective_user() -> u32 {
     // SAFETY: it takes nothing and cannot fail.
     unsafe { libc::geteuid() }
 }
 
 pub fn is_superuser() -> bool {
     effective_user() == 0
+}
+
+/// As the environment has it.
+pub fn login_name() -> Option<String> {
+    env::var("USER").or_else(|_| env::var("LOGNAME")).ok()
 }
 
 /// Such as `Linux-6.8.0-x86_64`.

@@ -4,6 +4,7 @@ pub(crate) mod files;
 pub(crate) mod helper;
 pub(crate) mod host;
 pub(crate) mod interrupts;
+pub(crate) mod paths;
 pub(crate) mod program;
 mod signals;
 
@@ -14,9 +15,9 @@ use std::io;
 pub(crate) mod common {
     pub use std::os::unix::process::parent_id;
 
-    pub use super::host::is_superuser;
+    pub use super::host::{is_superuser, login_name};
     pub use super::signals::{process_exists, survive_file_size_limit};
-    pub(crate) use super::{files, helper};
+    pub(crate) use super::{files, helper, paths};
 
     pub(crate) const NO_SUCH_PROCESS: i32 = libc::ESRCH;
 }

@@ -1,17 +1,20 @@
 //! Files by their DACL and their number.
 
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{DirEntry, File, Metadata, OpenOptions};
 use std::io;
 use std::os::windows::fs::{FileExt, OpenOptionsExt};
-use std::os::windows::io::AsRawHandle;
+use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Security::TokenUser;
 use windows_sys::Win32::Storage::FileSystem::{
     CreateDirectoryW, FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
     FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_SHARE_WRITE, FileBasicInfo, GetFileInformationByHandleEx,
+    LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY, LockFileEx,
 };
+use windows_sys::Win32::System::IO::OVERLAPPED;
 
 use super::calls::{self, succeeded, wide};
 pub use super::exposure::exposure;
@@ -70,4 +73,37 @@ pub fn stamp_of(file: &File) -> io::Result<Stamp> {
 pub fn stamp_at(path: &Path, metadata: &Metadata) -> io::Result<Stamp> {
     let flags = FILE_FLAG_BACKUP_SEMANTICS | if metadata.is_symlink() { FILE_FLAG_OPEN_REPARSE_POINT } else { 0 };
     stamp_of(&File::options().access_mode(FILE_READ_ATTRIBUTES).custom_flags(flags).open(path)?)
+}
+
+pub fn stamp_of_entry(entry: &DirEntry, metadata: &Metadata) -> io::Result<Stamp> {
+    stamp_at(&entry.path(), metadata)
+}
+
+pub fn stamp_of_input() -> io::Result<Stamp> {
+    stamp_of(&io::stdin().as_handle().try_clone_to_owned()?.into())
+}
+
+pub fn mode(_file: &Metadata) -> Option<u32> {
+    None
+}
+
+/// It keeps the DACL that it has from its folder.
+pub fn copy_access(old: &Metadata, file: &File) -> io::Result<()> {
+    file.set_permissions(old.permissions())
+}
+
+pub fn mark_in_use(file: &File) -> io::Result<()> {
+    lock_past_the_end(file, LOCKFILE_EXCLUSIVE_LOCK)
+}
+
+pub fn is_marked_in_use(file: File) -> bool {
+    lock_past_the_end(&file, 0).is_err_and(|error| error.raw_os_error() == Some(ERROR_LOCK_VIOLATION as i32))
+}
+
+/// Locked bytes cannot be read by others, so this locks one that no file reaches.
+fn lock_past_the_end(file: &File, flags: u32) -> io::Result<()> {
+    let mut place = OVERLAPPED::default();
+    place.Anonymous.Anonymous.OffsetHigh = 1 << 30;
+    // SAFETY: the handle is open, and a call that does not wait is done with `place` when it returns.
+    succeeded(unsafe { LockFileEx(file.as_raw_handle(), flags | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &mut place) })
 }

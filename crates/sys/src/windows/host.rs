@@ -27,6 +27,11 @@ pub fn available_memory() -> Option<u64> {
     (unsafe { GlobalMemoryStatusEx(&mut status) } != 0).then(|| status.ullAvailPhys.min(status.ullAvailPageFile))
 }
 
+/// As the environment has it.
+pub fn login_name() -> Option<String> {
+    std::env::var("USERNAME").ok()
+}
+
 /// Windows has no user that is above every check.
 pub fn is_superuser() -> bool {
     false

@@ -10,6 +10,7 @@ mod inspect;
 mod job;
 mod node_signal;
 mod nt;
+pub(crate) mod paths;
 mod pause;
 mod process;
 pub(crate) mod security;
@@ -18,7 +19,7 @@ pub(crate) mod supervise;
 
 pub use std::alloc::System as HugePageAllocator;
 
-pub use host::{available_memory, host_name, is_superuser, survive_file_size_limit};
+pub use host::{available_memory, host_name, is_superuser, login_name, survive_file_size_limit};
 pub(crate) use identity::{NO_SUCH_PROCESS, pids_and_parents};
 pub use identity::{listing, parent_id, process_exists};
 pub use process::Process;

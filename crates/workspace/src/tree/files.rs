@@ -1,18 +1,19 @@
 //! Hashing files on every core, but for those that are known not to have changed.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::thread;
 use std::time::SystemTime;
 
 use firsthand_record::Failure;
+use firsthand_sys::files::{mode, plain_file};
+use firsthand_sys::paths::from_bytes;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::cannot_tell;
-use super::listing::{Listing, is_repository, path_of, paths_in};
+use super::listing::{Listing, is_repository, paths_in};
 use super::stamp::Stamp;
 use crate::time::Moment;
 
@@ -51,8 +52,11 @@ fn in_shares<I: Sync, R: Send>(items: &[I], work: impl Fn(&[I]) -> R + Sync) -> 
 /// Those of the files that still have their stamps.
 pub(super) fn unchanged<'a>(root: &Path, earlier: &'a [Seen]) -> Vec<&'a Seen> {
     let is_unchanged = |file: &Seen| {
-        let stamp = || fs::symlink_metadata(root.join(path_of(&file.path))).map(|found| Stamp::of(&found).key);
-        file.settled_stamp.is_some_and(|settled| stamp().is_ok_and(|stamp| stamp == settled))
+        let stamp = || {
+            let place = root.join(from_bytes(&file.path));
+            Stamp::of(&place, &fs::symlink_metadata(&place)?)
+        };
+        file.settled_stamp.is_some_and(|settled| stamp().is_ok_and(|stamp| stamp.key == settled))
     };
     let verdicts = in_shares(earlier, |share| share.iter().map(is_unchanged).collect::<Vec<_>>());
     earlier.iter().zip(verdicts.into_iter().flatten()).filter_map(|(file, is_kept)| is_kept.then_some(file)).collect()
@@ -80,7 +84,7 @@ pub(super) fn scan(root: &Path, paths: &[&[u8]], unchanged: &[&Seen]) -> Result<
 }
 
 fn look(root: &Path, path: &[u8], unchanged: &[&Seen], started: SystemTime) -> Result<Vec<Seen>, Failure> {
-    let place = root.join(path_of(path));
+    let place = root.join(from_bytes(path));
     let hashed = match fs::symlink_metadata(&place) {
         Ok(folder) if folder.is_dir() && is_repository(&place) => {
             let listed = Listing::begin(&place)?.finish()?;
@@ -88,7 +92,11 @@ fn look(root: &Path, path: &[u8], unchanged: &[&Seen], started: SystemTime) -> R
             return scan(root, &inner.iter().map(Vec::as_slice).collect::<Vec<_>>(), unchanged);
         }
         Ok(folder) if folder.is_dir() => return Ok(Vec::new()),
-        found => found.and_then(|file| Ok((content(&place, &file)?, Stamp::of(&file), file.len()))),
+        found => found.and_then(|file| {
+            // A write in between must leave the stamp out of date, and not the hash.
+            let stamp = Stamp::of(&place, &file)?;
+            Ok((content(&place, &file, &stamp)?, stamp, file.len()))
+        }),
     };
     match hashed {
         Ok((hash, stamp, length)) => {
@@ -98,23 +106,21 @@ fn look(root: &Path, path: &[u8], unchanged: &[&Seen], started: SystemTime) -> R
         }
         Err(error) if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => Ok(Vec::new()),
         Err(error) => {
-            let detail = format!("{}: {error}", path_of(path).display());
+            let detail = format!("{}: {error}", from_bytes(path).display());
             Err(cannot_tell(detail, "make that file readable, or have git ignore it"))
         }
     }
 }
 
-fn content(path: &Path, metadata: &Metadata) -> io::Result<[u8; 32]> {
+fn content(path: &Path, metadata: &Metadata, stamp: &Stamp) -> io::Result<[u8; 32]> {
     let mut hasher = Sha256::new();
     if metadata.is_symlink() {
         hasher.update([b"link ", fs::read_link(path)?.as_os_str().as_encoded_bytes()].concat());
     } else if metadata.is_file() {
-        hasher.update(if metadata.permissions().mode() & 0o100 == 0 { b"file " } else { b"exec " });
-        match File::options().read(true).custom_flags(firsthand_sys::OPEN_PLAIN_FILE).open(path) {
+        hasher.update(if mode(metadata).unwrap_or(0) & 0o100 == 0 { b"file " } else { b"exec " });
+        match plain_file().read(true).open(path) {
             // Nor can the command read it, and its stamp still shows when it is written.
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                hasher.update(Stamp::of(metadata).key.to_le_bytes())
-            }
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => hasher.update(stamp.key.to_le_bytes()),
             // A file that grows while it is read gets another stamp.
             file => _ = io::copy(&mut file?.take(metadata.len()), &mut hasher)?,
         }

@@ -1,7 +1,5 @@
 //! Asking git which files count. It is never let write, or start a program that the repository names.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
@@ -14,10 +12,6 @@ pub(super) struct Listing(Child);
 
 pub(super) fn is_repository(folder: &Path) -> bool {
     folder.join(".git").symlink_metadata().is_ok()
-}
-
-pub(super) fn path_of(listed: &[u8]) -> &Path {
-    OsStr::from_bytes(listed).as_ref()
 }
 
 impl Listing {

@@ -2,9 +2,11 @@
 
 use std::fs::Metadata;
 use std::hash::{Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
+use std::io;
+use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use firsthand_sys::files::{self, mode, stamp_at};
 use siphasher::sip::SipHasher13;
 
 /// The longest that the clock of a file system stands still: one that keeps fractions of a second, and FAT.
@@ -19,11 +21,12 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
-    pub(super) fn of(file: &Metadata) -> Self {
-        let changed = UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
+    pub(super) fn of(path: &Path, file: &Metadata) -> io::Result<Self> {
+        let files::Stamp { identity: (_, number), changed } = stamp_at(path, file)?;
         let mut hasher = SipHasher13::new();
-        (file.ino(), file.len(), file.mode(), file.modified().ok(), changed).hash(&mut hasher);
-        Self { key: hasher.finish(), changed, tick: if file.ctime_nsec() == 0 { COARSE_TICK } else { FINE_TICK } }
+        (number, file.len(), mode(file).unwrap_or(0), file.modified().ok(), changed).hash(&mut hasher);
+        let is_fine = changed.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() > 0);
+        Ok(Self { key: hasher.finish(), changed, tick: if is_fine { FINE_TICK } else { COARSE_TICK } })
     }
 
     /// Whether a write after `moment` is certain to give another stamp. One in the same tick need not.
@@ -39,7 +42,7 @@ mod tests {
     #[test]
     fn a_stamp_stands_for_nothing_until_its_tick_is_over() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let stamp = Stamp::of(&file.as_file().metadata().unwrap());
+        let stamp = Stamp::of(file.path(), &file.as_file().metadata().unwrap()).unwrap();
         let moments =
             [stamp.changed - FINE_TICK, stamp.changed, stamp.changed + stamp.tick, stamp.changed + 2 * stamp.tick];
         assert_eq!(moments.map(|moment| stamp.is_settled(moment)), [false, false, false, true]);

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use firsthand_sys::Process;
-use firsthand_sys::supervise::effective_user;
+use firsthand_sys::is_superuser;
 use firsthand_testbed::{App, LeakExample, Program, Sdk, find_on_path, made_once, node, source, tool, workspace};
 use serde_json::{Value, json};
 
@@ -74,7 +74,7 @@ fn page(runs: u32, firsthand: &Path) -> Result<()> {
             command.args(["--iterations", &rounds.to_string(), "--scenario"]);
             command.arg(workspace().join("crates/testbed/node/fuite.mjs"));
             let flags = ["disable-gpu", "disable-quic", "disable-component-update"].into_iter();
-            let as_root = (effective_user() == 0).then_some("no-sandbox");
+            let as_root = is_superuser().then_some("no-sandbox");
             command.args(flags.chain(as_root).map(|flag| format!("--browser-arg=--{flag}")));
             let browser = find_on_path("chromium").context("there is no chromium on PATH")?;
             command.env("PUPPETEER_EXECUTABLE_PATH", browser).env("HOME", home.path()).env("WAITS", waits);

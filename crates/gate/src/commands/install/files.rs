@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 const MAX_SETTINGS_BYTES: u64 = 16 << 20;
@@ -28,10 +27,9 @@ pub(super) fn store(path: &Path, text: Option<&str>, root: &Path) -> io::Result<
     let path = path.canonicalize().unwrap_or(path.to_owned());
     let folder = path.parent().unwrap_or(root);
     fs::create_dir_all(folder)?;
-    let mut sibling = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let mut sibling = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
     if let Ok(old) = fs::metadata(&path) {
-        std::os::unix::fs::fchown(sibling.as_file(), Some(old.uid()), Some(old.gid()))?;
-        sibling.as_file().set_permissions(old.permissions())?;
+        firsthand_sys::files::copy_access(&old, sibling.as_file())?;
     }
     sibling.write_all(text.unwrap_or(empty).as_bytes()).and_then(|()| sibling.as_file().sync_all())?;
     sibling.persist(path).map(drop).map_err(|failed| failed.error)

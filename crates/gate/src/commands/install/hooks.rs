@@ -46,6 +46,9 @@ pub(super) fn edited(old: &str, host: Host, program: Option<&str>) -> Result<Opt
         has_changed |= has_removed || (wanted.is_some() && !has_wanted);
         match wanted.filter(|_| !has_wanted) {
             Some(command) if host == Host::Cursor => drop(entries.append(json!({ "command": command }))),
+            Some(command) if is_flat && host.starts_hooks_in_powershell() => {
+                drop(entries.append(json!({ "type": "command", "powershell": command })))
+            }
             Some(command) if is_flat => drop(entries.append(json!({ "type": "command", "bash": command }))),
             Some(command) => drop(entries.append(json!({ "hooks": [{ "type": "command", "command": command }] }))),
             None if has_removed && entries.elements().is_empty() => {
@@ -58,14 +61,14 @@ pub(super) fn edited(old: &str, host: Host, program: Option<&str>) -> Result<Opt
 }
 
 fn command_of(hook: &CstObject) -> Option<String> {
-    text_of(hook, "command").or_else(|| text_of(hook, "bash"))
+    ["command", "bash", "powershell"].into_iter().find_map(|key| text_of(hook, key))
 }
 
 fn is_ours(command: &str) -> bool {
     let words: Vec<_> = command
         .split_whitespace()
         .rev()
-        .map(|word| word.trim_end_matches('\'').rsplit('/').next().unwrap_or_default())
+        .map(|word| word.trim_end_matches('\'').rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe"))
         .collect();
     matches!(words[..], [_, "--host", _, "firsthand-hook", ..] | [_, "--host", _, "hook", "firsthand", ..])
 }

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 
 use firsthand_record::gate::{HostSettings, Installation, Part};
 use firsthand_record::{Classification, Failure, ReasonCode, Stage};
+use firsthand_sys::paths::with_slashes;
 use firsthand_workspace::{EXECUTABLES, STATE_FOLDER, Workspace};
 
 pub(super) use self::files::read;
@@ -33,7 +34,8 @@ impl Programs {
             std::env::current_exe().map_err(|error| Failure::usage(format!("cannot find this executable: {error}")))?;
         let text = |path: PathBuf| {
             let refusal = |_| Failure::usage("this executable's path is not UTF-8").with_hint("install it elsewhere");
-            path.into_os_string().into_string().map_err(refusal)
+            // Every shell on Windows takes `/`, and bash would drop a `\`.
+            path.into_os_string().into_string().map(|text| with_slashes(text).into_owned()).map_err(refusal)
         };
         let [_, small] = EXECUTABLES.map(|name| own.with_file_name(name));
         let firsthand = text(own)?;
@@ -41,8 +43,14 @@ impl Programs {
         Ok(Self { firsthand, hook })
     }
 
-    pub(super) fn hook_command(&self) -> String {
-        self.hook.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+    pub(super) fn hook_command(&self, host: Host) -> String {
+        let mut words: Vec<_> = self.hook.iter().map(|word| shell_word(word)).collect();
+        if host.starts_hooks_in_powershell() && words[0] != self.hook[0] {
+            // Without `&` it would print the path. It takes typographic quotes for quotes too.
+            let doubled = |c: char| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 });
+            words[0] = format!("& '{}'", self.hook[0].chars().flat_map(doubled).collect::<String>());
+        }
+        words.join(" ")
     }
 }
 
@@ -58,9 +66,11 @@ pub fn uninstall(hosts: &[Host], parts: &[Part]) -> Answered<Installation> {
 fn edited(old: Option<&str>, host: Host, part: Part, programs: Option<&Programs>) -> Result<Option<String>, String> {
     match (part, old, programs) {
         (_, None, None) => Ok(None),
-        (Part::Hooks, ..) => {
-            hooks::edited(old.unwrap_or_default(), host, programs.map(Programs::hook_command).as_deref())
-        }
+        (Part::Hooks, ..) => hooks::edited(
+            old.unwrap_or_default(),
+            host,
+            programs.map(|programs| programs.hook_command(host)).as_deref(),
+        ),
         (Part::Mcp, ..) => server::edited(old.unwrap_or_default(), host, programs.map(|programs| &*programs.firsthand)),
         (Part::Skill, None, _) => Ok(Some(SKILL.to_owned())),
         (Part::Skill, Some(old), None) if is_our_skill(old) => Ok(None),

@@ -120,7 +120,7 @@ pub(super) fn cleans(shell: &mut Shell, call: &Call) -> Status {
     };
     for name in lines.iter().filter_map(|line| line.strip_prefix("Would remove ")) {
         let path = shell.files.resolve(&shell.path(name), false).unwrap_or_default();
-        match added.iter().find(|added| std::path::Path::new(added).starts_with(&path)) {
+        match added.iter().find(|added| shell.files.native(added).is_some_and(|added| added.starts_with(&path))) {
             Some(_) if name.ends_with('/') => _ = unknown(shell, call),
             Some(_) => {}
             None => shell.files.remove(&shell.path(name), true),

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
+
+use firsthand_sys::paths::in_bash;
 
 use crate::interpreter::Shell;
 use crate::is_known;
@@ -76,7 +77,7 @@ impl Change {
 pub(super) fn root(shell: &Shell) -> Option<String> {
     let folder = shell.files.resolve(&shell.scope.folder, true)?;
     let root = folder.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())?;
-    (Some(root) == shell.repository.as_deref()).then(|| root.display().to_string())
+    (Some(root) == shell.repository.as_deref()).then(|| in_bash(root.to_string_lossy()).into_owned())
 }
 
 /// What it prints, cut at each `separator`. None if it cannot be asked, or fails.
@@ -97,7 +98,11 @@ pub(super) fn ask(shell: &mut Shell, arguments: &[&str], paths: &[String], separ
     // A folder that looks like a bare repository would bring its own config.
     let repository = shell.repository.as_ref()?;
     command.env("GIT_DIR", repository.join(".git")).env("GIT_WORK_TREE", repository).env("LC_ALL", "C");
-    command.args(arguments).args(paths.first().map(|_| "--")).args(paths).current_dir(Path::new(&shell.scope.folder));
+    command
+        .args(arguments)
+        .args(paths.first().map(|_| "--"))
+        .args(paths)
+        .current_dir(shell.files.native(&shell.scope.folder)?);
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
     let (mut pipe, (sender, output)) = (child.stdout.take()?.take(MAX_OUTPUT_BYTES), mpsc::channel());
     let reader = thread::Builder::new().spawn(move || {

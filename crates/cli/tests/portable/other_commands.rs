@@ -1,0 +1,49 @@
+//! `replace`, `report`, and `heap` on a file.
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::project::Project;
+
+#[test]
+fn replace_swaps_a_file_that_is_as_expected_and_not_leased() {
+    let project = Project::leased();
+    project.write("firsthand.toml", "[replace]\nallow = ['src']\n");
+    project.write("new.txt", "new");
+    let expected = format!("sha256:{:x}", Sha256::digest(""));
+    let replace =
+        |path, code| project.record(&["replace", "--path", path, "--expect", &expected, "--content", "new.txt"], code);
+    if cfg!(target_os = "macos") {
+        assert!(replace("src/ui/app.js", 2).to_string().contains("edit the file another way"));
+        return assert_eq!(project.read("src/ui/app.js"), "");
+    }
+    replace("src/ui/app.js", 0);
+    assert_eq!(project.read("src/ui/app.js"), "new");
+    assert!(replace("src/api/users.py", 1).to_string().contains("alice"));
+    assert_eq!(project.read("src/api/users.py"), "");
+}
+
+#[test]
+fn report_finds_a_tools_absolute_path_in_the_project_and_spares_its_input() {
+    let project = Project::new();
+    let path = project.root.join("src/ui/app.js").display().to_string().replace('\\', "/").replace(' ', "%20");
+    let place = json!({ "artifactLocation": { "uri": format!("file:///{}", path.trim_start_matches('/')) } });
+    let result = json!({ "ruleId": "CA2000", "message": { "text": "Dispose it" }, "locations": [{ "physicalLocation": place }] });
+    let log = json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": { "name": "csc" } }, "results": [result] }] });
+    project.write("in.sarif", &log.to_string());
+    project.write("out.sarif", "an earlier one");
+    project.record(&["report", "in.sarif", "--sarif=out.sarif", "--html", "out.html"], 1);
+    assert!(
+        project.read("out.sarif").contains(r#""src/ui/app.js""#) && project.read("out.html").contains("Dispose it")
+    );
+    assert!(project.record(&["report", "in.sarif", "--out=./in.sarif"], 2).to_string().contains("overwrite an input"));
+    assert_eq!(project.read("in.sarif"), log.to_string());
+}
+
+#[test]
+fn heap_refuses_a_file_that_is_no_dump_with_a_next_step() {
+    let project = Project::new();
+    project.write("notes.dmp", &"not a dump ".repeat(100));
+    let record = project.record(&["heap", "census", "notes.dmp"], 2);
+    assert!(record["execution"]["state"] == "not_evaluated" && record["execution"]["reason"]["hint"].is_string());
+}
