@@ -39,6 +39,11 @@ pub fn gather(roots: &Path, answers: &Path) -> Result<Vec<(String, String)>> {
         ("java-classes".into(), classes),
     ];
     fs::create_dir_all(answers)?;
+    // Wine shows such a mode as a DACL that lets everyone write.
+    let shared = answers.join("shared-allowlist.json");
+    fs::write(&shared, r#"{ "version": 1, "commands": {} }"#)?;
+    run(Command::new("chmod").arg("666").arg(&shared))?;
+    kit.push(("shared-allowlist".into(), shared));
     for major in VERSIONS {
         let sdk = Sdk::get(major)?;
         let build = |name| Program::build(&sdk, &source(name));

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use firsthand_sys::paths::IGNORES_CASE;
 use serde_json::json;
 
-use crate::project::{FIRSTHAND, Project, assert_denied};
+use crate::project::{Project, assert_denied, firsthand};
 
 #[test]
 fn a_lease_bars_others_until_it_is_released() {
@@ -47,7 +47,9 @@ fn the_gates_own_files_are_protected_by_any_name() {
     let project = Project::leased();
     std::fs::hard_link(project.root.join("firsthand.toml"), project.root.join("alias")).unwrap();
     let in_home = project.home.join(".claude").join("settings.json").display().to_string();
-    for path in ["firsthand.toml", "alias", ".firsthand/leases", "~/.codex/hooks.json", &in_home, FIRSTHAND] {
+    for path in
+        ["firsthand.toml", "alias", ".firsthand/leases", "~/.codex/hooks.json", &in_home, firsthand().to_str().unwrap()]
+    {
         assert_denied(&project.on_write(path), "is protected", path);
     }
     project.record(&["override", "--for", "1m"], 0);
@@ -67,7 +69,7 @@ fn a_change_during_an_unknown_call_is_told() {
 #[test]
 fn a_lease_ends_with_its_process() {
     let project = Project::new();
-    let mut idle = project.command(FIRSTHAND).arg("mcp").stdin(Stdio::piped()).spawn().unwrap();
+    let mut idle = project.command(firsthand()).arg("mcp").stdin(Stdio::piped()).spawn().unwrap();
     let pid = idle.id().to_string();
     project.record(&["lease", "acquire", "src/api", "--holder", "alice", "--pid", &pid], 0);
     assert_eq!(project.record(&["alive", "--pid", &pid], 0)["verdict"], "ALIVE");

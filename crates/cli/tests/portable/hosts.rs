@@ -5,21 +5,21 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::project::{FIRSTHAND, Project, record};
+use crate::project::{Project, firsthand, record};
 
 pub(crate) const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "cursor", "copilot"];
 
 #[test]
 fn init_sets_hooks_that_doctor_finds_working_and_takes_them_out() {
     let project = Project::new();
-    let firsthand = project.install("O'Neil's tools");
-    let run = |words: &[&str], code| record(project.command(&firsthand).args(words), code);
+    let installed = project.install("O'Neil's tools");
+    let run = |words: &[&str], code| record(project.command(&installed).args(words), code);
     let init = [&["init", "--mcp"][..], &HOSTS.map(|host| ["--host", host]).concat()].concat();
     run(&init, 0);
     assert!(run(&init, 0)["hosts"].as_array().unwrap().iter().all(|file| file["changed"] == false));
 
     // What the machine lacks may make it exit 1.
-    let examined = project.command(&firsthand).args(["doctor", "--json"]).output().unwrap();
+    let examined = project.command(&installed).args(["doctor", "--json"]).output().unwrap();
     let examined = String::from_utf8(examined.stdout).unwrap();
     assert_eq!(examined.matches("denied a test event").count(), HOSTS.len(), "{examined}");
     assert!(examined.contains("the MCP server is registered") && examined.contains("can be read and locked"));
@@ -33,7 +33,7 @@ fn init_sets_hooks_that_doctor_finds_working_and_takes_them_out() {
 fn the_server_takes_a_lease_that_ends_with_it() {
     let project = Project::new();
     let mut server =
-        project.command(FIRSTHAND).arg("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        project.command(firsthand()).arg("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let (mut input, mut lines) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
     let mut ask = |id: u32, method: &str, params: Value| {
         writeln!(input, "{}", json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params })).unwrap();

@@ -6,20 +6,21 @@ use sha2::{Digest, Sha256};
 use crate::project::Project;
 
 #[test]
-fn replace_swaps_a_file_that_is_as_expected_and_not_leased() {
+fn replace_swaps_a_file_or_says_what_to_do_instead() {
     let project = Project::leased();
     project.write("firsthand.toml", "[replace]\nallow = ['src']\n");
     project.write("new.txt", "new");
     let expected = format!("sha256:{:x}", Sha256::digest(""));
     let replace =
         |path, code| project.record(&["replace", "--path", path, "--expect", &expected, "--content", "new.txt"], code);
-    if cfg!(target_os = "macos") {
-        assert!(replace("src/ui/app.js", 2).to_string().contains("edit the file another way"));
-        return assert_eq!(project.read("src/ui/app.js"), "");
-    }
-    replace("src/ui/app.js", 0);
-    assert_eq!(project.read("src/ui/app.js"), "new");
-    assert!(replace("src/api/users.py", 1).to_string().contains("alice"));
+    let (code, says, left, leased) = match std::env::consts::OS {
+        "linux" => (0, "replacement_verified", "new", "alice"),
+        "windows" => (2, "icacls FILE /inheritance:d", "", "alice"),
+        _ => (2, "edit the file another way", "", "edit the file another way"),
+    };
+    assert!(replace("src/ui/app.js", code).to_string().contains(says));
+    assert_eq!(project.read("src/ui/app.js"), left);
+    assert!(replace("src/api/users.py", 2).to_string().contains(leased));
     assert_eq!(project.read("src/api/users.py"), "");
 }
 

@@ -11,8 +11,13 @@ use firsthand_sys::paths::real;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub(crate) const FIRSTHAND: &str = env!("CARGO_BIN_EXE_firsthand");
+const FIRSTHAND: &str = env!("CARGO_BIN_EXE_firsthand");
 const HOOK: &str = env!("CARGO_BIN_EXE_firsthand-hook");
+
+/// With a drive's letter even under Wine, where cargo gives none.
+pub(crate) fn firsthand() -> PathBuf {
+    real(FIRSTHAND).unwrap()
+}
 
 pub(crate) struct Project {
     pub(crate) root: PathBuf,
@@ -75,7 +80,7 @@ impl Project {
 
     #[track_caller]
     pub(crate) fn record(&self, arguments: &[&str], code: i32) -> Value {
-        record(self.command(FIRSTHAND).args(arguments), code)
+        record(self.command(firsthand()).args(arguments), code)
     }
 
     /// Bob's call.
@@ -85,7 +90,7 @@ impl Project {
 
     /// What the hook prints.
     pub(crate) fn hook(&self, phase: &str, host: &str, event: &Value) -> String {
-        answer(self.command(HOOK).args([phase, "--host", host]), event)
+        answer(self.command(real(HOOK).unwrap()).args([phase, "--host", host]), event)
     }
 
     pub(crate) fn on_write(&self, path: &str) -> String {

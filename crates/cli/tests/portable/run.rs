@@ -1,14 +1,17 @@
 //! `run`, and the evidence that it leaves for `verify`.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::project::{FIRSTHAND, Project};
+use crate::project::{Project, firsthand};
 
+const PATIENCE: Duration = Duration::from_secs(120);
 const ADDRESS: &str = "FIRSTHAND_TEST_ADDRESS";
 const AS_ACTOR: [&str; 3] = ["--exact", "run::a_command_is_run_as_listed", "--nocapture"];
 
@@ -37,7 +40,7 @@ pub(crate) fn allowing(argv: Value) -> Project {
 #[test]
 fn a_command_is_run_as_listed() {
     act_if_asked();
-    let project = allowing(json!([FIRSTHAND, "alive", "--pid", "0"]));
+    let project = allowing(json!([firsthand(), "alive", "--pid", "0"]));
     let record = project.record(&["run", "tests"], 2);
     assert_eq!(record["observations"]["termination_reason"], "child-nonzero", "{record}");
     let kept = |name: &str| fs::read_to_string(record["artifact_output_pointers"][name].as_str().unwrap()).unwrap();
@@ -51,12 +54,12 @@ fn a_command_is_run_as_listed() {
 fn a_run_that_is_killed_leaves_an_error_and_no_descendant() {
     let project = allowing(json!([&[env::current_exe().unwrap().to_str().unwrap()][..], &AS_ACTOR].concat()));
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let mut run = project.command(FIRSTHAND);
+    let mut run = project.command(firsthand());
     run.args(["run", "tests"]).env(ADDRESS, listener.local_addr().unwrap().to_string());
-    let mut run = run.stdout(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(run.stdout.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains("running 1 test")), "the command never started");
-    let (mut grandchild, _) = listener.accept().unwrap();
+    let mut run = run.stdout(Stdio::null()).spawn().unwrap();
+    let (sender, connections) = mpsc::channel();
+    thread::spawn(move || sender.send(listener.accept().unwrap().0));
+    let mut grandchild = connections.recv_timeout(PATIENCE).expect("the command's child connects");
 
     let files = fs::read_dir(project.root.join(".firsthand/runs")).unwrap().map(|file| file.unwrap().path());
     let path = files.into_iter().find(|file| file.extension().unwrap() == "json").unwrap();
@@ -65,7 +68,7 @@ fn a_run_that_is_killed_leaves_an_error_and_no_descendant() {
     assert_eq!((state(), is_in_use()), ("error".into(), true));
 
     run.kill().and_then(|()| run.wait()).unwrap();
-    grandchild.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+    grandchild.set_read_timeout(Some(PATIENCE)).unwrap();
     let end = grandchild.read(&mut [0]).map_err(|error| error.kind());
     assert!(matches!(end, Ok(0) | Err(std::io::ErrorKind::ConnectionReset)), "{end:?}");
     assert_eq!(state(), "error");

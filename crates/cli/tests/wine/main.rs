@@ -1,4 +1,4 @@
-//! `firsthand.exe` against the Windows build of .NET. `cargo xtask cross wine` runs these.
+//! `firsthand.exe` against what the kit has, such as the Windows build of .NET. `cargo xtask cross wine` runs these.
 #![cfg(windows)]
 
 use std::fs;
@@ -30,9 +30,9 @@ fn heap_names_the_holder_that_it_names_on_linux_live_and_in_a_dump() {
     let (pid, folder) = (app.pid().to_string(), tempfile::tempdir().unwrap());
     let dump = folder.path().join("heap dump.dmp");
     run(dotnet(MAJOR, "write-dump").args([&pid, FULL]).arg(&dump)).unwrap();
-    for target in [&["--pid", &pid][..], &[dump.to_str().unwrap()]] {
+    for target in [["--pid", &pid], ["--dump", dump.to_str().unwrap()]] {
         let name = on_linux["scope"]["type"].as_str().unwrap();
-        let here = record(&[&["heap", "roots", "--type", name], target].concat(), 1);
+        let here = record(&[&["heap", "roots", "--type", name][..], &target].concat(), 1);
         assert_eq!(here["execution"]["scope"]["instances_durably_retained"], 1000, "{here}");
         assert_eq!(here["retained"], on_linux["retained"]);
     }
@@ -54,10 +54,16 @@ fn played(cycle: &str, code: i32) -> Value {
 fn leak_names_the_event_that_holds_a_view() {
     let record = played("event", 1);
     let [finding] = &record["findings"].as_array().unwrap()[..] else { panic!("{record}") };
-    assert_eq!([&finding["type"], &finding["held_by"]], ["Cycles.View", "static Cycles.Program.Changed"]);
+    assert_eq!([&finding["type"], &finding["heldBy"]], ["Cycles.View", "static Cycles.Program.Changed"]);
 }
 
 #[test]
 fn leak_finds_nothing_once_the_view_is_let_go() {
     assert_eq!(played("garbage", 0)["verdict"], "STEADY");
+}
+
+#[test]
+fn run_refuses_an_allowlist_that_everyone_may_write() {
+    let refusal = record(&["run", "--list", "--config", kit("shared-allowlist").to_str().unwrap()], 2).to_string();
+    assert!(refusal.contains("writable by S-1-1-0") && refusal.contains("icacls"), "{refusal}");
 }

@@ -44,7 +44,9 @@ impl<'a> Descriptor<'a> {
     pub(super) fn obstacle(&self, default_owner: &[u8]) -> Option<&'static str> {
         match self.dacl {
             Dacl::Absent | Dacl::Null => Some("has no DACL, or a NULL one"),
-            _ if !self.is_protected => Some("has a DACL that inherits from its folder, which ReplaceFileW may rewrite"),
+            _ if !self.is_protected => Some(
+                "has a DACL that inherits from its folder, which ReplaceFileW may rewrite (`icacls FILE /inheritance:d` ends that)",
+            ),
             _ if self.owner != default_owner => Some("has another owner than a new file would get"),
             Dacl::Listed { .. } => None,
         }

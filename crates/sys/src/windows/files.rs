@@ -10,9 +10,10 @@ use std::time::{Duration, SystemTime};
 use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Security::TokenUser;
 use windows_sys::Win32::Storage::FileSystem::{
-    CreateDirectoryW, FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
-    FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_SHARE_WRITE, FileBasicInfo, GetFileInformationByHandleEx,
-    LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY, LockFileEx,
+    CreateDirectoryW, FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_ID_INFO,
+    FILE_INFO_BY_HANDLE_CLASS, FILE_READ_ATTRIBUTES, FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_SHARE_WRITE,
+    FileBasicInfo, FileIdInfo, GetFileInformationByHandleEx, LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY,
+    LockFileEx,
 };
 use windows_sys::Win32::System::IO::OVERLAPPED;
 
@@ -58,15 +59,32 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
 }
 
 pub fn stamp_of(file: &File) -> io::Result<Stamp> {
-    let mut times = FILE_BASIC_INFO::default();
-    let (out, size) = ((&raw mut times).cast(), size_of_val(&times) as u32);
-    // SAFETY: the handle is open, and the structure is that of the class.
-    succeeded(unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), FileBasicInfo, out, size) })?;
+    // SAFETY: the structure is that of the class.
+    let times: FILE_BASIC_INFO = unsafe { information(file, FileBasicInfo) }?;
     // FAT keeps no time of change.
     let ticks = if times.ChangeTime == 0 { times.LastWriteTime } else { times.ChangeTime };
     let since_epoch =
         Duration::from_nanos(u64::try_from(ticks.saturating_sub(UNIX_EPOCH)).unwrap_or(0).saturating_mul(100));
-    Ok(Stamp { identity: calls::identity(&calls::information(file)?), changed: SystemTime::UNIX_EPOCH + since_epoch })
+    Ok(Stamp { identity: identity(file)?, changed: SystemTime::UNIX_EPOCH + since_epoch })
+}
+
+/// ReFS needs the long number to tell its files apart, and FAT has only the short one.
+fn identity(file: &File) -> io::Result<(u64, u64)> {
+    // SAFETY: the structure is that of the class.
+    let Ok(long) = (unsafe { information::<FILE_ID_INFO>(file, FileIdInfo) }) else {
+        return Ok(calls::identity(&calls::information(file)?));
+    };
+    let number = u128::from_le_bytes(long.FileId.Identifier);
+    Ok((long.VolumeSerialNumber, number as u64 ^ ((number >> 64) as u64).rotate_left(32)))
+}
+
+/// # Safety
+/// `T` must be the structure of `class`.
+unsafe fn information<T: Default>(file: &File, class: FILE_INFO_BY_HANDLE_CLASS) -> io::Result<T> {
+    let mut found = T::default();
+    let (out, size) = ((&raw mut found).cast(), size_of::<T>() as u32);
+    // SAFETY: the handle is open, and the call writes one `T`.
+    succeeded(unsafe { GetFileInformationByHandleEx(file.as_raw_handle(), class, out, size) }).map(|()| found)
 }
 
 /// Of what `path` gave `metadata` for, which may be a link itself.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::os::unix::fs::{chown, symlink};
 
-use firsthand_sys::supervise::effective_user;
+use firsthand_sys::is_superuser;
 use serde_json::json;
 
 use super::project::{Project, Run, entry};
@@ -21,7 +21,7 @@ fn one_that_others_can_write_is_refused() {
 #[test]
 fn one_that_another_user_owns_is_refused() {
     let project = Project::guarded();
-    let theirs = if effective_user() == 0 {
+    let theirs = if is_superuser() {
         chown(project.path("commands.json"), Some(65_534), None).unwrap();
         "commands.json"
     } else {
