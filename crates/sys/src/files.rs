@@ -29,7 +29,9 @@ pub enum Exposure {
 
 /// Whether `path`, which gave `metadata`, leads to the open file.
 pub fn leads_to(path: &Path, metadata: &Metadata, file: &File) -> io::Result<bool> {
-    Ok(stamp_at(path, metadata)?.identity == stamp_of(file)?.identity)
+    let ((volume, number), (open_volume, open_number)) = (stamp_at(path, metadata)?.identity, stamp_of(file)?.identity);
+    // Wine no longer knows the volume of an open file that has been renamed.
+    Ok(number == open_number && [volume, 0].contains(&open_volume))
 }
 
 /// Which file a path leads to.

@@ -33,7 +33,7 @@ pub fn below<'a>(folder: &Path, path: &'a Path) -> Option<&'a Path> {
     }
     let is_same = |a: &OsStr, b: &OsStr| folded(&a.to_string_lossy()) == folded(&b.to_string_lossy());
     let mut rest = path.iter();
-    folder.iter().all(|name| rest.next().is_some_and(|other| is_same(name, other))).then(|| rest.as_path())
+    folder.iter().all(|name| rest.next().is_some_and(|other| is_same(name, other))).then_some(rest.as_path())
 }
 
 /// Equal for the file names of one program, such as `git` and `Git.exe` on Windows.

@@ -15,7 +15,7 @@ fn replace_swaps_a_file_or_says_what_to_do_instead() {
         |path, code| project.record(&["replace", "--path", path, "--expect", &expected, "--content", "new.txt"], code);
     let (code, says, left, leased) = match std::env::consts::OS {
         "linux" => (0, "replacement_verified", "new", "alice"),
-        "windows" => (2, "icacls FILE /inheritance:d", "", "alice"),
+        "windows" => (2, "disable its inheritance", "", "alice"),
         _ => (2, "edit the file another way", "", "edit the file another way"),
     };
     assert!(replace("src/ui/app.js", code).to_string().contains(says));
@@ -47,4 +47,12 @@ fn heap_refuses_a_file_that_is_no_dump_with_a_next_step() {
     project.write("notes.dmp", &"not a dump ".repeat(100));
     let record = project.record(&["heap", "census", "notes.dmp"], 2);
     assert!(record["execution"]["state"] == "not_evaluated" && record["execution"]["reason"]["hint"].is_string());
+}
+
+#[test]
+fn a_replacements_record_has_no_absolute_path() {
+    let project = Project::new();
+    let out = project.home.join("missing").join("record.json");
+    let record = project.record(&["replace", "--leftovers", "--out", out.to_str().unwrap()], 2).to_string();
+    assert!(record.contains("cannot write <absolute path>:"), "{record}");
 }

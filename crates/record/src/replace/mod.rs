@@ -41,7 +41,13 @@ pub fn without_absolute_paths(mut failure: Failure) -> Failure {
 
 fn veiled(word: &str) -> String {
     const AROUND: [char; 9] = ['\'', '"', '`', '(', ')', '=', ':', ',', ';'];
-    match word.trim_end_matches(AROUND).split_once('/') {
+    let bare = word.trim_end_matches(AROUND);
+    if let Some((before, _)) = bare.split_once(r":\")
+        && before.ends_with(|drive: char| drive.is_ascii_alphabetic())
+    {
+        return word.replacen(&bare[before.len() - 1..], "<absolute path>", 1);
+    }
+    match bare.split_once('/') {
         Some((before, path)) if !path.is_empty() && (before.is_empty() || before.ends_with(AROUND)) => {
             word.replacen(&format!("/{path}"), "<absolute path>", 1)
         }

@@ -45,7 +45,7 @@ impl<'a> Descriptor<'a> {
         match self.dacl {
             Dacl::Absent | Dacl::Null => Some("has no DACL, or a NULL one"),
             _ if !self.is_protected => Some(
-                "has a DACL that inherits from its folder, which ReplaceFileW may rewrite (`icacls FILE /inheritance:d` ends that)",
+                "has a DACL that inherits from its folder, which ReplaceFileW may rewrite (disable its inheritance)",
             ),
             _ if self.owner != default_owner => Some("has another owner than a new file would get"),
             Dacl::Listed { .. } => None,
