@@ -15,6 +15,8 @@ mod provenance;
 mod repetition;
 mod requirements;
 
+#[cfg(fuzzing)]
+pub use hook::fuzzing;
 pub use hook::serve_hook;
 pub use hosts::Host;
 

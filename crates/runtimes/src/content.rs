@@ -48,7 +48,7 @@ pub(crate) enum Flaw {
         system: &'static str,
     },
     /// A minidump that is not a full one. A core file shows that only later.
-    #[cfg_attr(unix, expect(dead_code))]
+    #[cfg_attr(all(unix, not(fuzzing)), expect(dead_code))]
     WithoutHeap,
 }
 

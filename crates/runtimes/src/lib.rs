@@ -28,6 +28,15 @@ pub use crate::content::is_heap_input;
 use crate::content::{Content, Format};
 pub use crate::installed::installed;
 
+/// The private parsers, for the crate in `fuzz`. Each says whether it took its input for valid.
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    pub use crate::dotnet::fuzzing::*;
+    pub use crate::dump::read_minidump;
+    pub use crate::image::read_images;
+    pub use crate::jvm::read_class;
+}
+
 const HELPER_ARGUMENT: &str = "--as-helper";
 
 /// Where a heap is.

@@ -62,3 +62,10 @@ impl Memory for File {
         firsthand_sys::files::read_exact_at(self, buffer, address).ok()
     }
 }
+
+#[cfg(any(test, fuzzing))]
+impl Memory for &[u8] {
+    fn read_into(&self, address: u64, buffer: &mut [u8]) -> Option<()> {
+        self.get(address as usize..)?.get(..buffer.len()).map(|bytes| buffer.copy_from_slice(bytes))
+    }
+}

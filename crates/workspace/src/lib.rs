@@ -39,6 +39,8 @@ pub use pattern::Pattern;
 pub use protection::{ALLOWLIST_VARIABLE, Bar, EXECUTABLES, Protected};
 pub use root::{CONFIG_FILE, STATE_FOLDER, Workspace, relative_to};
 pub use state::{LeaseTable, State};
+#[cfg(fuzzing)]
+pub use tree::fuzzing;
 pub use tree::{Snapshot, TreeWatch};
 
 /// The same in every process and version.

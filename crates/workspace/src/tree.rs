@@ -1,6 +1,8 @@
 //! A digest of the tracked and unignored files: their paths, kinds and bytes, and nothing of git's own state.
 
 mod files;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod listing;
 mod stamp;
 

@@ -3,6 +3,8 @@
 mod after;
 mod before;
 mod done;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 
 use std::env;
 use std::ffi::OsString;

@@ -4,6 +4,8 @@
 //! names. The objects themselves are walked here, straight from the bytes of the heap.
 
 mod client;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod graph;
 mod host;
 mod identify;

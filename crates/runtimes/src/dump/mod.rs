@@ -1,5 +1,7 @@
 //! A dump of a process's memory, in this system's format. Only its own system can load the debugging library for one.
 
+#[cfg(fuzzing)]
+mod minidump;
 #[cfg_attr(unix, path = "core_file.rs")]
 #[cfg_attr(windows, path = "minidump.rs")]
 mod native;
@@ -74,4 +76,9 @@ impl Memory for MemoryDump {
 
 fn damaged(detail: impl std::fmt::Display) -> Flaw {
     Flaw::Corrupt(format!("its headers are truncated or invalid ({detail})"))
+}
+
+#[cfg(fuzzing)]
+pub fn read_minidump(bytes: &[u8]) -> bool {
+    minidump::parse(bytes).is_ok()
 }

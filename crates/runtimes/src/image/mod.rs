@@ -3,6 +3,8 @@
 #[cfg_attr(unix, path = "elf.rs")]
 #[cfg_attr(windows, path = "pe.rs")]
 mod native;
+#[cfg(fuzzing)]
+mod pe;
 
 use object::read::macho::{FatArch, MachOFatFile32};
 use object::{NameOrOrdinal, Object};
@@ -38,4 +40,13 @@ pub(crate) fn exports(file: &[u8], name: &str) -> bool {
 pub(crate) fn version_numbers(text: &[u8]) -> Option<[u32; 3]> {
     let mut numbers = text.split(|byte| b".-".contains(byte)).map(|number| str::from_utf8(number).ok()?.parse().ok());
     Some([numbers.next()??, numbers.next()??, numbers.next()??])
+}
+
+#[cfg(fuzzing)]
+pub fn read_images(bytes: &[u8]) -> bool {
+    let _ = (exports(bytes, "main"), pe::Image::other_processor(&bytes, 0));
+    let pe = [pe::Image::file(&bytes), pe::Image::loaded(&bytes, 0)].into_iter().flatten();
+    let pe = pe.map(|image| (image.build_id(), image.file_version(), image.find_in_data(version_numbers)));
+    let elf = Image::file(&bytes).map(|image| (image.build_id(), image.file_version(), None));
+    pe.chain(elf).filter(|(id, version, _)| id.is_some() && version.is_some()).count() > 0
 }

@@ -9,5 +9,7 @@ mod roots;
 mod source_file;
 
 pub(crate) use graph::Heap;
+#[cfg(fuzzing)]
+pub use source_file::read_class;
 
 pub(crate) const MAGIC: &[u8] = b"JAVA PROFILE 1.0";

@@ -107,3 +107,8 @@ fn source_attribute(class: &[u8]) -> Option<String> {
     }
     Some(String::from_utf8_lossy(attributes(&mut file)??).into_owned())
 }
+
+#[cfg(fuzzing)]
+pub fn read_class(entry: &Path, name: &str) -> bool {
+    class_file(entry, name).and_then(|class| source_attribute(&class)).is_some()
+}
