@@ -33,6 +33,11 @@ pub fn is_known(text: &str) -> bool {
     !text.contains(HOLE)
 }
 
+/// Whether work that takes the product of two lengths is little enough.
+fn is_small_product(a: usize, b: usize) -> bool {
+    a.saturating_mul(b) <= 1 << 25
+}
+
 /// Where a call would run.
 #[derive(Debug, Default, Clone)]
 pub struct Setting {

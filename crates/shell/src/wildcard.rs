@@ -2,6 +2,10 @@
 
 use regex_lite::{Regex, RegexBuilder};
 
+use crate::is_small_product;
+
+/// Matching recurses at each `*`.
+const MAX_PATTERN_BYTES: usize = 4096;
 const CLASSES: [(&str, &str); 6] = [
     ("[:alpha:]", "a-zA-Z"),
     ("[:digit:]", "0-9"),
@@ -15,7 +19,11 @@ const CLASSES: [(&str, &str); 6] = [
 pub(crate) struct Wildcard(glob::Pattern);
 
 impl Wildcard {
-    pub(crate) fn new(pattern: &str) -> Self {
+    /// None if it is too long to follow.
+    pub(crate) fn new(pattern: &str) -> Option<Self> {
+        if pattern.len() > MAX_PATTERN_BYTES {
+            return None;
+        }
         let pattern = CLASSES.iter().fold(pattern.to_owned(), |text, (name, members)| text.replace(name, members));
         let (mut translated, mut rest) = (String::new(), pattern.chars().peekable());
         while let Some(character) = rest.next() {
@@ -28,12 +36,19 @@ impl Wildcard {
         }
         // The shell takes a pattern that it cannot read for plain text.
         let plain = |_| glob::Pattern::new(&glob::Pattern::escape(&pattern));
-        Self(glob::Pattern::new(&translated).or_else(plain).unwrap_or_default())
+        Some(Self(glob::Pattern::new(&translated).or_else(plain).unwrap_or_default()))
     }
 
     pub(crate) fn matches(&self, text: &str) -> bool {
         self.0.matches(text)
     }
+}
+
+/// None if that would take too long to tell.
+pub(crate) fn matches(pattern: &str, text: &str) -> Option<bool> {
+    Wildcard::new(pattern)
+        .filter(|_| is_small_product(pattern.len(), text.len()))
+        .map(|wildcard| wildcard.matches(text))
 }
 
 pub(crate) fn escape(text: &str) -> String {
@@ -46,12 +61,12 @@ pub(crate) fn unescape(pattern: &str) -> String {
 }
 
 pub(crate) fn is_pattern(pattern: &str) -> bool {
-    let mut rest = pattern.chars();
+    let (mut rest, mut is_first_bracket) = (pattern.chars(), true);
     while let Some(character) = rest.next() {
         match character {
             '\\' => drop(rest.next()),
             '*' | '?' => return true,
-            '[' if rest.as_str().contains(']') => return true,
+            '[' if std::mem::take(&mut is_first_bracket) && rest.as_str().contains(']') => return true,
             _ => {}
         }
     }

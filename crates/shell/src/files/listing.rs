@@ -44,7 +44,7 @@ impl Files {
         let mut parts = pattern.split('/').peekable();
         while let Some(part) = parts.next() {
             let slash = if parts.peek().is_some() { "/" } else { "" };
-            let (wildcard, mut next) = (Wildcard::new(part), Vec::new());
+            let (wildcard, mut next) = (Wildcard::new(part)?, Vec::new());
             for path in found {
                 let names = match part {
                     "**" if has_globstar => {

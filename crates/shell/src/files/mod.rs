@@ -18,6 +18,8 @@ const PIPES: &str = "/dev/fd/pipe-";
 /// How many names, or 128 bytes of text, one command may have us read.
 const BUDGET: usize = 100_000;
 pub(crate) const MAX_TEXT_BYTES: usize = 1 << 20;
+/// Past this much, the content of what is written is a hole.
+const MAX_KEPT_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Node {
@@ -45,6 +47,7 @@ pub(crate) struct Files {
     /// Paths that are known to have no link in them, which spares a look at each name.
     plain_folders: RefCell<HashSet<String>>,
     spent: usize,
+    kept_bytes: usize,
     pub(crate) change_count: usize,
     /// Whether a hole has stood where a path or a program was needed.
     pub(crate) has_met_hole: bool,
@@ -198,8 +201,14 @@ impl Files {
         resolved
     }
 
-    fn set(&mut self, resolved: PathBuf, node: Node) {
+    fn set(&mut self, resolved: PathBuf, mut node: Node) {
         self.change_count += 1;
+        if let Node::File(Content::Text(text)) = &mut node {
+            self.kept_bytes += text.len();
+            if self.kept_bytes > MAX_KEPT_BYTES {
+                *text = HOLE.to_owned();
+            }
+        }
         if let Node::Link(_) = node {
             self.plain_folders.take();
         }

@@ -4,7 +4,7 @@ use super::{Shell, Status};
 use crate::files::{Content, Node};
 use crate::is_known;
 use crate::syntax::Word;
-use crate::wildcard::{self, Wildcard, unescape};
+use crate::wildcard::{self, unescape};
 
 const MAX_WORDS: usize = 64;
 
@@ -65,8 +65,8 @@ impl Shell {
         let order = || Some(left.trim().parse::<i64>().ok()?.cmp(&right.trim().parse().ok()?));
         let modified = |name: &str| self.files.metadata(&self.path(name))?.modified().ok();
         Some(match operator {
-            "=" | "==" => Wildcard::new(pattern).matches(left),
-            "!=" => !Wildcard::new(pattern).matches(left),
+            "=" | "==" => wildcard::matches(pattern, left)?,
+            "!=" => !wildcard::matches(pattern, left)?,
             "-eq" => order()?.is_eq(),
             "-ne" => order()?.is_ne(),
             "-lt" => order()?.is_lt(),

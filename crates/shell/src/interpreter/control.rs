@@ -4,8 +4,7 @@ use std::rc::Rc;
 
 use super::{Jump, PAST_LIMIT, Shell, Status};
 use crate::syntax::{Command, List, Step, Word};
-use crate::wildcard::Wildcard;
-use crate::{HOLE, is_known};
+use crate::{HOLE, is_known, wildcard};
 
 /// A `while` loop that goes on longer is waiting for something.
 const MAX_ROUNDS: usize = 1000;
@@ -81,7 +80,7 @@ impl Shell {
 
     /// Afterwards, what the branches disagree on is a hole.
     fn one_of(&mut self, branches: &[&List], expects_first: bool) -> Status {
-        let (start, mut ends) = (self.scope.clone(), Vec::new());
+        let (start, mut ends) = (self.copy_of_scope(), Vec::new());
         for (index, branch) in branches.iter().enumerate() {
             let take = if index == 0 && expects_first { Self::perhaps } else { Self::tentatively };
             take(self, |shell: &mut Self| {
@@ -129,9 +128,13 @@ impl Shell {
         let (subject, mut possible) = (self.joined(word), Vec::new());
         for (patterns, body) in arms {
             let patterns: Vec<_> = patterns.iter().map(|pattern| self.pattern(pattern)).collect();
-            if !is_known(&subject) || !patterns.iter().all(|pattern| is_known(pattern)) {
+            let fits = |pattern: &String| {
+                (is_known(&subject) && is_known(pattern)).then(|| wildcard::matches(pattern, &subject))?
+            };
+            let fits: Vec<_> = patterns.iter().map(fits).collect();
+            if fits.contains(&None) {
                 possible.push(body);
-            } else if patterns.iter().any(|pattern| Wildcard::new(pattern).matches(&subject)) {
+            } else if fits.contains(&Some(true)) {
                 possible.push(body);
                 return if possible.len() == 1 { self.run_list(body) } else { self.one_of(&possible, false) };
             }

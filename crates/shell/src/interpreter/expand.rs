@@ -21,15 +21,19 @@ enum Piece<'a> {
 struct Fields {
     done: Vec<String>,
     current: Option<String>,
+    /// What has been built and not yet paid for, in sixty-fourths of a step.
+    unpaid: usize,
 }
 
 impl Fields {
     fn push(&mut self, pattern: &str) {
+        self.unpaid += pattern.len() / 16;
         let current = self.current.get_or_insert_default();
         *current += if current.len() + pattern.len() > MAX_TEXT_BYTES { HOLE } else { pattern };
     }
 
     fn end(&mut self) {
+        self.unpaid += 1;
         self.done.extend(self.current.take());
     }
 }
@@ -120,11 +124,21 @@ impl Shell {
             }
         }
         fields.end();
-        self.spend(fields.done.iter().map(|field| 1 + field.len() / 16).sum::<usize>() / 64);
+        self.pay_for(&mut fields);
         fields.done
     }
 
+    /// Whether there is still effort left.
+    fn pay_for(&mut self, fields: &mut Fields) -> bool {
+        let steps = fields.unpaid / 64;
+        fields.unpaid %= 64;
+        self.spend(steps)
+    }
+
     fn substitute(&mut self, source: &Source, is_quoted: bool, splits: bool, fields: &mut Fields) {
+        if !self.pay_for(fields) {
+            return fields.push(HOLE);
+        }
         let values = match source {
             Source::Parameter(parameter) => self.parameter(parameter),
             Source::Command(list) => {
@@ -141,6 +155,9 @@ impl Shell {
         for (index, value) in values.iter().enumerate() {
             if index > 0 {
                 fields.end();
+                if !self.pay_for(fields) {
+                    return fields.push(HOLE);
+                }
             }
             if is_quoted {
                 fields.push(&escape(value));

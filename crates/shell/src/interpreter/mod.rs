@@ -173,7 +173,7 @@ impl Shell {
     }
 
     /// Whether there is still effort left.
-    fn spend(&mut self, steps: usize) -> bool {
+    pub(crate) fn spend(&mut self, steps: usize) -> bool {
         self.steps += if self.started.elapsed() > MAX_TIME { MAX_STEPS } else { steps };
         if self.steps > MAX_STEPS {
             self.files.unknown(PAST_LIMIT, None);
@@ -191,9 +191,25 @@ impl Shell {
         status
     }
 
+    /// Values are shared, and all else is paid for.
+    fn copy_of_scope(&mut self) -> Scope {
+        let Scope { variables, exported, folder_stack, options, .. } = &self.scope;
+        let texts = variables.keys().chain(exported).chain(folder_stack).chain(options);
+        self.spend(texts.map(|text| 64 + text.len()).sum::<usize>() / 1024);
+        self.scope.clone()
+    }
+
+    /// The words with `value` in place of each `placeholder`, or one hole if they would be too long.
+    pub(crate) fn filled_in(&mut self, words: &[String], placeholder: &str, value: &str) -> Vec<String> {
+        let length = |word: &String| word.len() + word.matches(placeholder).count() * value.len();
+        if !self.spend(words.iter().map(length).sum::<usize>() / 1024) {
+            return vec![HOLE.to_owned()];
+        }
+        words.iter().map(|word| word.replace(placeholder, value)).collect()
+    }
+
     pub(crate) fn in_subshell<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
-        self.spend(self.scope.variables.len() / 16);
-        let scope = self.scope.clone();
+        let scope = self.copy_of_scope();
         let status = run(self);
         (self.scope, self.jump) = (scope, None);
         status

@@ -1,5 +1,6 @@
 //! Variables, and `${...}`.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Shell;
@@ -47,7 +48,8 @@ impl Shell {
     }
 
     pub(super) fn separators(&self) -> String {
-        self.array("IFS").map_or(" \t\n".to_owned(), |values| values.concat())
+        let distinct = |values: Vec<String>| BTreeSet::from_iter(values.concat().chars()).into_iter().collect();
+        self.array("IFS").map_or(" \t\n".to_owned(), distinct)
     }
 
     pub(super) fn has_option(&self, name: &str) -> bool {
@@ -109,11 +111,11 @@ impl Shell {
         if !is_known(value)
             || !is_known(&pattern)
             || value.len() > MAX_MATCHED_BYTES
-            || !self.spend(value.len().pow(power) / 1024)
+            || !self.spend((value.len().pow(power) + value.len() * replacement.len()) / 1024)
         {
             return None;
         }
-        let wildcard = Wildcard::new(&pattern);
+        let wildcard = Wildcard::new(&pattern)?;
         let cuts: Vec<_> = value.char_indices().map(|(at, _)| at).chain([value.len()]).collect();
         let mut heads = cuts.iter().filter(|&&at| wildcard.matches(&value[..at])).map(|&at| &value[at..]);
         let mut tails = cuts.iter().filter(|&&at| wildcard.matches(&value[at..])).map(|&at| &value[..at]);

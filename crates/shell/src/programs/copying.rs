@@ -77,8 +77,9 @@ fn place_tree(files: &mut Files, call: &Call, source: &str, destination: &str, f
     if node != Node::Folder {
         return place(files, call, source, destination, node);
     }
+    // A pattern that is too long to follow excludes nothing.
     let excluded: Vec<_> =
-        call.options.values("--exclude").map(|pattern| Wildcard::new(pattern.trim_matches('/'))).collect();
+        call.options.values("--exclude").filter_map(|pattern| Wildcard::new(pattern.trim_matches('/'))).collect();
     files.each_below(source, destination, |files, name, node| match node {
         _ if name.split('/').chain([name]).any(|part| excluded.iter().any(|pattern| pattern.matches(part))) => {}
         Node::Folder => files.make_folder(&format!("{destination}/{name}")),

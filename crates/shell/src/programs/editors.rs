@@ -5,7 +5,7 @@ use super::{Call, text};
 use crate::files::{Content, Node};
 use crate::interpreter::{Shell, Status};
 use crate::syntax::take_delimited;
-use crate::{HOLE, is_known, wildcard};
+use crate::{HOLE, is_known, is_small_product, wildcard};
 
 /// The script, which is the first operand unless one of these options gives it, and the files.
 fn script_and_files<'a>(shell: &mut Shell, call: &'a Call, inline: &str, stored: &str) -> (String, &'a [String]) {
@@ -76,12 +76,14 @@ pub(super) fn sed(shell: &mut Shell, call: &Call) -> Status {
                 (plain, escaped) => template.push(escaped.unwrap_or(plain)),
             }
         }
-        Some(
+        // Each character can be a match, and each match can be a search of the rest of its line.
+        let (bytes, longest) = (lines.iter().map(|line| line.len() + 1).sum(), lines.iter().map(String::len).max());
+        is_small_product(bytes, template.len() + longest.unwrap_or(0)).then(|| {
             lines
                 .iter()
                 .map(|line| regex.replacen(line, usize::from(flags.is_empty()), &template).into_owned())
-                .collect(),
-        )
+                .collect()
+        })
     })
 }
 

@@ -9,7 +9,7 @@ use super::effects::{DONE, unknown};
 use crate::files::Node;
 use crate::interpreter::{Shell, Status};
 use crate::syntax::ZERO;
-use crate::wildcard::{self, Wildcard};
+use crate::wildcard;
 use crate::{HOLE, is_known};
 
 const MAX_WORDS: usize = 256;
@@ -162,7 +162,7 @@ fn evaluate<'a>(
         }
         Expression::Run { command, is_in_folder, .. } => {
             let (folder, name) = entry.name.rsplit_once('/').filter(|_| *is_in_folder).unwrap_or((".", &entry.name));
-            let command: Vec<_> = command.iter().map(|word| word.replace("{}", name)).collect();
+            let command = shell.filled_in(command, "{}", name);
             shell.in_folder(&shell.path(folder), |shell| shell.run_program(&command))
         }
         Expression::Primary(name, value) => act(shell, name, value, entry).or_else(|| test(shell, name, value, entry)),
@@ -202,10 +202,10 @@ fn test(shell: &mut Shell, test: &str, value: &str, entry: &Entry) -> Status {
     let age = || Some(SystemTime::now().duration_since(modified(&path)?).unwrap_or_default().as_secs());
     Some(match test {
         "-false" => false,
-        "-name" => Wildcard::new(value).matches(last_name),
-        "-iname" => Wildcard::new(&value.to_lowercase()).matches(&last_name.to_lowercase()),
-        "-path" | "-wholename" => Wildcard::new(value).matches(&entry.name),
-        "-ipath" => Wildcard::new(&value.to_lowercase()).matches(&entry.name.to_lowercase()),
+        "-name" => wildcard::matches(value, last_name)?,
+        "-iname" => wildcard::matches(&value.to_lowercase(), &last_name.to_lowercase())?,
+        "-path" | "-wholename" => wildcard::matches(value, &entry.name)?,
+        "-ipath" => wildcard::matches(&value.to_lowercase(), &entry.name.to_lowercase())?,
         // Which syntax it is in depends on an option, and both agree on plain expressions.
         "-regex" => {
             let expression = if value.contains("\\(") || value.contains("\\|") {

@@ -91,7 +91,10 @@ fn matches(
     let expression = format!("{start}(?:{}){end}", patterns.iter().map(translate).collect::<Vec<_>>().join("|"));
     let regex = wildcard::regex(&expression, options.has("-i --ignore-case"))?;
     let (is_inverted, mut found) = (options.has("-v --invert-match"), Vec::new());
-    for file in files(shell, names)?.into_iter().filter(|file| is_selected(options, file)) {
+    for file in files(shell, names)? {
+        if !is_selected(options, &file)? {
+            continue;
+        }
         let text = Some(shell.read(&file)).filter(|text| is_known(text))?;
         let lines: Vec<_> =
             text.lines().filter(|line| regex.is_match(line) != is_inverted).map(str::to_owned).collect();
@@ -100,13 +103,14 @@ fn matches(
     Some(found)
 }
 
-fn is_selected(options: &Options, file: &str) -> bool {
+fn is_selected(options: &Options, file: &str) -> Option<bool> {
     let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
-    let fits = |pattern: &str| [name, file].iter().any(|text| Wildcard::new(pattern).matches(text));
     let (refused, wanted): (Vec<_>, Vec<_>) =
         options.values("--include -g --glob").partition(|pattern| pattern.starts_with('!'));
     let refused = refused.iter().map(|pattern| &pattern[1..]).chain(options.values("--exclude --exclude-dir"));
-    let is_refused =
-        |pattern: &str| fits(pattern) || folders.split('/').any(|folder| Wildcard::new(pattern).matches(folder));
-    (wanted.is_empty() || wanted.into_iter().any(fits)) && !refused.into_iter().any(is_refused)
+    let refused: Vec<_> = refused.map(Wildcard::new).collect::<Option<_>>()?;
+    let wanted: Vec<_> = wanted.into_iter().map(Wildcard::new).collect::<Option<_>>()?;
+    let fits = |pattern: &Wildcard| pattern.matches(name) || pattern.matches(file);
+    let is_refused = |pattern: &Wildcard| fits(pattern) || folders.split('/').any(|folder| pattern.matches(folder));
+    Some((wanted.is_empty() || wanted.iter().any(fits)) && !refused.iter().any(is_refused))
 }

@@ -1,5 +1,6 @@
 //! What the plainest filters print, as far as lists of files go through them.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Call;
@@ -132,8 +133,9 @@ pub(super) fn translate(shell: &mut Shell, call: &Call) -> Status {
     let sets =
         call.options.operands.iter().map(members).collect::<Option<Vec<_>>>().filter(|_| call.options.has_only("-d"));
     let Some([from, to @ ..]) = sets.as_deref() else { return shell.prints_something() };
-    let replace = |character: char| match from.iter().position(|member| *member == character) {
-        Some(at) => to.first().and_then(|to| to.get(at).or(to.last()).copied()),
+    let places: BTreeMap<_, _> = from.iter().enumerate().rev().map(|(at, member)| (*member, at)).collect();
+    let replace = |character: char| match places.get(&character) {
+        Some(&at) => to.first().and_then(|to| to.get(at).or(to.last()).copied()),
         None => Some(character),
     };
     let text: String = shell.read("-").chars().filter_map(replace).collect();

@@ -135,8 +135,11 @@ pub(super) fn xargs(shell: &mut Shell, call: &Call) -> Status {
     let batches = items.chunks(if placeholder.is_some() { 1 } else { size.unwrap_or(usize::MAX) });
     let runs_once_anyway = items.is_empty() && placeholder.is_none() && !options.has("-r --no-run-if-empty");
     batches.chain(runs_once_anyway.then_some(&[][..])).fold(DONE, |status, batch| {
+        if !shell.spend(0) {
+            return shell.prints_something();
+        }
         let arguments = match placeholder {
-            Some(placeholder) => command.iter().map(|word| word.replace(placeholder, &batch[0])).collect(),
+            Some(placeholder) => shell.filled_in(command, placeholder, &batch[0]),
             None => [command, batch].concat(),
         };
         shell.in_subshell(|shell| shell.run_program(&arguments)).and(status)

@@ -2,5 +2,6 @@
 
 mod corpus;
 mod limits;
+mod long_text;
 mod repository;
 mod shop;
