@@ -1,5 +1,6 @@
 //! A dump's bytes, unpacked if they were gzipped, and the format that they are in.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
@@ -18,6 +19,9 @@ const GZIP: &[u8] = &[0x1f, 0x8b];
 const PE: &[u8] = b"MZ\x90\0";
 /// Enough to tell a format by.
 const HEAD_BYTES: u64 = 4096;
+
+/// No real name is longer. Any number of things in a file can share one, and each gets a copy.
+pub(crate) const MAX_NAME_BYTES: usize = 4096;
 
 /// A snapshot that was saved again may begin with any of its sections.
 const SNAPSHOT_KEYS: [&[u8]; 8] =
@@ -73,6 +77,11 @@ impl Flaw {
         };
         Failure::unreadable(Stage::OpenTarget, format!("cannot read {what}: {cause}")).with_hint(hint)
     }
+}
+
+/// As text, and cut if it is too long.
+pub(crate) fn name(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_NAME_BYTES)])
 }
 
 pub(crate) fn open(path: &Path) -> Result<File, Failure> {

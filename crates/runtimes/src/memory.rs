@@ -29,11 +29,19 @@ pub(crate) trait Memory {
         Some(values)
     }
 
-    /// The pages that cannot be read, as most of a library's cannot in a dump, come out as zeros.
+    /// Each run of pages that cannot be read, as most of a library's cannot in a dump, comes out as one page of zeros.
     fn read_sparse(&self, address: u64, length: u64) -> Vec<u8> {
-        let mut bytes = vec![0; length as usize];
-        for (at, part) in by_page(address, &mut bytes) {
-            let _ = self.read_into(at, part);
+        let (mut bytes, mut page, mut done, mut is_in_gap) = (Vec::new(), [0; PAGE as usize], 0, false);
+        while done < length {
+            let at = address.wrapping_add(done);
+            let part = &mut page[..(length - done).min(PAGE - at % PAGE) as usize];
+            let is_read = self.read_into(at, part).is_some();
+            if is_read {
+                bytes.extend_from_slice(part);
+            } else if !is_in_gap {
+                bytes.resize(bytes.len() + PAGE as usize, 0);
+            }
+            (done, is_in_gap) = (done + part.len() as u64, !is_read);
         }
         bytes
     }
@@ -67,5 +75,17 @@ impl Memory for File {
 impl Memory for &[u8] {
     fn read_into(&self, address: u64, buffer: &mut [u8]) -> Option<()> {
         self.get(address as usize..)?.get(..buffer.len()).map(|bytes| buffer.copy_from_slice(bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_cannot_be_read_takes_no_room() {
+        let page = [7; PAGE as usize];
+        let bytes = (&page[..]).read_sparse(0, 16 << 20);
+        assert!(bytes.starts_with(&page) && bytes.len() == 2 * page.len());
     }
 }

@@ -27,7 +27,14 @@ pub fn walk_objects(memory: &[u8], ranges: Vec<Range<u64>>, gaps: &[(Range<u64>,
     let gaps = gaps.iter().cloned().map(|(addresses, is_in_use)| AllocationGap { addresses, is_in_use }).collect();
     let regions = Regions { ranges, gaps, free_method_table: free };
     let Ok(objects) = walk::walk(memory, placed, &regions, &memory, &()) else { return false };
-    black_box(regions.ranges.iter().flat_map(|range| [range.start, range.end - 1]).filter_map(|at| objects.containing(at)).max());
+    black_box(
+        regions
+            .ranges
+            .iter()
+            .flat_map(|range| [range.start, range.end - 1])
+            .filter_map(|at| objects.containing(at))
+            .max(),
+    );
 
     let (scanner, mut found) = (Scanner::new(&objects, vec![None; objects.layouts.len()]), Scan::default());
     let nodes: Vec<_> = (0..objects.index.node_count() as NodeId).map(Piece::first_of).collect();

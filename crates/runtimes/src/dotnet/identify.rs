@@ -17,6 +17,8 @@ pub(super) const RUNTIME_FILE: &str = HERE.dotnet_runtime;
 const FRAMEWORK_FILES: [&str; 2] = ["clr.dll", "mscorwks.dll"];
 const CORE_LIBRARY_FILE: &str = "System.Private.CoreLib.dll";
 const MAX_CORE_LIBRARY_BYTES: u64 = 32 << 20;
+/// Each of its sections has one.
+const MAX_CORE_LIBRARY_MAPPINGS: usize = 16;
 const COMMIT_DIGITS: usize = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,9 +89,9 @@ impl<'a, M: Memory> Runtime<'a, M> {
 
     /// This is slow, and a mini dump may not say.
     pub(super) fn version(&self) -> Option<Version> {
-        let mut core_library = self.mappings.iter().filter(|mapping| is_named(&mapping.path, CORE_LIBRARY_FILE));
+        let core_library = self.mappings.iter().filter(|mapping| is_named(&mapping.path, CORE_LIBRARY_FILE));
         self.single_file_version.or_else(|| {
-            core_library.find_map(|Mapping { addresses, .. }| {
+            core_library.take(MAX_CORE_LIBRARY_MAPPINGS).find_map(|Mapping { addresses, .. }| {
                 let length = addresses.end.saturating_sub(addresses.start).min(MAX_CORE_LIBRARY_BYTES);
                 informational_version(&self.memory.read_sparse(addresses.start, length))
             })

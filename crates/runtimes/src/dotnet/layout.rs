@@ -62,9 +62,17 @@ impl Layout {
                 && size.component.is_multiple_of(8))
             .then_some(Run { start: start as u32, count: count as u32 })
         };
-        let mut runs = runs.into_iter().map(checked).collect::<Option<Box<_>>>()?;
+        let mut runs = runs.into_iter().map(checked).collect::<Option<Vec<_>>>()?;
         runs.sort_unstable_by_key(|run| run.start);
-        Some(Self { method_table, size, runs })
+        // Otherwise a small object could have billions of references.
+        runs.dedup_by(|next, merged| {
+            let overlaps = next.start < merged.start + merged.count;
+            if overlaps {
+                merged.count = merged.count.max(next.start + next.count - merged.start);
+            }
+            overlaps
+        });
+        Some(Self { method_table, size, runs: runs.into() })
     }
 }
 
@@ -89,4 +97,17 @@ fn read_runs(memory: &impl Memory, method_table: u64, size: Size) -> Option<Vec<
         run
     };
     Some(steps.iter().rev().map(run).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_that_many_series_list_is_read_once() {
+        let (series, flags) = ([(-16_i64) as u64, 8], u64::from(CONTAINS_POINTERS) | 32 << 32);
+        let words = [&series.repeat(3)[..], &[3, flags]].concat();
+        let layout = Layout::read(&bytemuck::cast_slice::<_, u8>(&words), 7 * 8).unwrap();
+        assert_eq!(layout.runs.iter().map(|run| (run.start, run.count)).collect::<Vec<_>>(), [(1, 2)]);
+    }
 }

@@ -86,7 +86,8 @@ impl Pdb {
         let mut name = self.blob(index)?;
         let separator = Some(name.take(1)?).filter(|&separator| separator != [0]).unwrap_or_default();
         let parts: Vec<_> = std::iter::from_fn(|| Some(self.blob(name.compressed()?)?.0)).take(1024).collect();
-        Some(String::from_utf8_lossy(&parts.join(separator)).into_owned())
+        let is_path = parts.iter().map(|part| part.len()).sum::<usize>() <= content::MAX_NAME_BYTES;
+        is_path.then(|| String::from_utf8_lossy(&parts.join(separator)).into_owned())
     }
 }
 
@@ -137,5 +138,16 @@ mod tests {
         let points = [&header[..], &hidden, &to_document_7, &on_line_300].concat();
         assert_eq!(first_point(0, Reader(&points)), Some((7, 300)));
         assert_eq!(first_point(0, Reader(&points[..7])), None);
+    }
+
+    #[test]
+    fn a_name_that_repeats_a_long_part_is_refused() {
+        let name_length = |repeats: u8| {
+            let blobs = [&[0, 100][..], &[b'a'; 100], &[repeats + 1, b'/'], &vec![1; repeats.into()]].concat();
+            let stream = [&[36, 0, 0, 0, blobs.len() as u8, 0, 0, 0][..], b"#Blob\0\0\0"].concat();
+            let pdb = Pdb([&b"BSJB"[..], &[0; 14], &[1, 0], &stream, &blobs].concat());
+            pdb.document_name(102).map(|name| name.len())
+        };
+        assert_eq!([2, 100].map(name_length), [Some(201), None]);
     }
 }

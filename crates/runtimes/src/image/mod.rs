@@ -22,7 +22,12 @@ fn find_in<T>(
     mut parts: impl Iterator<Item = (u64, u64)>,
     find: impl Fn(&[u8]) -> Option<T>,
 ) -> Option<T> {
-    parts.find_map(|(start, length)| find(&memory.read_sparse(start, length.min(MAX_DATA_BYTES))))
+    let mut left = MAX_DATA_BYTES;
+    parts.find_map(|(start, length)| {
+        let length = length.min(left);
+        left -= length;
+        find(&memory.read_sparse(start, length))
+    })
 }
 
 /// Whether a program's file exports a symbol of that name.
@@ -49,4 +54,20 @@ pub fn read_images(bytes: &[u8]) -> bool {
     let pe = pe.map(|image| (image.build_id(), image.file_version(), image.find_in_data(version_numbers)));
     let elf = Image::file(&bytes).map(|image| (image.build_id(), image.file_version(), None));
     pe.chain(elf).filter(|(id, version, _)| id.is_some() && version.is_some()).count() > 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_long_parts_are_searched_no_further_than_one() {
+        let (memory, searched) = (vec![0; 1 << 20], std::cell::Cell::new(0));
+        let find = |data: &[u8]| {
+            searched.set(searched.get() + data.len() as u64);
+            None::<()>
+        };
+        find_in(&&memory[..], [(0, 1 << 20); 70].into_iter(), find);
+        assert_eq!(searched.get(), MAX_DATA_BYTES);
+    }
 }

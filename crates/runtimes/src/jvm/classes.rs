@@ -9,6 +9,8 @@ use crate::content::Flaw;
 const MAX_DEPTH: usize = 1024;
 const MAX_CLASSES: usize = 1 << 23;
 const MAX_FIELDS: usize = 1 << 26;
+/// The classes may have this many fields, counting inherited ones, and one more for each byte of the file.
+const FREE_FIELDS: usize = 1 << 22;
 const PRIMITIVES: [(char, &str); 8] = [
     ('Z', "boolean"),
     ('C', "char"),
@@ -103,7 +105,7 @@ impl Classes {
         let mut classes = Self { dumps, by_id, types: Vec::new(), layouts: Vec::new(), array_header: header + 4 };
 
         let bare = |form, size| Layout { form, length: 0, size, references: Vec::new(), referent: None, coder: None };
-        let mut field_budget = MAX_FIELDS;
+        let mut field_budget = MAX_FIELDS.min(FREE_FIELDS + hprof.bytes.len());
         for class in 0..classes.dumps.len() {
             let layout = match names.get(class).ok_or_else(|| corrupt("too many peers"))?.ends_with(']') {
                 true => Some(bare(Form::ReferenceArray, reference_size)),
@@ -207,5 +209,27 @@ mod tests {
             "a/Form$MH+0x0000000800c04400",
         ];
         assert_eq!(names.map(source_name), ["java.util.Map$Entry", "int[][]", "I[]", "Shop$$Lambda", "a.Form$MH"]);
+    }
+
+    /// Each class has that name, and all but the first inherit its fields.
+    fn family(name: &[u8], count: Id, fields: usize) -> Result<Classes, Flaw> {
+        let class_names = (1..=count).map(|class| (class, 0)).collect();
+        let hprof = Hprof { id_size: 4, names: [(0, name)].into_iter().collect(), class_names, ..Hprof::default() };
+        let class = |id| {
+            let (parent, fields) = if id == 1 { (0, vec![(0, REFERENCE); fields]) } else { (1, Vec::new()) };
+            ClassDump { id, parent, loader: 0, others: Vec::new(), statics: Vec::new(), fields }
+        };
+        Classes::new(&hprof, (1..=count).map(class).collect(), 4)
+    }
+
+    #[test]
+    fn a_small_file_cannot_have_millions_of_inherited_fields() {
+        assert!(family(b"A", 10, 60_000).is_ok());
+        assert!(matches!(family(b"A", 100, 60_000), Err(Flaw::Corrupt(_))));
+    }
+
+    #[test]
+    fn a_long_name_that_classes_share_is_cut() {
+        assert!(family(&[b'A'; 100_000], 10, 0).unwrap().types.iter().all(|ty| ty.name.len() <= 4096));
     }
 }

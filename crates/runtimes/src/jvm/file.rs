@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::content::Flaw;
+use crate::content::{self, Flaw};
 
 /// An object's address, or the number of a name.
 pub(super) type Id = u64;
@@ -158,7 +158,7 @@ impl<'a> Hprof<'a> {
     }
 
     pub(super) fn name(&self, id: Id) -> Option<String> {
-        self.names.get(&id).map(|name| String::from_utf8_lossy(name).into_owned())
+        self.names.get(&id).map(|name| content::name(name).into_owned())
     }
 
     /// Calls `visit` with each entry of a segment, and where its length is if it is an object.

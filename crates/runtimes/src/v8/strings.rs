@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::content::{self, MAX_NAME_BYTES};
+
 pub(super) struct Strings<'a> {
     file: &'a [u8],
     /// Inside the quotes.
@@ -48,10 +50,20 @@ impl<'a> Strings<'a> {
 
     pub(super) fn get(&self, index: u32) -> Cow<'a, str> {
         let Range { start, end } = self.places[index as usize];
-        let unescaped = self
-            .raw(index)
-            .contains(&b'\\')
+        let raw = self.raw(index);
+        let unescaped = (raw.len() <= MAX_NAME_BYTES && raw.contains(&b'\\'))
             .then(|| serde_json::from_slice::<String>(&self.file[start - 1..=end]).ok());
-        unescaped.flatten().map_or_else(|| String::from_utf8_lossy(self.raw(index)), Cow::Owned)
+        unescaped.flatten().map_or_else(|| content::name(raw), Cow::Owned)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_name_is_cut_since_any_number_of_nodes_can_share_it() {
+        let file = format!("\"{}\"]", "\\n".repeat(100_000));
+        assert_eq!(Strings::parse(file.as_bytes(), 0).unwrap().0.get(0).len(), 4096);
     }
 }
