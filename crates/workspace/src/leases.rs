@@ -89,7 +89,7 @@ impl Leases {
         self.all.retain(|old| now < old.expires && !is_displaced(old));
         for lease in granted {
             // Starting from the time keeps ids apart across a reset.
-            self.last_id = now.0.max(self.last_id + 1);
+            self.last_id = now.0.max(self.last_id.wrapping_add(1));
             self.all.push(Lease { id: self.last_id, ..lease });
         }
     }
@@ -137,5 +137,17 @@ impl Leases {
     /// Says whether there were any.
     pub fn end_claims(&mut self, conversation: u64) -> bool {
         self.all.extract_if(.., |lease| lease.conversation == conversation).count() > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lease_is_granted_after_the_highest_id() {
+        let mut leases = Leases { last_id: u64::MAX, ..Leases::default() };
+        leases.grant(vec![Lease::new("holder", Pattern::file("a"), LeaseKind::Claim, Span(9), Moment(7))], Moment(7));
+        assert_eq!(leases.all[0].id, 7);
     }
 }

@@ -26,7 +26,7 @@ impl State {
             file.set_len(0)?;
             conversation.token_sum = 0;
         }
-        conversation.token_sum += tokens.iter().copied().map(u64::from).sum::<u64>();
+        conversation.token_sum = conversation.token_sum.saturating_add(tokens.iter().copied().map(u64::from).sum());
         file.write_all(&tokens.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>())
     }
 
@@ -42,5 +42,20 @@ impl State {
             }
         }
         if sum == conversation.token_sum { Ok(()) } else { Err(ErrorKind::InvalidData.into()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_impossible_sum_shows_as_damage() {
+        let folder = tempfile::tempdir().unwrap();
+        let state = crate::Workspace::at(folder.path()).lock_state(std::time::Duration::ZERO);
+        let mut conversation = Conversation::default();
+        conversation.token_sum = u64::MAX;
+        state.add_tokens(&mut conversation, vec![1]).unwrap();
+        assert!(state.each_token(&conversation, drop).is_err());
     }
 }
