@@ -143,10 +143,23 @@ fn is_mixed(value: &str) -> bool {
     (is_numbered || (turns.count() >= 3 && bytes.len() >= 8)) && !value.contains(['/', '.', '#'])
 }
 
-fn is_id(key: &str, value: &str) -> bool {
-    let words = words(key);
-    let last = words.last().map_or("", String::as_str);
-    let is_plain = lists(PLAIN_WORDS, last) || words.iter().any(|word| lists(COUNTING_WORDS, word) && last != "id");
+/// What an argument's name says of its values.
+#[derive(Clone, Copy, Default)]
+struct Key {
+    is_plain: bool,
+    is_of_id: bool,
+}
+
+impl Key {
+    fn of(name: &str) -> Self {
+        let words = words(name);
+        let last = words.last().map_or("", String::as_str);
+        let is_plain = lists(PLAIN_WORDS, last) || words.iter().any(|word| lists(COUNTING_WORDS, word) && last != "id");
+        Self { is_plain, is_of_id: lists(ID_WORDS, last) }
+    }
+}
+
+fn is_id(Key { is_plain, is_of_id }: Key, value: &str) -> bool {
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
     match value {
         _ if is_plain || value.len() > MAX_ID_BYTES || value.contains(char::is_whitespace) || value.contains("://") => {
@@ -159,13 +172,13 @@ fn is_id(key: &str, value: &str) -> bool {
             true
         }
         _ if is_date_or_version(value) || value.starts_with(['-', '/', '.']) => false,
-        _ if lists(ID_WORDS, last) => has_digit && value != "0",
+        _ if is_of_id => has_digit && value != "0",
         _ => is_mixed(value),
     }
 }
 
 pub(crate) fn in_arguments(arguments: &str) -> Vec<Id> {
-    let (mut ids, mut unvisited) = (Vec::new(), vec![(String::new(), String::new(), arguments, 0)]);
+    let (mut ids, mut unvisited) = (Vec::new(), vec![(String::new(), Key::default(), arguments, 0)]);
     while let Some((path, key, value, depth)) = unvisited.pop().filter(|_| ids.len() < MAX_IDS) {
         if let Some(object) = Object::parse(value).filter(|_| depth < MAX_DEPTH) {
             // A key may itself be an id, which a message must not repeat.
@@ -177,14 +190,13 @@ pub(crate) fn in_arguments(arguments: &str) -> Vec<Id> {
                 }
             };
             let path = |key: &str| if path.is_empty() { shown(key) } else { format!("{path}.{}", shown(key)) };
-            unvisited.extend(
-                object.0.into_iter().rev().map(|(key, value)| (path(&key), key.into_owned(), value, depth + 1)),
-            );
+            unvisited
+                .extend(object.0.into_iter().rev().map(|(key, value)| (path(&key), Key::of(&key), value, depth + 1)));
         } else if let Some(elements) = json::elements(value).filter(|_| depth < MAX_DEPTH) {
-            unvisited.extend(elements.into_iter().map(|value| (path.clone(), key.clone(), value, depth + 1)));
+            unvisited.extend(elements.into_iter().map(|value| (path.clone(), key, value, depth + 1)));
         } else if let Some(value) = json::text(value)
             .or(value.starts_with(char::is_numeric).then(|| value.into()))
-            .filter(|value| is_id(&key, value))
+            .filter(|value| is_id(key, value))
         {
             let mut found = Vec::new();
             each_word(&value, |word| parts(word, &mut |part| found.push(hash(part))));
@@ -199,7 +211,11 @@ mod tests {
     use super::*;
 
     fn are_ids(pairs: &str) -> Vec<bool> {
-        pairs.split_whitespace().filter_map(|pair| pair.split_once('=')).map(|(key, value)| is_id(key, value)).collect()
+        pairs
+            .split_whitespace()
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(key, value)| is_id(Key::of(key), value))
+            .collect()
     }
 
     #[test]
@@ -227,5 +243,13 @@ mod tests {
                 "{value}"
             );
         }
+    }
+
+    #[test]
+    fn a_long_key_is_read_once_for_all_its_elements() {
+        let arguments = format!(r#"{{"{}id":[7{}]}}"#, "a_".repeat(20_000), ",0".repeat(10_000));
+        let started = std::time::Instant::now();
+        assert_eq!(in_arguments(&arguments).len(), 1);
+        assert!(started.elapsed().as_secs() < 5);
     }
 }

@@ -7,6 +7,8 @@ use crate::json::{self, Object};
 
 /// A result's own report of how a command ended is near one of its ends.
 const EDGE_BYTES: usize = 400;
+/// No system has a longer path, and each of its ancestors would be looked at.
+const MAX_FOLDER_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -68,11 +70,12 @@ impl<'a> Event<'a> {
             None => Tool { name: "".into(), input: "{}".into() },
         };
         let first_root = || json::text(json::elements(event.raw(&["workspace_roots"])?)?.first()?);
+        let can_exist = |folder: &Cow<'_, str>| folder.len() <= MAX_FOLDER_BYTES;
         Some(Self {
             phase,
             conversation: event.text(&["conversation_id", "session_id", "sessionId"]),
             subagent,
-            folder: event.text(&["cwd"]).or_else(first_root),
+            folder: event.text(&["cwd"]).filter(can_exist).or_else(|| first_root().filter(can_exist)),
             call_id: event.text(&["tool_use_id"]),
             tool,
             is_from_cursor: event.raw(&["cursor_version"]).is_some(),
@@ -105,5 +108,16 @@ impl<'a> Event<'a> {
         self.is_failure_event
             || is_flagged
             || reported.or(self.content.strip_prefix("\"Exit code: ")).is_some_and(|code| !code.starts_with('0'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_too_long_to_exist_is_passed_over() {
+        let text = format!(r#"{{"cwd":"{}","workspace_roots":["/shop"]}}"#, "/a".repeat(50_000));
+        assert!(Event::parse(&text, Phase::Stop).unwrap().folder.is_some_and(|folder| folder == "/shop"));
     }
 }
