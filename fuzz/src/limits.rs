@@ -1,6 +1,7 @@
 //! What libFuzzer leaves to a sanitizer, which the stable compiler does not have.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ptr;
 
 /// In place of `-malloc_limit_mb`.
 const MAX_ALLOCATION: usize = 512 << 20;
@@ -47,6 +48,11 @@ unsafe impl GlobalAlloc for Capped {
 pub fn report_stack_overflows() {
     let room = vec![0_u8; SIGNAL_STACK_BYTES].leak();
     let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
-    // SAFETY: the room is never freed, and nothing else uses it.
-    assert_eq!(unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) }, 0);
+    // SAFETY: the room is never freed, and nothing else uses it. Zeros are the default action.
+    unsafe {
+        assert_eq!(libc::sigaltstack(&stack, ptr::null_mut()), 0);
+        // libFuzzer keeps the flags that it finds.
+        let action = libc::sigaction { sa_flags: libc::SA_ONSTACK, ..std::mem::zeroed() };
+        assert_eq!(libc::sigaction(libc::SIGSEGV, &action, ptr::null_mut()), 0);
+    }
 }
