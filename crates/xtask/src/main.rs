@@ -81,6 +81,14 @@ fn lint() -> Result<()> {
     finish(&mut cargo("check --workspace --locked"))?;
     finish(&mut cargo("clippy --workspace --all-targets --locked -- --deny warnings"))?;
 
+    let in_fuzz = |arguments| {
+        let mut command = cargo(arguments);
+        // Nothing is linked, so libFuzzer need not be built.
+        command.current_dir(workspace().join("fuzz")).env("CUSTOM_LIBFUZZER_PATH", "/none/libfuzzer.a");
+        finish(command.env("RUSTFLAGS", "--cfg=fuzzing").env("CARGO_PROFILE_DEV_OPT_LEVEL", "0"))
+    };
+    ["fmt --check", "clippy -- --deny warnings"].into_iter().try_for_each(in_fuzz)?;
+
     let sdk = Sdk::any()?;
     let format = |folder: &Path| {
         run(sdk.dotnet().args(["format", "whitespace", "--folder", "--verify-no-changes"]).current_dir(folder))

@@ -26,7 +26,7 @@ const BATCH: usize = 5000;
 const PIECE: usize = 250;
 
 /// Writes one result for each cluster, highest rank first.
-pub fn write_sarif(report: &Report, out: &mut (impl Write + Send)) -> io::Result<()> {
+pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let clusters = report.clusters();
     let (written, left_out) = clusters.split_at(clusters.len().min(MAX_RUNS * MAX_RESULTS_PER_RUN));
     let invocation = invocation(report, left_out.len());
@@ -42,9 +42,7 @@ pub fn write_sarif(report: &Report, out: &mut (impl Write + Send)) -> io::Result
         }
         write!(out, r#""invocations":[{invocation}],"results":["#)?;
         let mut rules = IndexMap::<&str, &Arc<Check>, FxBuildHasher>::default();
-        let mut unwritten: Vec<Vec<u8>> = Vec::new();
-        // One batch is written while the next is put into words, so an empty one follows the last.
-        for (number, batch) in clusters.chunks(BATCH).chain([&[][..]]).enumerate() {
+        for (number, batch) in clusters.chunks(BATCH).enumerate() {
             let checks = batch.iter().map(|cluster| &cluster.findings[0].check);
             let indexes: Vec<_> = checks
                 .map(|check| {
@@ -52,10 +50,9 @@ pub fn write_sarif(report: &Report, out: &mut (impl Write + Send)) -> io::Result
                 })
                 .collect();
             let pieces = batch.par_chunks(PIECE).zip(indexes.par_chunks(PIECE)).map(result::list);
-            let write = |(index, piece): (_, &Vec<u8>)| out.write_all(&piece[usize::from(number == 1 && index == 0)..]);
-            let (written, next) =
-                rayon::join(|| unwritten.iter().enumerate().try_for_each(write), || pieces.collect::<io::Result<_>>());
-            unwritten = written.and(next)?;
+            for (index, piece) in pieces.collect::<io::Result<Vec<_>>>()?.iter().enumerate() {
+                out.write_all(&piece[usize::from(number == 0 && index == 0)..])?;
+            }
         }
         let rules: Vec<_> = rules.into_values().map(|check| rule(check)).collect();
         let driver = json!({ "name": TOOL, "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules });

@@ -11,7 +11,6 @@ use firsthand_record::report::{
     BaselineCounts, Cluster, Confidence, Coverage, Finding, LeakCounts, LeakStatus, Ranking, Report, Scope, Severity,
     Standing,
 };
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::types::{Homes, floats, may_move};
@@ -33,18 +32,16 @@ pub fn assess(mut readings: Vec<Reading>, policy: &Policy) -> Report {
     }
     readings.sort_by(|a, b| a.input.path.cmp(&b.input.path));
     let coverage = coverage(&readings);
-    let of_file = |tool_sets: &mut ToolSets, (path, mut findings): (Arc<str>, Vec<Finding>)| {
+    let mut clusters = Vec::with_capacity(coverage.tally.kept as usize);
+    let (mut tool_sets, mut matched) = (FxHashSet::default(), 0);
+    for (path, mut findings) in by_file(readings) {
         findings.sort_unstable_by(in_reading_order);
-        let matched = fingerprint::identify(&mut findings, policy.baseline.as_ref());
+        matched += fingerprint::identify(&mut findings, policy.baseline.as_ref());
         let labels = cluster::label(&findings, !path.is_empty(), policy.line_tol);
         let groups = gather(findings, &labels).into_iter();
-        (matched, groups.map(|members| summarise(path.clone(), members, tool_sets)).collect::<Vec<_>>())
-    };
-    let files: Vec<_> = by_file(readings).into_par_iter().map_init(ToolSets::default, of_file).collect();
-    let matched = files.iter().map(|(matched, _)| matched).sum();
-    let mut clusters = Vec::with_capacity(files.iter().map(|(_, clusters)| clusters.len()).sum());
-    clusters.extend(files.into_iter().flat_map(|(_, clusters)| clusters));
-    clusters.par_sort_by_key(|one| (Reverse(one.rank), one.confidence, one.leak.is_none(), one.leak));
+        clusters.extend(groups.map(|members| summarise(path.clone(), members, &mut tool_sets)));
+    }
+    clusters.sort_by_key(|one| (Reverse(one.rank), one.confidence, one.leak.is_none(), one.leak));
     Report { coverage, outcome: Ok(Ranking { scope: scope(&clusters, policy, matched), clusters }) }
 }
 
