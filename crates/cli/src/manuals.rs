@@ -66,7 +66,7 @@ mod tests {
 
     fn check_examples(command: &clap::Command, name: &str) {
         let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-        let mut example = help.lines().skip_while(|line| *line != "Example:");
+        let mut example = help.lines().skip_while(|line| !line.starts_with("Example"));
         assert!(example.any(|line| line.contains(name)), "`{name}` has no example");
         command.get_subcommands().for_each(|inner| check_examples(inner, &format!("{name} {}", inner.get_name())));
     }
