@@ -1,12 +1,13 @@
 //! The examples of `leak`, built as their scenarios say.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 
+use crate::other_runtimes::path_with;
 use crate::{Sdk, find_on_path, fingerprint, made_once, run, tool, workspace};
 
 pub const LEAK_EXAMPLES: [&str; 4] = ["aspnet", "node", "java", "spa"];
@@ -50,8 +51,6 @@ impl LeakExample {
                 .env("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"))
             .map(drop)
         })?;
-        let others = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths(program.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&others)))?;
-        Ok(Self { folder: fs::canonicalize(folder)?, path })
+        Ok(Self { folder: fs::canonicalize(folder)?, path: path_with(&program)? })
     }
 }

@@ -1,8 +1,9 @@
 //! Node, Java and Chromium.
 
-use std::fs;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 
@@ -38,4 +39,18 @@ pub fn in_browser(page: &Path, scheme: &str, expression: &str, output: Option<&P
     let browser = ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(find_on_path);
     let browser = browser.context("there is no chromium on PATH: install it from your system's packages")?;
     run(node(&[], "browser")?.arg(browser).arg(page).args([scheme, expression]).args(output))
+}
+
+/// Our `PATH`, with that program's folder first.
+pub(crate) fn path_with(program: &Path) -> Result<OsString> {
+    let others = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths(program.parent().map(Path::to_owned).into_iter().chain(env::split_paths(&others)))?)
+}
+
+/// npm and its scripts look for node on `PATH`.
+pub fn npm(arguments: &str) -> Result<Command> {
+    let program = tool("npm", "nodejs")?;
+    let mut command = Command::new(&program);
+    command.args(arguments.split(' ')).env("PATH", path_with(&program)?);
+    Ok(command)
 }

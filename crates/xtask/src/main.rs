@@ -12,8 +12,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use firsthand_testbed::{
-    App, LEAK_EXAMPLES, LeakExample, Program, Sdk, VERSIONS, conda_installer, example_source, find_on_path, java, run,
-    tool, workspace,
+    App, LEAK_EXAMPLES, LeakExample, Program, Sdk, VERSIONS, conda_installer, example_source, find_on_path, java, npm,
+    run, tool, workspace,
 };
 
 #[derive(Parser)]
@@ -106,12 +106,8 @@ fn lint() -> Result<()> {
     // The examples are built with warnings as errors.
     LEAK_EXAMPLES.into_iter().try_for_each(|name| LeakExample::build(name).map(drop))?;
 
-    // npm's scripts look for node on PATH.
-    let npm = tool("npm", "nodejs")?;
-    let others = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths(npm.parent().map(PathBuf::from).into_iter().chain(env::split_paths(&others)))?;
     for arguments in ["install --no-package-lock --no-audit --no-fund --ignore-scripts", "run lint"] {
-        finish(Command::new(&npm).args(arguments.split(' ')).env("PATH", &path).current_dir(workspace()))?;
+        finish(npm(arguments)?.current_dir(workspace()))?;
     }
     Ok(())
 }

@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::heap::path;
 use super::leak::curve;
 use super::{badge, escaped, frame, script_data, section};
+use crate::render::counted;
 use crate::render::inert;
-use crate::render::report::{by_urgency, counted, headlines, labels, source, state, summary, tally};
+use crate::render::report::{by_urgency, headlines, labels, source, state, summary, tally};
 
 pub(crate) fn report_page(report: &Report) -> String {
     let mut badge = badge(report.execution().state());

@@ -7,16 +7,12 @@ use firsthand_record::gate::{
 use firsthand_workspace::time::Span;
 use serde_json::Value;
 
-use super::{Render, Style, count, inert, unlisted_note};
+use super::{Render, Style, counted, inert, unlisted_note};
 
 const MAX_LISTED_WRITES: usize = 100;
 
 fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
-}
-
-fn counted(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", count(number as u64), if number == 1 { "" } else { "s" })
 }
 
 fn lease_lines(leases: &[Lease], style: Style) -> impl Iterator<Item = String> {
@@ -44,7 +40,7 @@ fn decision(ruling: &Ruling, style: Style) -> String {
 impl Render for Found<Leasing> {
     fn render(&self, style: Style) -> String {
         let Leasing { holder, leases, conflicts, refused } = &self.findings;
-        let (holder, number) = (inert(holder.as_deref().unwrap_or_default()), counted(leases.len(), "lease"));
+        let (holder, number) = (inert(holder.as_deref().unwrap_or_default()), counted(leases.len() as u64, "lease"));
         let hint = |text| vec![format!("{} {text}", style.action("hint:"))];
         let (headline, after) = match self.scope.verb.trim_start_matches("lease ") {
             "acquire" if *refused => {
@@ -60,7 +56,7 @@ impl Render for Found<Leasing> {
             ),
             "acquire" => (format!("{}  {number}", style.good("GRANTED")), Vec::new()),
             "renew" => (format!("{}  {number}", style.good("RENEWED")), Vec::new()),
-            "list" => (counted(leases.len(), "live lease"), Vec::new()),
+            "list" => (counted(leases.len() as u64, "live lease"), Vec::new()),
             _ => {
                 let ended = leases.iter().map(|lease| format!("  {}  {}", inert(&lease.pattern), inert(&lease.holder)));
                 return lines([format!("{}  {number}", style.good("RELEASED"))].into_iter().chain(ended));
@@ -206,7 +202,7 @@ impl Render for Found<Log> {
         };
         let earlier = (*unlisted > 0).then(|| style.quiet(unlisted_note(*unlisted, "earlier line", "--last")));
         let damaged = (*damaged_lines > 0)
-            .then(|| style.action(format!("{} could not be read.", counted(*damaged_lines as usize, "damaged line"))));
+            .then(|| style.action(format!("{} could not be read.", counted(*damaged_lines, "damaged line"))));
         let none = entries.is_empty().then(|| "The journal has no such entry.".to_owned());
         lines(earlier.into_iter().chain(entries.iter().map(entry)).chain(none).chain(damaged))
     }

@@ -117,6 +117,10 @@ pub(crate) fn count(number: u64) -> String {
     groups.join(",")
 }
 
+pub(crate) fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 pub(crate) fn signed(change: i64, magnitude: fn(u64) -> String) -> String {
     format!("{}{}", if change < 0 { '-' } else { '+' }, magnitude(change.unsigned_abs()))
 }

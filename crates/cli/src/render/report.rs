@@ -6,13 +6,9 @@ use firsthand_record::report::{
 
 use super::leak::sparkline;
 use super::path::path;
-use super::{Style, count, inert, unlisted_note};
+use super::{Style, count, counted, inert, unlisted_note};
 
 pub(crate) const MAX_FINDINGS_PER_CLUSTER: usize = 5;
-
-pub(crate) fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
-}
 
 /// A verdict and its reason for each thing that there is to say. A gap comes first.
 pub(crate) fn headlines(report: &Report, scope: &Scope) -> Vec<(&'static str, String)> {

@@ -4,9 +4,8 @@ use firsthand_record::inert;
 use firsthand_record::report::{Cluster, Finding, Input, Ranking, Report};
 
 use crate::render::advice;
-use crate::render::report::{
-    by_urgency, counted, headlines, labels, place, source, state, summary, tally, telling_findings,
-};
+use crate::render::counted;
+use crate::render::report::{by_urgency, headlines, labels, place, source, state, summary, tally, telling_findings};
 
 /// GitHub takes 65,536 characters. These parts and the fixed words stay under that in bytes.
 const GAP_BYTES: usize = 10_000;

@@ -6,7 +6,6 @@ use firsthand_record::Failure;
 use firsthand_record::gate::{Decision, Rule, Ruling};
 use firsthand_record::verify::{Requirement, Verification};
 use firsthand_shell::{Footprint, OwnCall};
-use firsthand_workspace::time::Moment;
 use firsthand_workspace::{CONFIG_FILE, Config, Snapshot, Turn, Workspace};
 
 use super::{Occasion, PROJECT_VARIABLES, Visit};
@@ -76,7 +75,7 @@ pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Ruling>
     let resumptions = if event.phase == Phase::Stop { event.resumptions } else { ended.resumptions };
     let next =
         Turn { tree: tree.as_ref().and_then(digest), required, began: visit.now, resumptions, ..Turn::default() };
-    let ruling = match verified {
+    let remark = match verified {
         _ if event.phase != Phase::Stop => None,
         Some(verified) if !is_met(&verified) && visit.has_changed_tree(&ended, next.tree.as_deref()) => {
             let is_again = ended.sent_back.is_some() || event.is_resumed || resumptions > ended.resumptions;
@@ -91,7 +90,7 @@ pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Ruling>
     };
     visit.conversation().turn = next;
     let _ = visit.state.keep(&mut visit.stored);
-    ruling.map(|message| crate::ruling(Decision::Warn, Rule::Unverified, message))
+    remark.map(|message| ruling(Decision::Warn, Rule::Unverified, message))
 }
 
 fn is_met(verified: &Result<Verification, Failure>) -> bool {
@@ -106,10 +105,10 @@ impl Visit<'_> {
             return !is_as_it_was && turn.may_have_written;
         }
         // A host that told of no call may have made some. Then only another agent accounts for a change.
-        let (own, since) = (self.stored.conversation.key(), turn.began.max(Moment(1)));
+        let own = self.stored.conversation.key();
         let mut others =
             self.state.conversations().map(|stored| stored.conversation).filter(|other| other.key() != own);
-        !others.any(|other| turn.tree.is_some() && other.last_call >= since)
+        !others.any(|other| turn.tree.is_some() && other.last_call >= turn.began)
             && tree.is_some()
             && (turn.tree.is_some() || self.workspace.has_uncommitted_changes().unwrap_or(true))
     }
