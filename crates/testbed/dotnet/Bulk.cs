@@ -1,15 +1,18 @@
 // Fills a heap for the benchmark. Its arguments are about how many objects to make, and a shape:
-//   shop   dictionaries, lists, strings and random cross-references
-//   types  the same, with 4,096 more types among the objects
-//   web    objects of 4,096 types that only random references lead to
-//   list   one linked list
-//   array  one array
+//   shop     dictionaries, lists, strings and random cross-references
+//   types    the same, with 50,000 more types among the objects
+//   web      objects of 4,096 types that only random references lead to
+//   list     one linked list
+//   array    one array
+//   handles  a handle for every second object: half are strong, and half are a weak table's entries
 // Every shape leaks 1,000 CartViews, spread through the heap, and leaves as many as garbage.
 
 using System;
 using System.Collections.Generic;
 using System.Globalization;
 using System.Linq;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 
 namespace Bulk;
 
@@ -39,7 +42,7 @@ class Tag
     public string? Label { get; set; }
 }
 
-sealed class Tag<TFirst, TSecond, TThird> : Tag;
+sealed class Tag<TFirst, TSecond, TThird, TFourth> : Tag;
 
 sealed class Link(Link? next)
 {
@@ -62,6 +65,7 @@ static class Program
     static readonly Dictionary<string, Customer> Customers = [];
     static readonly Dictionary<int, Product> Products = [];
     static readonly List<WeakReference> Closed = [];
+    static readonly ConditionalWeakTable<Link, Link> Notes = new();
     static Tag? web;
     static Link? head;
     static Link[] links = [];
@@ -80,11 +84,19 @@ static class Program
                 links = new Link[objects];
                 Spread(objects, index => links[index] = new Link(null));
                 break;
+            case "handles":
+                Spread(objects / 4, _ =>
+                {
+                    var key = new Link(new Link(null));
+                    Notes.Add(key, new Link(new Link(null)));
+                    return GCHandle.Alloc(key).Target!;
+                });
+                break;
             case "web":
                 FillWeb(objects);
                 break;
             default:
-                FillShop(objects, arguments[1] == "types" ? TagTypes() : [typeof(Tag)]);
+                FillShop(objects, arguments[1] == "types" ? TagTypes(50_000) : [typeof(Tag)]);
                 break;
         }
         Changed?.Invoke();
@@ -119,7 +131,7 @@ static class Program
         var customers = new Customer[(objects - 2 * Products.Count) / ObjectsPerCustomer];
         Spread(customers.Length, id =>
         {
-            var customer = new Customer($"customer-{id}") { Tag = (Tag)Activator.CreateInstance(tags[random.Next(tags.Length)])! };
+            var customer = new Customer($"customer-{id}") { Tag = (Tag)RuntimeHelpers.GetUninitializedObject(tags[random.Next(tags.Length)]) };
             for (int count = random.Next(1, 6); count > 0; count--)
             {
                 customer.Orders.Add(new Order(customer, Products[random.Next(Products.Count)], $"order {random.Next()} of {id}"));
@@ -138,7 +150,7 @@ static class Program
 
     static void FillWeb(int objects)
     {
-        var (random, types, tags) = (new Random(1), TagTypes(), new Tag[objects / 2]);
+        var (random, types, tags) = (new Random(1), TagTypes(4096), new Tag[objects / 2]);
         Spread(tags.Length, id =>
         {
             tags[id] = (Tag)Activator.CreateInstance(types[random.Next(types.Length)])!;
@@ -153,13 +165,14 @@ static class Program
         web = tags[0];
     }
 
-    static Type[] TagTypes()
+    static Type[] TagTypes(int count)
     {
         Type[] parts =
         [
             typeof(int), typeof(long), typeof(short), typeof(byte), typeof(char), typeof(bool), typeof(float), typeof(double),
             typeof(string), typeof(object), typeof(Uri), typeof(Guid), typeof(Order), typeof(Product), typeof(Link), typeof(Tag),
         ];
-        return [.. from a in parts from b in parts from c in parts select typeof(Tag<,,>).MakeGenericType(a, b, c)];
+        var all = from a in parts from b in parts from c in parts from d in parts select new[] { a, b, c, d };
+        return [.. all.Take(count).Select(typeof(Tag<,,,>).MakeGenericType)];
     }
 }

@@ -1,9 +1,10 @@
-// Writes a snapshot for the benchmark. Its arguments are about how many objects to make, and the file.
-// It has maps, arrays, strings and random cross-references, and leaks 1,000 CartViews.
+// Writes a snapshot for the benchmark. Its arguments are about how many objects to make, a shape, and the file.
+// The shapes are like those of Bulk.cs, and each leaks 1,000 CartViews.
 "use strict";
 
 const { EventEmitter } = require("node:events");
 const v8 = require("node:v8");
+const vm = require("node:vm");
 
 const VIEWS = 1000;
 /** A customer, its name, its array with its storage, and three orders with a note each. */
@@ -12,6 +13,15 @@ const OBJECTS_PER_CUSTOMER = 10;
 const bus = new EventEmitter().setMaxListeners(0);
 /** @type {Map<string, Customer>} */
 const customers = new Map();
+/** @type {WeakMap<Link, Link>} */
+const notes = new WeakMap();
+
+class Link {
+  /** @param {Link} [next] */
+  constructor(next) {
+    this.next = next;
+  }
+}
 
 class Customer {
   /** @type {Order[]} */
@@ -61,9 +71,30 @@ function fill(count) {
     customer.referrer = all[random(count)];
     for (const order of customer.orders) order.related = all[random(count)].orders[0];
   }
-  Array.from({ length: VIEWS }, () => new CartView());
 }
 
-fill(Math.floor(Number(process.argv[2]) / OBJECTS_PER_CUSTOMER));
-process.on("exit", () => [bus, customers]);
-setImmediate(() => v8.writeHeapSnapshot(process.argv[3]));
+/** @type {Record<string, (objects: number) => unknown>} */
+const shapes = {
+  shop: (objects) => fill(Math.floor(objects / OBJECTS_PER_CUSTOMER)),
+  types(objects) {
+    const types = Array.from({ length: 50_000 }, (_, id) => vm.runInThisContext(`(class Tag${id} {})`));
+    return Array.from({ length: objects }, (_, id) => new types[id % types.length]());
+  },
+  list(objects) {
+    let head = new Link();
+    for (let count = 1; count < objects; count++) head = new Link(head);
+    return head;
+  },
+  array: (objects) => Array.from({ length: objects }, () => new Link()),
+  handles(objects) {
+    const keys = Array.from({ length: objects / 2 }, () => new Link());
+    for (const key of keys) notes.set(key, new Link());
+    return keys;
+  },
+};
+
+const [objects, shape, file] = process.argv.slice(2);
+const kept = shapes[shape](Number(objects));
+Array.from({ length: VIEWS }, () => new CartView());
+process.on("exit", () => [bus, customers, notes, kept]);
+setImmediate(() => v8.writeHeapSnapshot(file));

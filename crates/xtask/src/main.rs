@@ -46,7 +46,7 @@ fn main() -> Result<()> {
         Task::Test { arguments } => test(&arguments),
         Task::Lint => lint(),
         Task::Cross(job) => cross::run(&job),
-        Task::Bench(options) => bench::run(&options, &build_release()?),
+        Task::Bench(options) => bench::run(&options),
         Task::Hosts(options) => hosts::check(&options),
         Task::Schemas => schemas(),
     }

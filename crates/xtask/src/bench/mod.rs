@@ -7,10 +7,11 @@ mod replace;
 mod report;
 mod run;
 mod snapshots;
+mod sweep;
 mod tree;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -26,10 +27,11 @@ const CENSUS: [&str; 2] = ["heap", "census"];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Each is a command's name, or a heap as SHAPE:OBJECTS with a shape of v8, jvm or, for .NET, shop, types, web, list or array
+    /// Each is a command's name, or a heap as SHAPE:OBJECTS with a shape of v8, jvm or, for .NET, shop, types, web, list, array or handles
     #[arg(default_values = [
         "shop:100000", "shop:1000000", "shop:10000000", "types:10000000", "web:10000000", "array:10000000", "list:10000000",
         "v8:300000", "v8:3000000", "jvm:1000000", "jvm:10000000", "leak", "hook", "run", "replace", "report", "tree",
+        "sweep-heaps", "sweep-gate",
     ])]
     subjects: Vec<String>,
     /// How many times to time each command
@@ -38,9 +40,14 @@ pub(crate) struct Options {
     /// The folder that `npm install memlab` was run in
     #[arg(long, value_name = "FOLDER")]
     memlab: Option<PathBuf>,
+    /// Time this executable, and build none
+    #[arg(long, value_name = "FILE")]
+    firsthand: Option<PathBuf>,
 }
 
-pub(crate) fn run(options: &Options, firsthand: &Path) -> Result<()> {
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let firsthand =
+        &options.firsthand.as_ref().map_or_else(crate::build_release, |file| Ok(fs::canonicalize(file)?))?;
     let heaps = options.subjects.iter().filter_map(|subject| subject.split_once(':'));
     let (others, dotnet): (Vec<_>, Vec<_>) = heaps.partition(|(shape, _)| ["v8", "jvm"].contains(shape));
     println!("\n{} threads, medians of {} runs", thread::available_parallelism()?, options.runs);
@@ -58,6 +65,8 @@ pub(crate) fn run(options: &Options, firsthand: &Path) -> Result<()> {
             "hook" => hook::run(options.runs, firsthand)?,
             "run" => run::run(options.runs, firsthand)?,
             "tree" => tree::run(options.runs, firsthand)?,
+            "sweep-heaps" => sweep::heaps(options.runs, firsthand)?,
+            "sweep-gate" => sweep::gate(options.runs, firsthand)?,
             "heap" => bail!("write each heap as SHAPE:OBJECTS"),
             other => bail!("there is no benchmark of {other}"),
         }

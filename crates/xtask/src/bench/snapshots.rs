@@ -12,16 +12,19 @@ use super::{LEAKED, Options, ROOTS, SUSPECTS, checked_scope, millis, peak_privat
 
 const NODE_MEMORY: &str = "--max-old-space-size=16000";
 
+/// The runtime writes its own dump.
+pub(super) fn write(runtime: &str, shape: &str, objects: &str, dump: &Path) -> Result<()> {
+    let mut bulk = if runtime == "v8" { node(&[NODE_MEMORY], "bulk")? } else { java(&[], "Bulk")? };
+    firsthand_testbed::run(bulk.args([objects, shape]).arg(dump))?;
+    Ok(fs::File::open(dump)?.sync_all()?)
+}
+
 pub(super) fn run(heaps: &[(&str, &str)], options: &Options, firsthand: &Path) -> Result<()> {
     print_heading("V8 and JVM", &["Heap", "Command", "Time", "Of `roots`", "Of `suspects`", "Private memory"]);
     for &(runtime, objects) in heaps {
         let scratch = tempfile::tempdir()?;
-        let (mut bulk, dump) = match runtime {
-            "v8" => (node(&[NODE_MEMORY], "bulk")?, scratch.path().join("heap.heapsnapshot")),
-            _ => (java(&[], "Bulk")?, scratch.path().join("heap.hprof")),
-        };
-        firsthand_testbed::run(bulk.arg(objects).arg(&dump))?;
-        fs::File::open(&dump)?.sync_all()?;
+        let dump = scratch.path().join(if runtime == "v8" { "heap.heapsnapshot" } else { "heap.hprof" });
+        write(runtime, "shop", objects, &dump)?;
 
         let ours = |question: &[&str]| {
             let mut command = Command::new(firsthand);
