@@ -6,7 +6,7 @@ use std::path::PathBuf;
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Footprint {
     /// The files and links that would appear, change or vanish.
-    pub writes: Vec<Write>,
+    pub writes: Vec<PathBuf>,
     /// Folders with too many files to list in `writes`.
     pub trees: Vec<Tree>,
     /// What it aims at and leaves no changed file at: folders, files that are not there, and the like.
@@ -14,12 +14,6 @@ pub struct Footprint {
     pub unknown: Vec<Unknown>,
     pub own_calls: Vec<OwnCall>,
     pub makes_commit: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Write {
-    pub path: PathBuf,
-    pub is_removal: bool,
 }
 
 /// Each file that is below `listing` would be written at the same place below `path`.

@@ -9,7 +9,7 @@
 //! # #[cfg(unix)] {
 //! let setting = Setting { folder: "/no/such/shop".into(), ..Setting::default() };
 //! let footprint = setting.command("grep total a.py > b.txt; ./build");
-//! assert_eq!(footprint.writes[0].path.to_str(), Some("/no/such/shop/b.txt"));
+//! assert_eq!(footprint.writes[0].to_str(), Some("/no/such/shop/b.txt"));
 //! assert_eq!(footprint.unknown[0].cause, "`build` may write anything");
 //! # }
 //! ```
@@ -25,7 +25,7 @@ mod wildcard;
 use std::path::PathBuf;
 
 use firsthand_sys::paths::named_in_bash;
-pub use footprint::{Footprint, OwnCall, Tree, Unknown, Write};
+pub use footprint::{Footprint, OwnCall, Tree, Unknown};
 
 use crate::interpreter::{Effort, Shell};
 

@@ -51,6 +51,26 @@ pub(crate) fn matches(pattern: &str, text: &str) -> Option<bool> {
         .map(|wildcard| wildcard.matches(text))
 }
 
+/// With a `/`, the line has to match the whole path, and otherwise its last name. None if it is not followed.
+pub(crate) fn ignore_line_matches(line: &str, path: &str) -> Option<bool> {
+    const MAX_BYTES: usize = 256;
+    let is_anchored = line.contains('/');
+    if line.len() > MAX_BYTES
+        || line.matches('{').count() > 2
+        || line.contains('\\')
+        || is_anchored && path.starts_with(['/', '.'])
+    {
+        return None;
+    } else if let Some((start, rest)) = line.split_once('{') {
+        let (choices, end) = rest.split_once('}').filter(|(choices, _)| !choices.contains(['{', '/']))?;
+        let each = choices.split(',').map(|choice| ignore_line_matches(&[start, choice, end].concat(), path));
+        return each.collect::<Option<Vec<_>>>().map(|each| each.contains(&true));
+    }
+    let subject = if is_anchored { path } else { path.rsplit('/').next()? };
+    let by_names = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    Some(glob::Pattern::new(line.trim_start_matches('/')).ok()?.matches_with(subject, by_names))
+}
+
 pub(crate) fn escape(text: &str) -> String {
     text.chars().flat_map(|c| "*?[]\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
@@ -88,7 +108,8 @@ pub(crate) fn extended(basic: &str) -> String {
     translated
 }
 
+/// Its size is limited to some 250 states, since a search can visit each at every byte.
 pub(crate) fn regex(extended: &str, ignores_case: bool) -> Option<Regex> {
-    let built = RegexBuilder::new(extended).case_insensitive(ignores_case).size_limit(1 << 16).build();
+    let built = RegexBuilder::new(extended).case_insensitive(ignores_case).size_limit(1 << 13).build();
     built.ok().filter(|_| crate::is_known(extended))
 }

@@ -13,7 +13,7 @@ pub fn read(input: &[u8]) -> bool {
     let (setting, text) =
         (Setting { folder: shop::ROOT.into(), variables, repository: None }, String::from_utf8_lossy(input));
     let footprint = if text.starts_with("***") { setting.patch(&text) } else { setting.command(&text) };
-    assert!(footprint.writes.iter().all(|write| write.path.is_absolute()));
+    assert!(footprint.writes.iter().all(|write| write.is_absolute()));
     true
 }
 

@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Footprint, HOLE, Tree, Unknown, Write, is_known};
+use crate::{Footprint, HOLE, Tree, Unknown, is_known};
 
 /// A folder with more is kept as a [`Tree`].
 const MAX_LISTED: usize = 512;
@@ -238,16 +238,14 @@ impl Files {
                 Node::Absent => self.missed.binary_search(&path).is_ok(),
                 node => node != Node::Folder,
             };
-            match node {
-                Node::File(_) | Node::Link(_) => self.footprint.writes.push(Write { path, is_removal: false }),
-                _ if was_a_file() => self.footprint.writes.push(Write { path, is_removal: true }),
-                _ => {}
+            if matches!(node, Node::File(_) | Node::Link(_)) || was_a_file() {
+                self.footprint.writes.push(path);
             }
         }
         let Footprint { attempts, writes, .. } = &mut self.footprint;
         attempts.sort();
         attempts.dedup();
-        attempts.retain(|path| writes.binary_search_by(|write| write.path.cmp(path)).is_err());
+        attempts.retain(|path| writes.binary_search(path).is_err());
         self.footprint
     }
 }

@@ -27,12 +27,13 @@ pub(super) fn grep(shell: &mut Shell, call: &Call) -> Status {
             if !shell.files.is_folder(&path) {
                 files.extend((shell.look(name, true)? != Node::Absent).then(|| name.clone()));
             } else if call.name == "rg" {
-                // It skips what git ignores, and what is hidden.
+                // It skips what git ignores, what is hidden, and links.
                 let listed = shell.in_folder(&path, |shell| {
                     git::listed(shell, &["--cached", "--others", "--exclude-standard"], &[])
                 })?;
                 let shown = listed.into_iter().filter(|file| !file.starts_with('.') && !file.contains("/."));
-                files.extend(shown.map(|file| format!("{name}{slash}{file}")));
+                let paths = shown.map(|file| format!("{name}{slash}{file}"));
+                files.extend(paths.filter(|file| matches!(shell.look(file, false), Some(Node::File(_)))));
             } else if is_recursive {
                 let below =
                     shell.files.below(&path, MAX_FILES)?.into_iter().filter(|(_, node)| matches!(node, Node::File(_)));
@@ -92,10 +93,15 @@ fn matches(
     let regex = wildcard::regex(&expression, options.has("-i --ignore-case"))?;
     let (is_inverted, mut found) = (options.has("-v --invert-match"), Vec::new());
     for file in files(shell, names)? {
-        if !is_selected(options, &file)? {
+        let is_searched = match call.name {
+            "rg" => names.contains(&file) || is_chosen_by_globs(options, &file)?,
+            _ => is_selected(options, &file)?,
+        };
+        if !is_searched {
             continue;
         }
         let text = Some(shell.read(&file)).filter(|text| is_known(text))?;
+        shell.spend(0).then_some(())?;
         let lines: Vec<_> =
             text.lines().filter(|line| regex.is_match(line) != is_inverted).map(str::to_owned).collect();
         found.extend((lines.is_empty() == options.has("-L") || options.has("--files")).then_some((file, lines)));
@@ -105,12 +111,34 @@ fn matches(
 
 fn is_selected(options: &Options, file: &str) -> Option<bool> {
     let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
-    let (refused, wanted): (Vec<_>, Vec<_>) =
-        options.values("--include -g --glob").partition(|pattern| pattern.starts_with('!'));
-    let refused = refused.iter().map(|pattern| &pattern[1..]).chain(options.values("--exclude --exclude-dir"));
-    let refused: Vec<_> = refused.map(Wildcard::new).collect::<Option<_>>()?;
-    let wanted: Vec<_> = wanted.into_iter().map(Wildcard::new).collect::<Option<_>>()?;
+    let given = |flags| options.values(flags).map(Wildcard::new).collect::<Option<Vec<_>>>();
+    let (wanted, refused, skipped) = (given("--include")?, given("--exclude")?, given("--exclude-dir")?);
     let fits = |pattern: &Wildcard| pattern.matches(name) || pattern.matches(file);
-    let is_refused = |pattern: &Wildcard| fits(pattern) || folders.split('/').any(|folder| pattern.matches(folder));
-    Some((wanted.is_empty() || wanted.iter().any(fits)) && !refused.iter().any(is_refused))
+    let is_skipped = |pattern: &Wildcard| {
+        std::path::Path::new(folders).ancestors().any(|folder| pattern.matches(&folder.to_string_lossy()))
+            || folders.split('/').any(|folder| pattern.matches(folder))
+    };
+    Some((wanted.is_empty() || wanted.iter().any(fits)) && !refused.iter().any(fits) && !skipped.iter().any(is_skipped))
+}
+
+/// ripgrep's globs are like the lines of a `.gitignore` in the current folder, and the last that fits decides.
+fn is_chosen_by_globs(options: &Options, file: &str) -> Option<bool> {
+    let (globs, file): (Vec<_>, _) = (options.values("-g --glob").collect(), file.trim_start_matches("./"));
+    let verdict = |path: &str, is_folder: bool| {
+        for glob in globs.iter().rev() {
+            let pattern = glob.strip_prefix('!').unwrap_or(glob);
+            if (is_folder || !pattern.ends_with('/'))
+                && wildcard::ignore_line_matches(pattern.trim_end_matches('/'), path)?
+            {
+                return Some(Some(!glob.starts_with('!')));
+            }
+        }
+        Some(None)
+    };
+    for (end, _) in file.match_indices('/') {
+        if verdict(&file[..end], true)? == Some(false) {
+            return Some(false);
+        }
+    }
+    Some(verdict(file, false)?.unwrap_or(globs.iter().all(|glob| glob.starts_with('!'))))
 }

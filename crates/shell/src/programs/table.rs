@@ -123,8 +123,11 @@ pub(super) const PROGRAMS: &[Program] = &[
 
     // Git.
     row("git", git::git).values("-C -c --git-dir --work-tree").wrapping(),
-    row("git-status, git-blame, git-describe, git-shortlog, git-reflog, git-remote, git-fetch, git-push, git-tag, git-branch, \
-        git-config, git-cat-file, git-ls-tree, git-ls-remote, git-rev-list, git-merge-base, git-show-ref, git-for-each-ref, \
+    row("git-fetch, git-remote update, git-push", git::moves_names),
+    row("git-branch, git-tag", git::moves_names).when("-f --force -m -M -c -C --move --copy"),
+    row("git-config", git::configures).values("-f --file --type --default"),
+    row("git-status, git-blame, git-describe, git-shortlog, git-reflog, git-remote, git-tag, git-branch, \
+        git-cat-file, git-ls-tree, git-ls-remote, git-rev-list, git-merge-base, git-show-ref, git-for-each-ref, \
         git-symbolic-ref, git-check-ignore, git-check-attr, git-count-objects, git-fsck, git-gc, git-init, git-help, git-version, \
         git-name-rev, git-cherry, git-range-diff, git-hash-object, git-notes, git-var, git-whatchanged, git-diff-tree, \
         git-diff-index, git-diff-files, git-merge-tree, git-stash list, git-stash show, git-stash drop, git-stash clear, \
@@ -164,7 +167,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("isort", reads).when("-c"),
     row("prettier, biome", formats).values(FORMATTER_VALUES).when("-w --write --fix --apply"),
     row("eslint, stylelint, markdownlint, oxlint, standard", formats).values(FORMATTER_VALUES).when("--fix"),
-    row("ruff check, ruff", formats).values(FORMATTER_VALUES).when("--fix --fix-only"),
+    row("ruff check, ruff", formats).values(FORMATTER_VALUES).when("--fix --fix-only --add-noqa"),
     row("gofmt, goimports, gofumpt, shfmt", formats).values("-i -r -ln -local").when("-w --write"),
     row("clang-format, autopep8, yapf, autoflake, docformatter, google-java-format", formats)
         .values(FORMATTER_VALUES).when("-i --in-place --replace"),
@@ -172,9 +175,11 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("black, isort, ruff format, pyupgrade", formats).values("-l -t -p --line-length --target-version --config --profile --exclude"),
     row("rustfmt, deno fmt, terraform fmt, tofu fmt, mix format, taplo fmt, taplo format, stylua, mdformat, zig fmt, dart format, \
         go fmt, swiftformat, dprint fmt", formats).values(FORMATTER_VALUES),
+    row("mypy", unknown).when("--html-report --txt-report --xml-report --cobertura-xml-report --linecount-report --install-types"),
+    row("pyright", unknown).when("--createstub"),
     row("prettier, eslint, stylelint, markdownlint, oxlint, ruff, gofmt, goimports, gofumpt, shfmt, clang-format, autopep8, yapf, \
         flake8, pylint, pyflakes, pycodestyle, mypy, pyright, shellcheck, yamllint, hadolint, actionlint, go vet", reads)
-        .outputs("-o --output-file"),
+        .outputs("-o --output-file --output --junit-xml"),
     row("tsc", reads).when("--noEmit"),
 
     // Package managers. They also run packages' own scripts.

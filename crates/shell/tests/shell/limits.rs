@@ -59,6 +59,6 @@ fn no_jumble_of_real_commands_panics() {
     let config = Config { cases: config.cases.max(4000), ..config };
     proptest!(config, |(a in any_command.clone(), b in any_command, cuts: [prop::sample::Index; 2], filling in "[é'\"\\\\$(){} `<0\\[-]{0,3}")| {
         let text: String = a[..cuts[0].index(a.len())].iter().copied().chain(filling.chars()).chain(b[cuts[1].index(b.len())..].iter().copied()).collect();
-        prop_assert!(setting.command(&text).writes.iter().all(|write| write.path.is_absolute()));
+        prop_assert!(setting.command(&text).writes.iter().all(|write| write.is_absolute()));
     });
 }

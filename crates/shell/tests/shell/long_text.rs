@@ -52,3 +52,8 @@ fn many_long_files_are_listed_and_their_content_is_forgotten() {
 fn a_subshell_pays_for_the_long_text_that_it_copies() {
     assert_unknown("shopt -s $a $a $a $a $a $a $a $a; for i in {1..100}; do (:); done");
 }
+
+#[test]
+fn a_large_expression_is_not_run_over_a_long_text() {
+    assert_unknown("touch $(echo $a | grep -E '(a?){400}b')");
+}

@@ -12,6 +12,8 @@ fn the_footprint_is_exactly_what_then_happens() {
         (HISTORY, "git checkout topic"),
         (HISTORY, "git switch -"),
         (HISTORY, "git checkout -b other"),
+        (HISTORY, "cd src && git switch --orphan other"),
+        ("", "git config -f a.ini user.name x; git config -f b.ini --get user.name x; git config user.name x"),
         (HISTORY, "cd src && git checkout topic -- api"),
         (HISTORY, "git restore --source=topic src"),
         (HISTORY, "git merge --no-edit topic"),
@@ -75,4 +77,39 @@ fn a_patch_names_what_it_adds_changes_moves_and_deletes() {
     let patch = "*** Begin Patch\r\n*** Add File: a\r\n+*** Add File: not\r\n*** Update File: README.md\r\n*** Move to: b\r\n@@\r\n \
         *** Delete File: context\r\n*** Delete File: Makefile\r\n*** End Patch\r\n";
     assert_eq!(Vec::from_iter(shop.written(&shop.setting().patch(patch))), ["Makefile", "README.md", "a", "b"]);
+}
+
+#[test]
+fn a_revision_that_a_fetch_may_have_moved_is_unknown() {
+    let shop = Shop::new();
+    shop.run("git update-ref refs/remotes/origin/main HEAD");
+    for (command, is_unknown) in [
+        ("git reset --hard origin/main", false),
+        ("git fetch && git reset --hard origin/main", true),
+        ("git remote update && git merge origin/main", true),
+        ("git fetch origin && git checkout origin/main -- src", true),
+        ("git fetch && git diff origin/main && git reset --hard", false),
+    ] {
+        assert_eq!(!shop.footprint(command).unknown.is_empty(), is_unknown, "{command}");
+    }
+}
+
+#[test]
+fn ripgreps_globs_choose_the_files_that_it_does() {
+    let (shop, ripgrep) = (Shop::new(), firsthand_testbed::tool("rg", "ripgrep").unwrap());
+    for arguments in [
+        ". -g '*.{py,js}'",
+        ". -g 'src/api/**/*.py'",
+        "src -g 'src/*/*.py'",
+        ". -g '**/*.md' -g '!docs'",
+        ". -g '!src/api'",
+        ". -g '!api/' -g '!/README.md'",
+        ". -g '!*.py' -g users.py",
+        "src README.md -g 'api/*'",
+    ] {
+        let command = format!("rg -l0 . {arguments} | xargs -0r sed -i '$a #'");
+        let predicted = shop.written(&shop.footprint(&command));
+        assert_eq!(predicted, shop.observe(&command.replacen("rg", ripgrep.to_str().unwrap(), 1)), "{arguments}");
+        assert!(!predicted.is_empty());
+    }
 }

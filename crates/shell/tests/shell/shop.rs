@@ -93,7 +93,7 @@ impl Shop {
     }
 
     pub(crate) fn written(&self, footprint: &Footprint) -> BTreeSet<String> {
-        self.relative(footprint.writes.iter().map(|write| &write.path))
+        self.relative(footprint.writes.iter())
     }
 
     fn relative<'a>(&self, paths: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<String> {

@@ -26,7 +26,7 @@ fn rewrite(shell: &mut Shell, call: &Call, found: Option<Vec<String>>, named: &[
         Some(paths) => {
             named.iter().filter(is_plain).for_each(|name| drop(shell.files.aim(&shell.path(name), false)));
             paths.iter().for_each(|path| shell.write(path));
-            DONE
+            if shell.git.rests_on_moved_name { unknown(shell, call) } else { DONE }
         }
         None => {
             named.iter().filter(is_plain).for_each(|name| shell.write(name));
@@ -84,6 +84,20 @@ pub(super) fn stages(shell: &mut Shell, call: &Call) -> Status {
 pub(super) fn untracks(shell: &mut Shell, _: &Call) -> Status {
     shell.git.has_moved = true;
     DONE
+}
+
+pub(super) fn moves_names(shell: &mut Shell, _: &Call) -> Status {
+    shell.git.has_moved_names = true;
+    shell.prints_something()
+}
+
+/// Only a file that it is given counts. The repository's own config is no part of the tree.
+pub(super) fn configures(shell: &mut Shell, call: &Call) -> Status {
+    let (options, verb) = (&call.options, call.options.operands.first().map_or("", |verb| verb));
+    let only_reads = options.has("--get --get-all --get-regexp --get-urlmatch") || ["get", "list"].contains(&verb);
+    let changes = options.operands.len() > 1 || options.has("--unset --unset-all --remove-section -e --edit");
+    options.value("-f --file").filter(|_| changes && !only_reads).inspect(|file| shell.write(file));
+    shell.prints_something()
 }
 
 pub(super) fn commits(shell: &mut Shell, call: &Call) -> Status {
@@ -154,6 +168,9 @@ pub(super) fn checks_out(shell: &mut Shell, call: &Call) -> Status {
         return rewrite(shell, call, found, paths);
     }
     let found = match revision {
+        _ if call.name == "git-switch" && options.has("--orphan") => {
+            ask_paths(shell, &["ls-files", "-z", "--full-name", ":/"], &[])
+        }
         _ if options.has("-f --force --discard-changes") => differing(shell, revision.or(Some("HEAD")), &[]),
         // Going back to where the command was before is a move that git does not know of yet.
         Some("-") if shell.git.has_branched => changed(shell, &[], false, |change| change.is_committed),

@@ -52,6 +52,7 @@ pub(crate) fn changes(shell: &mut Shell, call: &Call) -> Status {
 pub(crate) fn archive(shell: &mut Shell, call: &Call) -> Status {
     let (revision, paths) = call.options.operands.split_first()?;
     let target = may_ask(shell, call, "-o --output --format --prefix").then(|| commit(shell, revision)).flatten();
+    let target = target.filter(|_| !shell.git.rests_on_moved_name);
     let files = target.and_then(|target| ask(shell, &["ls-tree", "-r", "-z", "--name-only", &target], paths, '\0'));
     let prefix = call.options.value("--prefix").unwrap_or_default();
     let text = archives::listing(files.map(|files| files.iter().map(|file| format!("{prefix}{file}")).collect()));

@@ -25,6 +25,10 @@ pub(crate) struct GitState {
     pub(super) has_moved: bool,
     /// Whether it has started a branch at the commit that it was on.
     pub(super) has_branched: bool,
+    /// Whether a name may by now stand for another commit, as after a fetch.
+    pub(super) has_moved_names: bool,
+    /// Whether such a name has been looked up since.
+    pub(super) rests_on_moved_name: bool,
     questions: usize,
 }
 
@@ -173,6 +177,7 @@ fn status(shell: &mut Shell, paths: &[String], with_untracked: bool) -> Option<V
 /// The commit that a revision names, as `checkout` would guess it.
 pub(super) fn commit(shell: &mut Shell, revision: &str) -> Option<String> {
     let revision = if revision == "-" { "@{-1}" } else { revision };
+    shell.git.rests_on_moved_name |= shell.git.has_moved_names && !revision.starts_with("HEAD");
     let mut find = |name: &str| {
         ask(shell, &["rev-parse", "--verify", "-q", "--end-of-options", &format!("{name}^{{commit}}")], &[], '\n')?
             .pop()
