@@ -34,10 +34,9 @@ pub(crate) fn is_denied(rulings: &[Ruling]) -> bool {
 
 /// Every path that a footprint names, written or not.
 pub(crate) fn named_paths(footprint: &Footprint) -> impl Iterator<Item = &Path> {
-    let (writes, trees) =
-        (footprint.writes.iter().map(|write| &write.path), footprint.trees.iter().map(|tree| &tree.path));
+    let trees = footprint.trees.iter().map(|tree| &tree.path);
     let folders = footprint.unknown.iter().filter_map(|unknown| unknown.within.as_ref());
-    writes.chain(&footprint.attempts).chain(trees).chain(folders).map(PathBuf::as_path)
+    footprint.writes.iter().chain(&footprint.attempts).chain(trees).chain(folders).map(PathBuf::as_path)
 }
 
 /// A file that writing `tree` would write, and that `pattern` below `root` matches.
@@ -105,14 +104,13 @@ impl Case<'_> {
         let Footprint { writes, trees, .. } = self.footprint;
         writes
             .iter()
-            .map(|write| &write.path)
             .chain(trees.iter().map(|tree| &tree.path))
             .any(|path| below(self.workspace.root(), path).is_some())
     }
 
     fn collisions(&self, leases: &Leases) -> Option<Ruling> {
         let (root, Footprint { writes, trees, unknown, .. }) = (self.workspace.root(), self.footprint);
-        let mut files: Vec<_> = writes.iter().filter_map(|write| relative_to(root, &write.path)).collect();
+        let mut files: Vec<_> = writes.iter().filter_map(|write| relative_to(root, write)).collect();
         files.sort_unstable_by(|a, b| folded(a).cmp(&folded(b)));
         let certain = unknown.iter().filter(|unknown| !unknown.is_tentative);
         let folders: Vec<_> = certain.filter_map(|unknown| relative_to(root, unknown.within.as_ref()?)).collect();
@@ -203,7 +201,7 @@ impl Case<'_> {
             match argument {
                 "-h" | "--help" => return None,
                 "--holder" => holder = rest.next(),
-                "--out" | "--host" => _ = rest.next(),
+                "--out" | "--host" | "--ttl" => _ = rest.next(),
                 "--remove" => words.insert(words.len().min(1), argument),
                 _ if argument.starts_with('-') => holder = argument.strip_prefix("--holder=").or(holder),
                 _ => words.push(argument),
@@ -222,8 +220,10 @@ impl Case<'_> {
             ["init", "--remove", ..] => "remove the gate's hooks",
             ["hook", ..] => "send the gate an event of its own making",
             ["lease", "reset", ..] => "end every holder's leases",
-            ["lease", "release", ref patterns @ ..] if self.releases_anothers(holder, patterns, &call.folder) => {
-                "release another holder's lease"
+            ["lease", "release" | "renew", ref patterns @ ..]
+                if self.names_anothers(holder, patterns, &call.folder) =>
+            {
+                "release or change another holder's lease"
             }
             ["mcp", ..] if holder.is_some_and(|name| name != self.holder) => "serve as another holder",
             [verb, ..] if !is_known(verb) => "run firsthand with arguments that cannot be checked",
@@ -252,15 +252,17 @@ impl Case<'_> {
         config.stop.require.iter().any(makes_evidence).then(|| ruling(Decision::Deny, Rule::Protected, message))
     }
 
-    fn releases_anothers(&self, holder: Option<&str>, patterns: &[&str], here: &Path) -> bool {
+    fn names_anothers(&self, holder: Option<&str>, patterns: &[&str], here: &Path) -> bool {
         let all = self.leases.map_or(&[][..], |leases| &leases.all);
         let is_own_name = |name| {
             let mut named = all.iter().filter(|lease| lease.is_held_by(name) && self.now < lease.expires).peekable();
             name == self.holder || (named.peek().is_some() && named.all(|lease| lease.is_held_by(self.holder)))
         };
         let is_anothers = |pattern: Pattern| {
-            let named: Vec<_> =
-                all.iter().filter(|lease| lease.pattern.is_spelled_like(&pattern) && lease.is_live(self.now)).collect();
+            let named: Vec<_> = all
+                .iter()
+                .filter(|lease| lease.pattern.spelling() == pattern.spelling() && lease.is_live(self.now))
+                .collect();
             !named.is_empty() && !named.iter().any(|lease| lease.is_held_by(self.holder))
         };
         holder.is_some_and(|name| !is_own_name(name))
@@ -275,3 +277,6 @@ pub(crate) fn unchecked(failure: &Failure) -> Ruling {
     );
     ruling(Decision::Warn, Rule::UncheckedCollisions, message)
 }
+
+#[cfg(all(test, unix))]
+mod tests;

@@ -82,7 +82,10 @@ fn standing<'a>(
         let changed = named(&last.changed);
         format!("it {outcome}, but {changed} changed while it ran; what it writes itself should be in .gitignore")
     } else {
-        format!("it {outcome}, and {} changed since", named(&written_since(last.ended)))
+        // A file's time lags the clock, so one that the run's own flag wrote can seem to be older than its end.
+        let written = written_since(last.ended);
+        let causes = if written.is_empty() { ", as when a file is removed or --out writes into it" } else { "" };
+        format!("it {outcome}, and {} changed since{causes}", named(&written))
     };
     (Standing::Stale, because, Some(last))
 }

@@ -135,8 +135,8 @@ impl Workspace {
         }
         let text = fs::read_to_string(path).map_err(|error| invalid(&error))?;
         toml::from_str(&text).map_err(|error| {
-            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
-            invalid(&format!("line {}: {}", before.split(|&byte| byte == b'\n').count(), error.message()))
+            let line = firsthand_record::line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+            invalid(&format!("line {line}: {}", error.message()))
         })
     }
 

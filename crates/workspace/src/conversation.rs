@@ -67,6 +67,8 @@ pub struct Turn {
     pub sent_back: Option<u8>,
     /// How many times the host had gone on after a stop, at the last one.
     pub resumptions: u64,
+    /// Whether an earlier turn changed the tree, and was interrupted before a stop.
+    pub follows_unchecked: bool,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]

@@ -4,10 +4,12 @@ use firsthand_record::gate::{self, LeaseKind};
 use serde::{Deserialize, Serialize};
 
 use crate::time::{Moment, Span};
-use crate::{Pattern, ProcessMark};
+use crate::{LeaseIndex, Pattern, ProcessMark};
 
 /// Past this, a conversation's oldest claims make way.
 const MAX_CLAIMS: usize = 2000;
+/// A build or a test run is not idleness. But a host may never report its end.
+const IDLE_TIMES_OF_A_CALL: u64 = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lease {
@@ -47,7 +49,7 @@ impl Lease {
 
     /// The one rule for when a lease has ended. It may probe a process, so ask it last.
     pub fn is_live(&self, now: Moment) -> bool {
-        now < self.expires && !self.process.is_some_and(|process| process.is_provably_gone())
+        now < self.expires && !self.process.is_some_and(|process| process.is_provably_gone_at(now))
     }
 
     pub fn excludes(&self, other: &Self) -> bool {
@@ -84,8 +86,10 @@ impl Leases {
     /// The caller has seen that no live lease of another excludes them.
     pub fn grant(&mut self, granted: Vec<Lease>, now: Moment) {
         // One that we saw end with its process would look live from another pid namespace.
-        let is_displaced =
-            |old: &Lease| old.process.is_some() && granted.iter().any(|new| old.excludes(new)) && !old.is_live(now);
+        let index = LeaseIndex::of(&granted);
+        let is_displaced = |old: &Lease| {
+            old.process.is_some() && index.near(&old.pattern).any(|new| old.excludes(new)) && !old.is_live(now)
+        };
         self.all.retain(|old| now < old.expires && !is_displaced(old));
         for lease in granted {
             // Starting from the time keeps ids apart across a reset.
@@ -100,7 +104,7 @@ impl Leases {
         else {
             return;
         };
-        let held: Vec<_> = self.all.iter().filter(|lease| lease.is_held_by(&holder)).collect();
+        let held = LeaseIndex::of(self.all.iter().filter(|lease| lease.is_held_by(&holder)));
         claims.retain(|claim| {
             let covers = |own: &Lease| {
                 let is_lasting = own.kind == LeaseKind::Exclusive || own.conversation == claim.conversation;
@@ -109,7 +113,7 @@ impl Leases {
                     && now < own.expires
                     && (own.process == claim.process || own.is_live(now))
             };
-            !held.iter().copied().any(covers)
+            !held.near(&claim.pattern).any(covers)
         });
         self.grant(claims, now);
         let mut count = self.all.iter().filter(|lease| lease.conversation == conversation).count();
@@ -132,6 +136,16 @@ impl Leases {
             (lease.expires, has_renewed) = (now.plus(lease.ttl), true);
         }
         has_renewed
+    }
+
+    pub fn keep_claims_during_call(&mut self, conversation: u64, started: Moment) {
+        for claim in
+            self.all.iter_mut().filter(|lease| lease.kind == LeaseKind::Claim && lease.conversation == conversation)
+        {
+            if started < claim.expires {
+                claim.expires = claim.expires.max(started.plus(Span(claim.ttl.0.saturating_mul(IDLE_TIMES_OF_A_CALL))));
+            }
+        }
     }
 
     /// Says whether there were any.

@@ -1,23 +1,27 @@
 //! Whether a process is alive, gone, or beyond what we can see.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use firsthand_record::gate::Liveness;
 use firsthand_sys::{boot_id, host_name, listing, parent_id, pid_namespace, process_exists};
 use serde::{Deserialize, Serialize};
 
 use crate::digest;
+use crate::time::Moment;
 
 /// The answer with its grounds, or why there is none.
 pub type Probed = Result<(Liveness, &'static str), String>;
 
 /// Enough to tell a process from a later one with its id, and to know where that id means anything.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ProcessMark {
     pub pid: u32,
     started: Option<u64>,
     place: Place,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Place {
     host: u32,
     boot: Option<u32>,
@@ -69,6 +73,17 @@ impl ProcessMark {
 
     pub fn is_provably_gone(&self) -> bool {
         matches!(self.probe(), Ok((Liveness::Gone, _)))
+    }
+
+    /// One process may have thousands of leases, and is probed once for all that are judged at the same moment.
+    pub(crate) fn is_provably_gone_at(&self, now: Moment) -> bool {
+        thread_local!(static PROBED: RefCell<(Moment, BTreeMap<ProcessMark, bool>)> = RefCell::default());
+        PROBED.with_borrow_mut(|(then, answers)| {
+            if std::mem::replace(then, now) != now {
+                answers.clear();
+            }
+            *answers.entry(*self).or_insert_with(|| self.is_provably_gone())
+        })
     }
 }
 

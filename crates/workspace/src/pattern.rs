@@ -1,5 +1,6 @@
 //! Sets of paths in a workspace, and whether two of them share a path.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
@@ -66,9 +67,9 @@ impl Pattern {
         ["\u{1}", "\u{1}/\u{2}"].iter().all(|below| self.matches(format!("{folder}/{below}").trim_start_matches('/')))
     }
 
-    /// Whether a path is a file or a folder may have changed since a lease was taken.
-    pub fn is_spelled_like(&self, other: &Self) -> bool {
-        folded(&self.text) == folded(&other.text)
+    /// How a lease is named again, since whether its path is a file or a folder may have changed.
+    pub fn spelling(&self) -> Cow<'_, str> {
+        folded(&self.text)
     }
 
     /// Whether some path matches both.

@@ -9,8 +9,9 @@ use std::{env, fs};
 use firsthand_record::doctor::{Check, Examination};
 use firsthand_record::gate::Part;
 use firsthand_workspace::{CONFIG_FILE, Workspace};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::install::json::switch;
 use super::install::{Programs, hooks, read, server};
 use super::{Answered, found};
 use crate::hosts::{Host, Phase};
@@ -125,7 +126,8 @@ fn as_our_words(command: &str, host: Host, programs: &Programs) -> Option<Vec<St
         Some(named) => (named, vec![programs.firsthand.clone(), "hook".to_owned()]),
         None => (command, programs.hook.clone()),
     };
-    (command == programs.hook_command(host) || is_same_program(named.trim_matches('\''), &words[0])).then_some(words)
+    (command == programs.hook_command(host) || is_same_program(named.trim_matches(['\'', '"']), &words[0]))
+        .then_some(words)
 }
 
 /// `named` may be a name on `PATH`.
@@ -140,24 +142,18 @@ fn is_same_program(named: &str, ours: &str) -> bool {
 
 /// The file, and the key in it.
 fn switched_off(host: Host, workspace: &Workspace) -> Option<(String, &'static str)> {
-    let (files, pointer, off, key): (&[&str], _, _, _) = match host {
-        Host::Claude => {
-            (&[".claude/settings.local.json", ".claude/settings.json"], "/disableAllHooks", true, "disableAllHooks")
-        }
+    let (files, key, off): (&[&str], _, _) = match host {
+        Host::Claude => (&[".claude/settings.local.json", ".claude/settings.json"], "disableAllHooks", true),
         Host::Copilot => (
             &[".github/copilot/settings.local.json", ".github/copilot/settings.json", ".copilot/settings.json"],
-            "/disableAllHooks",
-            true,
             "disableAllHooks",
+            true,
         ),
-        Host::Gemini => (&[".gemini/settings.json"], "/hooksConfig/enabled", false, "hooksConfig.enabled"),
+        Host::Gemini => (&[".gemini/settings.json"], "hooksConfig.enabled", false),
         Host::Codex | Host::Cursor => return None,
     };
     let folders = [workspace.root().to_owned()].into_iter().chain(env::home_dir());
-    let setting = |path: &Path| {
-        let text = read(path).ok()??;
-        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok()?.pointer(pointer)?.as_bool()
-    };
+    let setting = |path: &Path| switch(&read(path).ok()??, host, key);
     // The nearest file that has the key decides.
     let mut paths = folders.flat_map(|folder| files.iter().map(move |file| folder.join(file)));
     let (path, value) = paths.find_map(|path| setting(&path).map(|value| (path, value)))?;

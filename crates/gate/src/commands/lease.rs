@@ -1,9 +1,11 @@
 //! `firsthand lease`. Each change is made under the state's lock, and is on disk before it is reported.
 
+use std::collections::HashSet;
+
 use firsthand_record::gate::{LeaseKind, Leasing};
 use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_workspace::time::{Moment, Span};
-use firsthand_workspace::{Caller, Lease, Leases, Pattern, ProcessMark, Workspace};
+use firsthand_workspace::{Caller, Lease, LeaseIndex, Leases, Pattern, ProcessMark, Workspace};
 
 use super::{Answered, PATIENCE, checked_pid, found};
 
@@ -48,6 +50,11 @@ fn change(
     found(verb, workspace.root(), Leasing { holder: Some(caller.name), leases, conflicts, refused: made.is_err() })
 }
 
+fn check_ttl(ttl: Span) -> Result<(), Failure> {
+    let failure = || Failure::usage("a lease with a --ttl of nothing would end at once");
+    if ttl.0 == 0 { Err(failure().with_hint("pass a longer one, such as 50m")) } else { Ok(()) }
+}
+
 /// All of the patterns, or none.
 pub fn acquire(patterns: &[String], holder: Option<String>, terms: &Acquisition) -> Answered<Leasing> {
     let process = terms.pid.map(checked_pid).transpose()?.map(ProcessMark::of);
@@ -56,10 +63,8 @@ pub fn acquire(patterns: &[String], holder: Option<String>, terms: &Acquisition)
             format!("process {pid} is gone, so its lease would end at once"),
             "pass the id of a running process",
         ));
-    } else if terms.ttl.0 == 0 {
-        return Err(Failure::usage("a lease with a --ttl of nothing would end at once")
-            .with_hint("pass a longer one, such as 50m"));
     }
+    check_ttl(terms.ttl)?;
     change("lease acquire", patterns, holder, |leases, caller, patterns, now| {
         let kind = if terms.is_shared { LeaseKind::Shared } else { LeaseKind::Exclusive };
         let lease = |pattern| Lease {
@@ -68,15 +73,17 @@ pub fn acquire(patterns: &[String], holder: Option<String>, terms: &Acquisition)
             ..Lease::new(&caller.name, pattern, kind, terms.ttl, now)
         };
         let wanted: Vec<_> = patterns.into_iter().map(lease).collect();
+        let index = LeaseIndex::of(&wanted);
         let is_own = |held: &Lease| held.is_held_by(caller.identity()) && !caller.is_anonymous;
-        let is_in_the_way =
-            |held: &&Lease| !is_own(held) && wanted.iter().any(|new| new.excludes(held)) && held.is_live(now);
+        let is_in_the_way = |held: &&Lease| {
+            !is_own(held) && index.near(&held.pattern).any(|new| new.excludes(held)) && held.is_live(now)
+        };
         let conflicts: Vec<_> = leases.all.iter().filter(is_in_the_way).cloned().collect();
         if !conflicts.is_empty() {
             return Ok(Err(conflicts));
         }
         leases.all.retain(|held| {
-            now < held.expires && !(is_own(held) && wanted.iter().any(|new| new.pattern == held.pattern))
+            now < held.expires && !(is_own(held) && index.near(&held.pattern).any(|new| new.pattern == held.pattern))
         });
         if leases.all.len() + wanted.len() > MAX_LEASES {
             return Err(refuse(
@@ -91,13 +98,13 @@ pub fn acquire(patterns: &[String], holder: Option<String>, terms: &Acquisition)
 
 /// The ids of the caller's live leases of these patterns, or of all. Every pattern must have one.
 fn own(leases: &Leases, caller: &Caller, patterns: &[Pattern], now: Moment) -> Result<Vec<u64>, Vec<Lease>> {
-    let is_named =
-        |lease: &Lease| patterns.is_empty() || patterns.iter().any(|pattern| pattern.is_spelled_like(&lease.pattern));
+    let spellings: HashSet<_> = patterns.iter().map(Pattern::spelling).collect();
+    let is_named = |lease: &Lease| patterns.is_empty() || spellings.contains(&lease.pattern.spelling());
     // The name decides, since the hook lets an agent give another's only under an override.
     let is_own = |lease: &&Lease| lease.is_held_by(&caller.name);
     let (own, others): (Vec<_>, Vec<_>) =
         leases.all.iter().filter(|lease| is_named(lease) && lease.is_live(now)).partition(is_own);
-    match patterns.iter().all(|pattern| own.iter().any(|lease| pattern.is_spelled_like(&lease.pattern))) {
+    match spellings.is_subset(&own.iter().map(|lease| lease.pattern.spelling()).collect()) {
         true => Ok(own.iter().map(|lease| lease.id).collect()),
         false => Err(others.into_iter().cloned().collect()),
     }
@@ -105,6 +112,7 @@ fn own(leases: &Leases, caller: &Caller, patterns: &[Pattern], now: Moment) -> R
 
 /// A lease that has ended is not brought back.
 pub fn renew(patterns: &[String], holder: Option<String>, ttl: Option<Span>) -> Answered<Leasing> {
+    ttl.map_or(Ok(()), check_ttl)?;
     change("lease renew", patterns, holder, |leases, caller, patterns, now| {
         let renew = |lease: &mut Lease| {
             lease.ttl = ttl.unwrap_or(lease.ttl);

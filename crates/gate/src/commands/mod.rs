@@ -77,7 +77,7 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
         None => unknown.cause.clone(),
     };
     let findings = Explanation {
-        writes: footprint.writes.iter().map(|write| shown(&write.path)).collect(),
+        writes: footprint.writes.iter().map(|write| shown(write)).collect(),
         trees: footprint.trees.iter().map(|tree| shown(&tree.path)).collect(),
         unknown: footprint.unknown.iter().map(described).collect(),
         rulings,

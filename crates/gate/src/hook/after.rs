@@ -57,20 +57,26 @@ pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer>
 /// A prompt also ends a turn, since hosts do not report one that was interrupted.
 pub(super) fn turn(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer> {
     let phase = occasion.event.phase;
-    let workspaces = [Vec::from_iter(own.clone()), done::enclosing(occasion, own.as_ref())].concat();
+    let related = done::related(occasion, own.as_ref());
+    let workspaces = [Vec::from_iter(own.clone()), done::requiring(related.clone(), own.as_ref())].concat();
     let asking = workspaces.iter().filter(|_| phase != Phase::End);
     let mut rulings: Vec<_> = asking.filter_map(|workspace| done::turn(occasion, workspace)).collect();
     let observed = (phase == Phase::Prompt).then(|| provenance::observe(&occasion.event, false));
-    let mut visit = Visit::begin(occasion, workspaces.first()?);
+    let main = workspaces.first().or(related.first())?;
     // A turn that is sent back keeps its claims.
     if is_denied(&rulings) {
-        return visit.end(occasion, rulings);
+        return Visit::begin(occasion, main).end(occasion, rulings);
     }
-    let key = visit.conversation().key();
-    visit.has_changed_table = visit.table.as_mut().is_ok_and(|table| table.leases.end_claims(key));
-    let conversation = visit.conversation();
-    rulings.extend(repetition::unresolved(conversation).filter(|_| phase == Phase::Stop));
-    (conversation.calls, conversation.outcomes, conversation.is_in_turn) = (Vec::new(), Vec::new(), false);
+    for other in related.iter().filter(|other| other.root() != main.root()) {
+        let mut visit = Visit::begin(occasion, other);
+        if visit.conversation().is_in_turn {
+            visit.end_turn();
+            visit.end(occasion, Vec::new());
+        }
+    }
+    let mut visit = Visit::begin(occasion, main);
+    rulings.extend(repetition::unresolved(visit.conversation()).filter(|_| phase == Phase::Stop));
+    visit.end_turn();
     if let Some(observed) = observed {
         visit.note_call();
         provenance::remember(observed, &visit.state, &mut visit.stored.conversation);
@@ -79,6 +85,12 @@ pub(super) fn turn(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer
 }
 
 impl Visit<'_> {
+    fn end_turn(&mut self) {
+        let conversation = &mut self.stored.conversation;
+        self.has_changed_table = self.table.as_mut().is_ok_and(|table| table.leases.end_claims(conversation.key()));
+        (conversation.calls, conversation.outcomes, conversation.is_in_turn) = (Vec::new(), Vec::new(), false);
+    }
+
     fn changes_in_leases(&self, holder: &str, call: &CallUnderWay) -> Option<Ruling> {
         let leases = &self.table.as_ref().ok()?.leases.all;
         let others = leases

@@ -33,7 +33,7 @@ pub(super) fn call(occasion: &Occasion, workspace: Option<&Workspace>) -> Option
     let footprint = footprint.unwrap_or_else(|| Footprint::of_unknown("a bug in firsthand kept it from being read"));
     let decide = || {
         let (mut rulings, nearest) = rulings_elsewhere(&occasion.holder, &footprint, workspace);
-        for enclosing in done::enclosing(occasion, workspace) {
+        for enclosing in done::requiring(done::related(occasion, workspace), workspace) {
             let mut visit = Visit::begin(occasion, &enclosing);
             visit.note_in_turn(occasion, &footprint);
             let _ = visit.state.keep(&mut visit.stored);
@@ -120,7 +120,7 @@ impl Visit<'_> {
             digest: conversation.keyed(occasion.event.digest()),
             started: now,
             is_change: footprint.makes_commit
-                || footprint.writes.iter().any(|write| write.path.starts_with(workspace.root())),
+                || footprint.writes.iter().any(|write| write.starts_with(workspace.root())),
             is_unknown: !footprint.unknown.is_empty(),
             own_calls: footprint.own_calls.iter().take(64).map(|call| noted(&call.arguments)).collect(),
             watched: leases.iter().flat_map(|leases| case.exposed(leases)).map_while(watch).collect(),
@@ -135,7 +135,7 @@ impl Visit<'_> {
                 // In a host's sandbox, the command cannot probe the processes that we can.
                 leases.all.retain(|lease| lease.is_live(now));
             }
-            let paths = footprint.writes.iter().filter_map(|write| workspace.relative(&write.path));
+            let paths = footprint.writes.iter().filter_map(|write| workspace.relative(write));
             let is_claiming = settings.auto_claim && !occasion.holder.is_empty();
             let paths: Vec<_> =
                 paths.filter(|path| is_claiming && !path.starts_with(".git/")).take(MAX_CLAIMS_PER_CALL).collect();

@@ -9,20 +9,25 @@ use firsthand_shell::{Footprint, OwnCall};
 use firsthand_workspace::{CONFIG_FILE, Config, Snapshot, Turn, Workspace};
 
 use super::{Occasion, PROJECT_VARIABLES, Visit};
-use crate::hosts::{Action, Phase};
+use crate::hosts::Phase;
 use crate::requirements::verification;
 use crate::ruling;
 
 /// Some hosts hand our reason back as the next prompt. This tells it from the user's.
 const SENT_BACK: &str = "This turn changed the working tree, and is not done until";
 
-/// Those besides `own` that a turn answers to, so that moving to another folder drops no requirement.
-pub(super) fn enclosing(occasion: &Occasion, own: Option<&Workspace>) -> Vec<Workspace> {
-    let project = || PROJECT_VARIABLES.iter().find_map(|name| firsthand_sys::paths::real(env::var_os(name)?).ok());
-    let start = own.map_or_else(|| project().unwrap_or(occasion.folder.clone()), |own| own.root().to_owned());
-    let folders = start.ancestors().skip(own.iter().len());
-    let found: Vec<_> =
-        folders.filter_map(Workspace::with_state_at).filter(|found| !required(found).is_empty()).collect();
+/// Those with state, besides `own`, that the call's folder or the conversation's project is in.
+pub(super) fn related(occasion: &Occasion, own: Option<&Workspace>) -> Vec<Workspace> {
+    let start = own.map_or(&*occasion.folder, Workspace::root);
+    let project = PROJECT_VARIABLES.iter().find_map(env::var_os).filter(|project| !start.starts_with(project));
+    let project = project.and_then(|project| firsthand_sys::paths::real(project).ok());
+    let elsewhere = project.iter().flat_map(|project| project.ancestors()).filter(|folder| !start.starts_with(folder));
+    elsewhere.chain(start.ancestors().skip(own.iter().len())).filter_map(Workspace::with_state_at).collect()
+}
+
+/// Those of them that a turn answers to, so that moving to another folder drops no requirement.
+pub(super) fn requiring(mut found: Vec<Workspace>, own: Option<&Workspace>) -> Vec<Workspace> {
+    found.retain(|found| !required(found).is_empty());
     // A linked worktree has the requirements of its own copy of the config.
     let is_apart = |own: &Workspace| own.root().join(".git").is_file() && !required(own).is_empty();
     if !found.is_empty() && own.is_some_and(is_apart) { Vec::new() } else { found }
@@ -35,10 +40,10 @@ fn required(workspace: &Workspace) -> Vec<String> {
 impl Visit<'_> {
     /// Notes a call that is going ahead.
     pub(super) fn note_in_turn(&mut self, occasion: &Occasion, footprint: &Footprint) {
-        let is_harmless = matches!(occasion.event.tool.action(), Action::ReadHere | Action::Shell);
         let writes_itself = |call: &OwnCall| call.arguments.iter().any(|word| word == "replace" || word == "init");
-        let is_unlisted =
-            !is_harmless || !footprint.unknown.is_empty() || footprint.own_calls.iter().any(writes_itself);
+        let is_unlisted = !occasion.event.tool.has_whole_footprint()
+            || !footprint.unknown.is_empty()
+            || footprint.own_calls.iter().any(writes_itself);
         let may_write = is_unlisted || footprint.has_known_writes();
         let (workspace, turn) = (self.workspace, &mut self.conversation().turn);
         // The host has not told of a prompt, and only the tree can show whether this call wrote.
@@ -73,8 +78,10 @@ pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Ruling>
         return None;
     }
     let resumptions = if event.phase == Phase::Stop { event.resumptions } else { ended.resumptions };
-    let next =
-        Turn { tree: tree.as_ref().and_then(digest), required, began: visit.now, resumptions, ..Turn::default() };
+    let tree = tree.as_ref().and_then(digest);
+    let was_interrupted = ended.follows_unchecked || (ended.may_have_written && tree != ended.tree);
+    let follows_unchecked = event.phase == Phase::Prompt && was_interrupted;
+    let next = Turn { tree, required, began: visit.now, resumptions, follows_unchecked, ..Turn::default() };
     let remark = match verified {
         _ if event.phase != Phase::Stop => None,
         Some(verified) if !is_met(&verified) && visit.has_changed_tree(&ended, next.tree.as_deref()) => {
@@ -86,6 +93,7 @@ pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Ruling>
             }
             Some(remark(&verified))
         }
+        Some(verified) if !is_met(&verified) && ended.follows_unchecked => Some(remark(&verified)),
         _ => unasked(&ended, &config),
     };
     visit.conversation().turn = next;
@@ -147,6 +155,11 @@ fn remark(verified: &Result<Verification, Failure>) -> String {
 fn unasked(ended: &Turn, config: &Result<Config, Failure>) -> Option<String> {
     let is_dropped = |id: &&String| !config.as_ref().is_ok_and(|config| config.stop.require.contains(id));
     let dropped: Vec<_> = ended.required.iter().filter(is_dropped).map(|id| format!("`{id}`")).collect();
-    (!dropped.is_empty())
-        .then(|| format!("{} was not checked, since {CONFIG_FILE} changed during the turn.", dropped.join(", ")))
+    match config {
+        _ if !dropped.is_empty() => {
+            Some(format!("{} was not checked, since {CONFIG_FILE} changed during the turn.", dropped.join(", ")))
+        }
+        Err(failure) if ended.may_have_written => Some(format!("No required evidence was checked: {failure}.")),
+        _ => None,
+    }
 }

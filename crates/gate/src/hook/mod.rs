@@ -144,7 +144,13 @@ impl<'a> Visit<'a> {
     /// Stores the leases, if they have changed.
     fn save_table(&mut self) -> Result<(), Failure> {
         match &mut self.table {
-            Ok(table) if std::mem::take(&mut self.has_changed_table) => self.state.save(table, false),
+            Ok(table) if std::mem::take(&mut self.has_changed_table) => {
+                let conversation = &self.stored.conversation;
+                if let Some(call) = conversation.calls.iter().rfind(|call| call.is_unknown) {
+                    table.leases.keep_claims_during_call(conversation.key(), call.started);
+                }
+                self.state.save(table, false)
+            }
             _ => Ok(()),
         }
     }

@@ -15,9 +15,11 @@ const WRITERS: &str = "write edit multiedit notebookedit write_file replace crea
 const REMOVERS: &str = "delete delete_file";
 /// What these are given is run by something that is not parsed.
 const UNPARSED: &str = "powershell write_stdin write_bash write_powershell";
-/// They keep the agent's own notes, or run another agent.
-const INWARD: &str = "task agent spawn_agent wait_agent invoke_agent send_input sendmessage taskcreate taskupdate taskoutput taskstop \
-    todowrite write_todos update_todo update_plan save_memory report_intent exitplanmode";
+const SUBAGENTS: &str = "task agent spawn_agent wait_agent invoke_agent send_input sendmessage taskoutput taskstop";
+/// They keep the agent's own notes, or talk to the user.
+const NOTES: &str = "taskcreate taskupdate todowrite write_todos update_todo update_plan report_intent enterplanmode \
+    exitplanmode askuserquestion ask_user request_user_input";
+const MEMORIES: &str = "save_memory";
 const LOCAL_READERS: &str =
     "read view read_file read_many_files grep grep_search search_file_content rg glob ls list_directory";
 /// Those of `firsthand mcp` that write, or need to know who is calling.
@@ -28,6 +30,9 @@ const MUTATING_VERBS: &str = "add append apply approve archive assign book cance
     disable dismiss drop edit enable escalate grant insert invite issue link mark merge modify move pay patch post publish put refund \
     reject remove rename reopen replace reply reset resolve restart revoke save schedule send set submit terminate transfer transition \
     unassign update upload upsert write change execute trigger start stop register push purchase";
+const EDITING_VERBS: &str = "append edit insert modify patch replace write";
+/// A file that one of these is given is only read.
+const SENDING_VERBS: &str = "comment post publish push reply send submit upload";
 /// These are the verb only where no other is.
 const ALSO_NOUNS: &str = "book change charge comment issue link merge patch post refund schedule transfer trigger";
 const PATH_KEYS: [&str; 7] =
@@ -79,15 +84,29 @@ impl Tool<'_> {
             (LOCAL_READERS, Action::ReadHere),
             (REMOVERS, Action::Remove),
             (UNPARSED, Action::Unparsed),
-            (INWARD, Action::Inward),
+            (SUBAGENTS, Action::Inward),
+            (NOTES, Action::Inward),
+            (MEMORIES, Action::Inward),
         ];
         let known = kinds.into_iter().find(|(names, _)| lists(names, &self.name)).map(|(_, action)| action);
-        known.unwrap_or_else(|| {
-            let mut words = words(self.name.rsplit("__").next().unwrap_or_default());
-            words.sort_by_key(|word| lists(ALSO_NOUNS, word));
-            let verb = words.iter().find(|word| lists(READING_VERBS, word) || lists(MUTATING_VERBS, word));
-            if verb.is_some_and(|verb| lists(MUTATING_VERBS, verb)) { Action::Mutate } else { Action::Lookup }
-        })
+        let mutates = || self.verb().is_some_and(|verb| lists(MUTATING_VERBS, &verb));
+        known.unwrap_or_else(|| if mutates() { Action::Mutate } else { Action::Lookup })
+    }
+
+    fn verb(&self) -> Option<String> {
+        let mut words = words(self.name.rsplit("__").next().unwrap_or_default());
+        words.sort_by_key(|word| lists(ALSO_NOUNS, word));
+        words.into_iter().find(|word| lists(READING_VERBS, word) || lists(MUTATING_VERBS, word))
+    }
+
+    /// Whether it writes no file but those of its footprint.
+    pub(crate) fn has_whole_footprint(&self) -> bool {
+        match self.action() {
+            Action::ReadHere | Action::Shell => true,
+            Action::Inward => lists(NOTES, &self.name),
+            Action::Lookup => self.name.contains("firsthand") || self.verb().is_some_and(|verb| verb != "download"),
+            _ => false,
+        }
     }
 
     /// Equal for calls that do the same, however they are described.
@@ -165,19 +184,33 @@ impl Tool<'_> {
             (Action::Unparsed, _) if arguments.text(&["command", "chars", "input"]).is_some() => {
                 Footprint::of_unknown(format!("what `{}` is given is not parsed", self.name))
             }
-            (Action::Mutate, _)
-                if words(&self.name).iter().any(|word| word == "file")
-                    && arguments.raw(&["repo", "owner"]).is_none() =>
-            {
-                // A server's relative path need not start here.
-                let paths = PATH_KEYS.iter().chain(&["source", "destination"]).filter_map(|key| arguments.text(&[key]));
-                let (absolute, relative): (Vec<_>, Vec<_>) =
-                    paths.map(Cow::into_owned).partition(|path| Path::new(path).is_absolute());
-                let unknown =
-                    (!relative.is_empty()).then(|| Footprint::of_unknown(format!("`{}` may write here", self.name)));
-                unknown.unwrap_or_else(|| setting.named(&absolute, &[]))
-            }
+            (Action::Mutate, _) if arguments.raw(&["repo", "owner"]).is_none() => self.servers_footprint(setting),
             _ => Footprint::default(),
         }
+    }
+
+    /// That of another server's tool, by its verb and the names of its arguments.
+    fn servers_footprint(&self, setting: &Setting) -> Footprint {
+        let (arguments, verb) = (self.arguments(), self.verb().unwrap_or_default());
+        let has = |name: &str, wanted: &str| words(name).iter().any(|word| lists(wanted, word));
+        let is_about_files = has(&self.name, "file files directory folder");
+        let is_place =
+            |key: &str| has(key, "path file filepath filename") || is_about_files && has(key, "source destination");
+        let places = arguments.0.iter().filter(|(key, _)| is_place(key) && !has(key, "text content contents id"));
+        let (mut written, mut removed, mut is_unsure) = (Vec::new(), Vec::new(), false);
+        for (key, path) in places.filter_map(|(key, value)| Some((key, json::text(value)?.into_owned()))) {
+            let is_sure = is_about_files || lists(EDITING_VERBS, &verb) && has(key, "file filepath");
+            match &*verb {
+                _ if lists(SENDING_VERBS, &verb) => {}
+                // A server's relative path need not start here.
+                _ if !is_sure || !Path::new(&path).is_absolute() => is_unsure = true,
+                "delete" | "remove" => removed.push(path),
+                "move" | "rename" if has(key, "source old from") => removed.push(path),
+                _ => written.push(path),
+            }
+        }
+        let unknown = is_unsure.then(|| Footprint::of_unknown(format!("`{}` may write here", self.name)).unknown);
+        let named = setting.named(&written, &removed);
+        Footprint { unknown: [named.unknown.clone(), unknown.unwrap_or_default()].concat(), ..named }
     }
 }

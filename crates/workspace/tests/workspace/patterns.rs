@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use firsthand_workspace::{Pattern, Workspace};
+use firsthand_record::gate::LeaseKind;
+use firsthand_workspace::time::{Moment, Span};
+use firsthand_workspace::{Lease, LeaseIndex, Pattern, Workspace};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -49,6 +51,14 @@ fn matched_by_another_library(text: &str) -> Vec<bool> {
 
 proptest! {
     #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn an_index_has_every_lease_that_overlaps_once(held in prop::collection::vec(pattern(), 0..20), wanted in pattern()) {
+        let lease = |text: &String| Lease::new("h", text.parse().unwrap(), LeaseKind::Exclusive, Span(1), Moment(0));
+        let (leases, wanted): (Vec<_>, _) = (held.iter().map(lease).collect(), lease(&wanted));
+        let near = LeaseIndex::of(&leases).near(&wanted.pattern).filter(|lease| lease.excludes(&wanted)).count();
+        prop_assert_eq!(near, leases.iter().filter(|lease| lease.excludes(&wanted)).count());
+    }
 
     #[test]
     fn patterns_overlap_exactly_when_a_path_matches_both(a in pattern(), b in pattern()) {

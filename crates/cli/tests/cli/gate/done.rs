@@ -161,3 +161,61 @@ fn what_could_not_be_checked_is_said() {
     repo.edit("a", "README.md");
     assert!(repo.stop("a").unwrap().contains("could not be checked: cannot tell"));
 }
+
+#[test]
+fn the_user_is_told_of_an_interrupted_turns_edits() {
+    let repo = Repo::requiring("true");
+    repo.prompt("a");
+    repo.edit("a", "README.md");
+    repo.prompt("a");
+    repo.prompt("a");
+    repo.send("stop", "a", json!({})).warns(&["ended unverified"]);
+    repo.prompt("a");
+    repo.send("stop", "a", json!({})).is_silent();
+}
+
+#[test]
+fn a_config_that_was_broken_all_turn_is_told_of_if_the_turn_may_have_written() {
+    let repo = Repo::requiring("true");
+    repo.put("firsthand.toml", &(repo.read("firsthand.toml") + "[gate]\nprotected = []"));
+    repo.prompt("a");
+    repo.send("stop", "a", json!({})).is_silent();
+    repo.run("a", "make");
+    repo.send("stop", "a", json!({})).warns(&["No required evidence was checked", "protected"]);
+}
+
+#[test]
+fn notes_questions_and_lookups_do_not_make_anothers_edit_the_turns() {
+    let repo = Repo::requiring("true");
+    for (tool, is_sent_back) in [
+        ("TodoWrite", false),
+        ("WebSearch", false),
+        ("AskUserQuestion", false),
+        ("mcp__firsthand__verify", false),
+        ("Task", true),
+        ("mcp__box__download", true),
+        ("mcp__box__frobnicate", true),
+    ] {
+        repo.prompt(tool);
+        repo.pre(tool, tool, json!({})).is_silent();
+        repo.put("README.md", tool);
+        assert_eq!(repo.stop(tool).is_some(), is_sent_back, "{tool}");
+    }
+}
+
+#[test]
+fn a_turn_that_ends_in_another_repository_still_answers_to_its_project() {
+    let repo = Repo::requiring("true");
+    repo.bash("git init -q ../other && git init -q build/inner");
+    for folder in ["../other", "build/inner"] {
+        let send = |phase| {
+            let event = repo.event("a", json!({ "cwd": repo.root.join(folder) }));
+            answer_of(repo.hook(phase).env("CLAUDE_PROJECT_DIR", &repo.root), &event)
+        };
+        repo.prompt("a");
+        repo.edit("a", "README.md");
+        assert_eq!(send("stop")["decision"], "block", "{folder}");
+        send("end");
+        assert!(!repo.text("lease list").contains("README.md"), "{folder}");
+    }
+}

@@ -88,3 +88,63 @@ fn settings_that_cannot_be_parsed_are_refused_with_nothing_changed() {
         assert!(repo.read(".cursor/hooks.json") == text && !repo.root.join(".claude").exists());
     }
 }
+
+fn with_hook(matcher: &str, command: &str) -> Repo {
+    let (repo, entry) =
+        (Repo::new(), json!({ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }));
+    repo.put(".claude/settings.json", &json!({ "hooks": { "PreToolUse": [entry] } }).to_string());
+    repo
+}
+
+fn hooks_before_a_call(repo: &Repo) -> Vec<Value> {
+    let settings: Value = serde_json::from_str(&repo.read(".claude/settings.json")).unwrap();
+    settings["hooks"]["PreToolUse"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_hook_with_the_users_own_words_in_it_is_neither_replaced_nor_removed() {
+    for command in ["./lint.sh && firsthand hook pre --host claude", "FIRSTHAND_HOLDER=alice firsthand-hook pre"] {
+        let repo = with_hook("", command);
+        let before = hooks_before_a_call(&repo);
+        assert_eq!([repo.ask("init").state(), repo.ask("doctor").state()], ["clean"; 2]);
+        repo.ask("init --remove").assert_refused("invalid-config", "prepare", command);
+        assert_eq!(hooks_before_a_call(&repo), before);
+    }
+}
+
+#[test]
+fn a_hook_that_was_written_by_hand_is_ours() {
+    let repo = with_hook("*", "firsthand hook pre");
+    assert!(repo.ask("init --remove").state() == "clean" && !repo.root.join(".claude").exists());
+}
+
+#[test]
+fn a_hook_for_only_some_tools_is_a_problem_that_init_mends() {
+    let repo = Repo::new();
+    repo.ask("init");
+    repo.put(
+        ".claude/settings.json",
+        &repo.read(".claude/settings.json").replacen("\"hooks\": [", "\"matcher\": \"Bash\", \"hooks\": [", 1),
+    );
+    assert!(repo.text("doctor").contains("no hook for PreToolUse"));
+    repo.ask("init");
+    assert_eq!(Vec::from_iter(hooks_before_a_call(&repo).iter().map(|entry| entry.get("matcher"))), [None]);
+}
+
+#[test]
+fn hooks_that_are_switched_off_are_seen_among_comments() {
+    let repo = Repo::new();
+    repo.put(".gemini/settings.json", "{\n  // For now.\n  \"hooksConfig\": { \"enabled\": false }\n}");
+    repo.ask("init --host gemini");
+    assert!(repo.text("doctor").contains("switches its hooks off"));
+}
+
+#[test]
+fn removing_one_host_keeps_what_another_uses_and_the_users_comments() {
+    let repo = Repo::new();
+    repo.ask(&format!("{ALL} --mcp --skill"));
+    repo.put(".codex/config.toml", &format!("# sandbox_mode = 1\n{}", repo.read(".codex/config.toml")));
+    repo.ask("init --remove --host copilot,codex");
+    assert_eq!(repo.read(".codex/config.toml"), "# sandbox_mode = 1\n");
+    assert_eq!(repo.bash("test -f .mcp.json -a -f .agents/skills/*/SKILL.md -a ! -e .github"), Some(0));
+}

@@ -251,3 +251,15 @@ fn explain_says_what_the_hook_would_and_changes_nothing() {
     assert!(repo.lease("alice", "README.md"));
     assert_eq!(explain("rm *.md").record["rulings"][0]["rule"], "lease-conflict");
 }
+
+#[test]
+fn a_claim_lasts_longer_while_a_command_runs() {
+    let repo = Repo::new();
+    let minutes_left =
+        || repo.ask("lease list").record["leases"][0]["expires_in_ms"].as_u64().unwrap().div_ceil(300_000) * 5;
+    repo.write("a", "README.md").is_silent();
+    repo.shell("a", "make").is_silent();
+    assert_eq!(minutes_left(), 20);
+    repo.post("a", "Bash", json!({ "command": "make" }), json!("")).is_silent();
+    assert_eq!(minutes_left(), 5);
+}

@@ -11,6 +11,7 @@ mod leases;
 mod mcp;
 mod protection;
 mod requiring;
+mod servers;
 mod tree;
 mod verify;
 

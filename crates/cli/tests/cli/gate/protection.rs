@@ -34,6 +34,7 @@ fn the_gates_own_files_are_protected_until_a_person_overrides() {
         "bash -c 'firsthand lease release --holder alice'",
         "FIRSTHAND_HOLDER=alice firsthand lease release",
         "firsthand lease release src/api",
+        "firsthand lease renew --ttl 1h --holder alice",
         "firsthand lease reset",
         "echo '{}' | firsthand-hook stop",
     ];

@@ -18,7 +18,10 @@ fn a_command_goes_from_never_run_through_failed_and_stale_to_fresh() {
         ("firsthand run tests", "failed: it exited with 1 on this tree"),
         ("echo fixed > README.md", "stale: it exited with 1, and README.md changed since"),
         ("cd src && firsthand run tests", "fresh: it passed on this tree"),
-        ("rm src/ui/app.js", "stale: it passed, and the tree changed since"),
+        (
+            "rm src/ui/app.js",
+            "stale: it passed, and the tree changed since, as when a file is removed or --out writes into it",
+        ),
         ("git checkout -q src", "fresh: it passed on this tree"),
     ] {
         repo.bash(script);

@@ -1,7 +1,10 @@
 //! Our hooks in a host's settings.
 
+use std::sync::LazyLock;
+
 use jsonc_parser::cst::{CstArray, CstObject};
 use jsonc_parser::json;
+use regex_lite::Regex;
 
 use super::json::{Settings, text_of};
 use crate::hosts::{Host, Phase};
@@ -14,16 +17,22 @@ fn events(host: Host) -> impl Iterator<Item = (Phase, &'static str)> {
 pub(in crate::commands) fn wired(text: &str, host: Host) -> Result<Vec<(&'static str, Option<String>)>, String> {
     let settings = Settings::parse(text, host)?;
     let hooks = settings.section("hooks")?;
-    let objects =
-        |list: Option<CstArray>| list.into_iter().flat_map(|list| list.elements()).filter_map(|item| item.as_object());
     let program = |phase: Phase, event| {
-        let arguments = format!(" {} --host {}", phase.name(), host.name());
-        let entries =
-            objects(hooks.array_value(event)).flat_map(|entry| objects(entry.array_value("hooks")).chain([entry]));
-        let mut ours = entries.filter_map(|entry| command_of(&entry)).filter(|command| is_ours(command));
-        ours.find_map(|command| command.strip_suffix(&arguments).map(str::to_owned))
+        let entries = objects(hooks.array_value(event)).filter(|entry| !is_narrowed(entry));
+        let entries = entries.flat_map(|entry| objects(entry.array_value("hooks")).chain([entry]));
+        let mut ours = entries.filter_map(|entry| OurHook::in_command(&command_of(&entry)?));
+        ours.find(|hook| hook.is_for(phase, host)).map(|hook| hook.program)
     };
     Ok(events(host).map(|(phase, event)| (event, program(phase, event))).collect())
+}
+
+fn objects(list: Option<CstArray>) -> impl Iterator<Item = CstObject> {
+    list.into_iter().flat_map(|list| list.elements()).filter_map(|item| item.as_object())
+}
+
+/// Whether the entry is for only some tools.
+fn is_narrowed(entry: &CstObject) -> bool {
+    text_of(entry, "matcher").is_some_and(|matcher| !["", "*", ".*"].contains(&&*matcher))
 }
 
 /// The settings with our hooks running `program`, or with none of ours. None if nothing is left in them.
@@ -42,7 +51,7 @@ pub(super) fn edited(old: &str, host: Host, program: Option<&str>) -> Result<Opt
             wanted.is_none().then_some(()).ok_or(format!("its `hooks.{event}` is not a list"))?;
             continue;
         };
-        let (has_wanted, has_removed) = remove_ours(&entries, wanted.as_deref());
+        let (has_wanted, has_removed) = remove_ours(&entries, wanted.as_deref(), false)?;
         has_changed |= has_removed || (wanted.is_some() && !has_wanted);
         match wanted.filter(|_| !has_wanted) {
             Some(command) if host == Host::Cursor => drop(entries.append(json!({ "command": command }))),
@@ -64,32 +73,65 @@ fn command_of(hook: &CstObject) -> Option<String> {
     ["command", "bash", "powershell"].into_iter().find_map(|key| text_of(hook, key))
 }
 
-fn is_ours(command: &str) -> bool {
-    let words: Vec<_> = command
-        .split_whitespace()
-        .rev()
-        .map(|word| word.trim_end_matches('\'').rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe"))
-        .collect();
-    matches!(words[..], [_, "--host", _, "firsthand-hook", ..] | [_, "--host", _, "hook", "firsthand", ..])
+/// A command that ends in a call of our hook.
+struct OurHook {
+    /// With the word `hook`, if it has one.
+    program: String,
+    arguments: String,
+    /// The user has put something before it, such as a variable or another command.
+    is_customised: bool,
 }
 
-/// Removes our hooks but for `kept`. Says whether that is there, and whether any was removed.
-fn remove_ours(entries: &CstArray, kept: Option<&str>) -> (bool, bool) {
+impl OurHook {
+    fn in_command(command: &str) -> Option<Self> {
+        static FORM: LazyLock<Regex> = LazyLock::new(|| {
+            let program = r#"(?:& )?(?:'[^']*'|\\'|"[^"]*"|[^\s'";&|])+"#;
+            let arguments = r"(?:pre|post|prompt|stop|end)(?: +--host[ =]\w+)?";
+            Regex::new(&format!(r"^\s*(?s:(.*?\s))??({program})( hook)? +({arguments})\s*$")).expect("it is valid")
+        });
+        let found = FORM.captures(command).filter(|_| command.contains("firsthand"))?;
+        let name = found[2].trim_end_matches(['\'', '"']).rsplit(['/', '\\']).next()?.trim_end_matches(".exe");
+        let verb = found.get(3).map_or("", |verb| verb.as_str());
+        (name == if verb.is_empty() { "firsthand-hook" } else { "firsthand" }).then(|| Self {
+            program: format!("{}{verb}", &found[2]),
+            arguments: found[4].replace('=', " "),
+            is_customised: found.get(1).is_some(),
+        })
+    }
+
+    fn is_for(&self, phase: Phase, host: Host) -> bool {
+        let words: Vec<_> = self.arguments.split_whitespace().collect();
+        words[0] == phase.name() && words.get(2).unwrap_or(&Host::Claude.name()).eq_ignore_ascii_case(host.name())
+    }
+}
+
+/// Removes our hooks but for `kept`. Says whether that, or the user's form of it, is there, and whether any was removed.
+fn remove_ours(entries: &CstArray, kept: Option<&str>, is_in_narrowed: bool) -> Result<(bool, bool), String> {
     let (mut has_kept, mut has_removed) = (false, false);
-    for entry in entries.elements().iter().filter_map(|entry| entry.as_object()) {
-        let goes = match (entry.array_value("hooks"), command_of(&entry)) {
+    for entry in objects(Some(entries.clone())) {
+        let (is_narrowed, command) = (is_in_narrowed || is_narrowed(&entry), command_of(&entry).unwrap_or_default());
+        let goes = match (entry.array_value("hooks"), OurHook::in_command(&command)) {
             (Some(group), _) => {
-                let (kept_here, removed_here) = remove_ours(&group, kept);
+                let (kept_here, removed_here) = remove_ours(&group, kept, is_narrowed)?;
                 (has_kept, has_removed) = (has_kept | kept_here, has_removed | removed_here);
                 removed_here && group.elements().is_empty()
             }
-            (None, Some(command)) if Some(&*command) == kept => std::mem::replace(&mut has_kept, true),
-            (None, command) => command.is_some_and(|command| is_ours(&command)),
+            (None, Some(hook)) if hook.is_customised && kept.is_none() => {
+                return Err(format!(
+                    "its hook `{command}` has words of your own before firsthand, so take it out yourself"
+                ));
+            }
+            (None, Some(hook)) if hook.is_customised => {
+                has_kept |= !is_narrowed;
+                false
+            }
+            (None, _) if Some(&*command) == kept && !is_narrowed => std::mem::replace(&mut has_kept, true),
+            (None, hook) => hook.is_some(),
         };
         if goes {
             entry.remove();
             has_removed = true;
         }
     }
-    (has_kept, has_removed)
+    Ok((has_kept, has_removed))
 }

@@ -54,6 +54,15 @@ impl<'a> Settings<'a> {
     }
 }
 
+/// The value under those keys, if the settings can be read and it is true or false.
+pub(in crate::commands) fn switch(text: &str, host: Host, keys: &str) -> Option<bool> {
+    let top = Settings::parse(text, host).ok()?;
+    let (section, key) = keys
+        .split_once('.')
+        .map_or(Some((top.top.clone(), keys)), |(section, key)| Some((top.top.object_value(section)?, key)))?;
+    Some(section.get(key)?.value()?.as_boolean_lit()?.value())
+}
+
 pub(super) fn text_of(object: &CstObject, key: &str) -> Option<String> {
     object.get(key)?.value()?.as_string_lit()?.decoded_value().ok()
 }

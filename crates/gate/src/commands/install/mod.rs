@@ -2,7 +2,7 @@
 
 mod files;
 pub(super) mod hooks;
-mod json;
+pub(super) mod json;
 pub(super) mod server;
 
 use std::collections::BTreeMap;
@@ -83,6 +83,11 @@ fn is_our_skill(text: &str) -> bool {
     text.lines().eq(SKILL.lines())
 }
 
+fn is_wired(host: Host, workspace: &Workspace) -> bool {
+    let text = read(&workspace.root().join(host.file(Part::Hooks))).ok().flatten().unwrap_or_default();
+    hooks::wired(&text, host).is_ok_and(|events| events.iter().any(|(_, program)| program.is_some()))
+}
+
 fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Programs>) -> Answered<Installation> {
     let workspace = Workspace::current()?;
     if programs.is_some() {
@@ -90,8 +95,8 @@ fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Progr
     }
     // Every file is understood before any is written. Some hosts and parts share one.
     let (mut texts, mut settings) = (BTreeMap::new(), Vec::new());
-    let hosts = Host::ALL.into_iter().filter(|host| hosts.contains(host));
-    for (host, &part) in hosts.flat_map(|host| parts.iter().map(move |part| (host, part))) {
+    let (hosts, others): (Vec<_>, Vec<_>) = Host::ALL.into_iter().partition(|host| hosts.contains(host));
+    for (host, &part) in hosts.into_iter().flat_map(|host| parts.iter().map(move |part| (host, part))) {
         let file = host.file(part);
         let refuse = |cause: String| {
             Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), format!("{file}: {cause}"))
@@ -99,8 +104,11 @@ fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Progr
         };
         let stored = read(&workspace.root().join(file)).map_err(|error| refuse(error.to_string()))?;
         let old: Option<String> = texts.get(file).cloned().unwrap_or(stored);
-        let new = edited(old.as_deref(), host, part, programs).map_err(refuse)?;
+        let shares_it = |other: &Host| other.file(part) == file && is_wired(*other, &workspace);
+        let stays = programs.is_none() && old.is_some() && others.iter().any(shares_it);
+        let new = if stays { old.clone() } else { edited(old.as_deref(), host, part, programs).map_err(refuse)? };
         let next_step = match part {
+            _ if stays => Some("another host that has the hooks reads this file too, so it was left as it is"),
             Part::Skill if new.as_deref().is_some_and(|text| !is_our_skill(text)) => {
                 Some("it differs from this version's, and was left as it is; delete it to have it written anew")
             }

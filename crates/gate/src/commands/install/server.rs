@@ -59,8 +59,12 @@ fn edited_toml(old: &str, program: Option<&str>) -> Result<Option<String>, Strin
     section.set_implicit(true);
     let servers = config.entry(TOML_SECTION).or_insert(section.into()).as_table_like_mut();
     let servers = servers.ok_or(format!("its `{TOML_SECTION}` is not a table"))?;
+    let mut comments = String::new();
     match (servers.get_mut(NAME), program) {
-        (_, None) => drop(servers.remove(NAME)),
+        (_, None) => {
+            let above = |entry: Item| Some(entry.as_table()?.decor().prefix()?.as_str()?.to_owned());
+            comments = servers.remove(NAME).and_then(above).filter(|above| above.contains('#')).unwrap_or_default();
+        }
         (Some(entry), Some(program)) => {
             *entry
                 .get_mut("command")
@@ -77,7 +81,7 @@ fn edited_toml(old: &str, program: Option<&str>) -> Result<Option<String>, Strin
             servers.insert(NAME, Item::Table(Table::from_iter(keys)));
         }
     }
-    let new = config.to_string();
+    let new = config.to_string() + &comments;
     let new = if old.contains("\r\n") { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new };
     let bom = if old.starts_with(BOM) { BOM } else { "" };
     Ok((!new.trim().is_empty()).then(|| format!("{bom}{new}")))

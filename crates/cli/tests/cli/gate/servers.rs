@@ -1,0 +1,31 @@
+//! The tools of other MCP servers.
+
+use serde_json::json;
+
+use super::{Repo, Said};
+
+#[test]
+fn one_that_edits_files_answers_to_leases_and_one_that_sends_them_does_not() {
+    let repo = Repo::new();
+    assert!(repo.lease("alice", "src/api"));
+    let [file, folder, elsewhere] = ["src/api/users.py", "src", "lib"].map(|name| repo.root.join(name));
+    for (tool, input, expected) in [
+        ("edit_block", json!({ "file_path": file }), "deny"),
+        ("write_file", json!({ "path": file }), "deny"),
+        ("move_file", json!({ "source": folder, "destination": elsewhere }), "deny"),
+        ("delete_directory", json!({ "path": folder }), "deny"),
+        ("replace_symbol_body", json!({ "relative_path": "src/api/users.py" }), "warn"),
+        ("replace_text_in_file", json!({ "pathInProject": "src/api/users.py" }), "warn"),
+        ("create_attachment", json!({ "file_path": file }), "warn"),
+        ("upload_file", json!({ "file_path": file }), "nothing"),
+        ("create_or_update_file", json!({ "repo": "shop", "path": file }), "nothing"),
+        ("write_file", json!({ "path": elsewhere, "file_text": file }), "nothing"),
+    ] {
+        let said = match repo.pre(tool, &format!("mcp__other__{tool}"), input) {
+            Said::Deny(_) => "deny",
+            Said::Warn(_) => "warn",
+            Said::Nothing => "nothing",
+        };
+        assert_eq!(said, expected, "{tool}");
+    }
+}
