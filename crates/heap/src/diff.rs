@@ -10,6 +10,8 @@ use crate::census::reachable_by_name;
 use crate::{BitSet, Graph, Survey};
 
 const SHAPES_PER_TYPE: usize = 3;
+/// A type can have a million shapes, and putting one into words takes far longer than counting it.
+const DESCRIBED_PER_TYPE: usize = 1000;
 const MAX_HOPS: usize = 40;
 
 /// What a comparison needs from one heap.
@@ -19,7 +21,13 @@ pub struct Profile {
     /// The reachable objects and bytes of each type.
     types: BTreeMap<String, (u64, u64)>,
     /// For the types that were traced, by type and then by what a shape keeps from heap to heap.
-    shapes: BTreeMap<String, BTreeMap<String, Retention>>,
+    shapes: BTreeMap<String, BTreeMap<u64, CountedShape>>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct CountedShape {
+    instances: u64,
+    described: Option<Retention>,
 }
 
 impl Profile {
@@ -48,13 +56,17 @@ impl Profile {
         let is_wanted: Vec<_> = graph.types().iter().map(|ty| grown.contains(&ty.name)).collect();
         let instances = BitSet::of_all(graph.node_count(), |node| is_wanted[graph.type_of(node) as usize]);
         let shapes = survey.shapes_to(&instances, |_| 0)?;
-        for ending in shapes.endings() {
-            let shape = shapes.describe(&ending, MAX_HOPS);
-            let of_type = self.shapes.entry(graph.types()[ending.type_id as usize].name.clone()).or_default();
-            of_type
-                .entry(shapes.identity(&ending))
-                .and_modify(|same| same.instances += shape.instances)
-                .or_insert(shape);
+        let mut endings = shapes.endings();
+        endings.sort_by_key(|ending| (ending.type_id, Reverse(ending.instances)));
+        for of_type in endings.chunk_by(|a, b| a.type_id == b.type_id) {
+            let counted = self.shapes.entry(graph.types()[of_type[0].type_id as usize].name.clone()).or_default();
+            for (rank, ending) in of_type.iter().enumerate() {
+                let shape = counted.entry(shapes.identity(ending)).or_default();
+                shape.instances += ending.instances;
+                if rank < DESCRIBED_PER_TYPE && shape.described.is_none() {
+                    shape.described = Some(shapes.describe(ending, MAX_HOPS));
+                }
+            }
         }
         Ok(())
     }
@@ -65,14 +77,19 @@ pub fn diff(before: &Profile, after: &Profile, top: usize) -> Diff {
     let names: BTreeSet<_> = before.types.keys().chain(after.types.keys()).collect();
     let growth = |name: &String| {
         let [old, new] = [before, after].map(|profile| profile.types.get(name).copied().unwrap_or_default());
-        let gained = |(identity, shape): (&String, &Retention)| {
+        let gained = |(identity, shape): (&u64, &CountedShape)| {
+            let described = shape.described.as_ref()?;
             let instances_before =
                 before.shapes.get(name).and_then(|shapes| shapes.get(identity)).map_or(0, |old| old.instances);
             let growth = shape.instances.checked_sub(instances_before).filter(|&growth| growth > 0)?;
-            Some(ShapeGrowth { shape: shape.clone(), instances_before, growth })
+            Some(ShapeGrowth {
+                shape: Retention { instances: shape.instances, ..described.clone() },
+                instances_before,
+                growth,
+            })
         };
         let mut shapes: Vec<_> = after.shapes.get(name).into_iter().flatten().filter_map(gained).collect();
-        shapes.sort_by_key(|shape| Reverse(shape.growth));
+        shapes.sort_by(|a, b| (b.growth, &a.shape.path).cmp(&(a.growth, &b.shape.path)));
         shapes.truncate(SHAPES_PER_TYPE);
         (old != new).then(|| TypeGrowth {
             type_name: name.clone(),

@@ -1,5 +1,7 @@
 //! One shape, with the names of its types and fields.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use firsthand_record::heap::RootKind;
 
 use crate::{Access, Field, Origin, Role, Type};
@@ -55,13 +57,14 @@ impl Path<'_> {
         own.map_or_else(|| self.origin.label.clone(), |step| format!("{}.{}", step.holder.name, step.fields[0].name))
     }
 
-    pub(crate) fn identity(&self) -> String {
-        let mut text = format!("{}\n{}", self.kind, self.origin.label);
+    pub(crate) fn identity(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.kind, &self.origin.label).hash(&mut hasher);
         for (index, step) in self.steps.iter().enumerate() {
             let next = self.steps.get(index + 1).map_or(self.instance, |next| next.holder);
             let field = if step.holder.role.hides_way_to(next.role) { "" } else { &step.fields[0].name };
-            text.extend(["\n", &step.holder.name, "\n", field]);
+            (&step.holder.name, field).hash(&mut hasher);
         }
-        text
+        hasher.finish()
     }
 }

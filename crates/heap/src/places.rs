@@ -18,6 +18,8 @@ const MAX_HOPS: usize = 40;
 pub struct Place {
     /// Equal for the same place in any heap of the program.
     pub key: u64,
+    /// Also equal for places that differ only in the properties of untyped objects, which may be a table's keys.
+    pub loose_key: u64,
     pub type_id: TypeId,
     /// 0 for a holder in a [`Places::chain`].
     pub instances: u64,
@@ -33,6 +35,7 @@ pub struct Places<'a, G> {
     shapes: Shapes<'a, G>,
     /// For each shape, a key for the field that it ends in.
     field_keys: Vec<u64>,
+    loose_field_keys: Vec<u64>,
     type_keys: Vec<u64>,
 }
 
@@ -58,9 +61,11 @@ impl<'a, G: Graph> Places<'a, G> {
         }
 
         let type_keys: Vec<_> = graph.types().iter().map(|ty| key_of(&ty.name)).collect();
-        let field_keys = field_keys(graph, &shapes, &type_keys);
+        let [field_keys, loose_field_keys] =
+            [false, true].map(|is_loose| field_keys(graph, &shapes, &type_keys, is_loose));
         let sample = Profile::of(survey).sample;
-        let mut places = Self { graph, sample, all: Vec::new(), survey, shapes, field_keys, type_keys };
+        let mut places =
+            Self { graph, sample, all: Vec::new(), survey, shapes, field_keys, loose_field_keys, type_keys };
         let endings = places.shapes.endings().into_iter();
         let mut all: Vec<_> = endings.map(|end| places.place(end.shape, end.type_id, end.instances)).collect();
         // The commonest shape stands for those that share its key.
@@ -75,7 +80,9 @@ impl<'a, G: Graph> Places<'a, G> {
     }
 
     fn place(&self, shape: ShapeId, type_id: TypeId, instances: u64) -> Place {
-        Place { key: key_of((self.field_keys[shape as usize], self.type_key(type_id))), type_id, instances, shape }
+        let [key, loose_key] = [&self.field_keys, &self.loose_field_keys]
+            .map(|keys| key_of((keys[shape as usize], self.type_key(type_id))));
+        Place { key, loose_key, type_id, instances, shape }
     }
 
     /// Equal for types of one name, in any heap.
@@ -140,7 +147,10 @@ impl<'a, G: Graph> Places<'a, G> {
             step.fields[0].access == Access::Member
                 && (step.holder.role == Role::Untyped || (step.holder.role == Role::Plain && maker <= Maker::Generated))
         });
-        let is_named = !path.origin.member.is_empty() || !path.kind.is_durable();
+        // A library's static says nothing of what is several objects away from it.
+        let objects = path.steps.iter().filter(|step| step.holder.role == Role::Plain).count();
+        let is_far = objects > 1 && self.graph.is_library(&path.origin.holder);
+        let is_named = (!path.origin.member.is_empty() && !is_far) || !path.kind.is_durable();
         let any =
             || nearest(|step, maker| step.holder.role == Role::Plain && maker < Maker::Runtime).filter(|_| !is_named);
         own.or_else(any).unwrap_or_else(|| path.origin.label.clone())
@@ -153,7 +163,7 @@ fn ending(place: &Place) -> Ending {
 
 /// What differs between two heaps for no reason of the program's is left out: the inside of a collection
 /// or a delegate, the frame that has a local, and the platform's way to the first thing of the application's.
-fn field_keys<G: Graph>(graph: &G, shapes: &Shapes<'_, G>, type_keys: &[u64]) -> Vec<u64> {
+fn field_keys<G: Graph>(graph: &G, shapes: &Shapes<'_, G>, type_keys: &[u64], is_loose: bool) -> Vec<u64> {
     // Each with whether its path has come to the application.
     let mut keys = Vec::<(u64, bool)>::new();
     for &shape in shapes.shapes.values() {
@@ -168,6 +178,9 @@ fn field_keys<G: Graph>(graph: &G, shapes: &Shapes<'_, G>, type_keys: &[u64]) ->
                 let step = (type_keys[holder as usize], field);
                 match graph.types()[holder as usize].role {
                     Role::Array | Role::Collection => (way, is_own),
+                    Role::Untyped if is_loose && field.is_none_or(|field| field.access != Access::Implicit) => {
+                        (way, is_own)
+                    }
                     Role::Delegate if is_declared => (way, is_own),
                     Role::Globals if is_declared => (key_of(step), true),
                     _ if !is_own && graph.maker(holder) == Maker::Application => (key_of(step), true),

@@ -222,7 +222,7 @@ impl<'a, G: Graph> Shapes<'a, G> {
     }
 
     /// Equal for the same shape in two heaps, however long their loops and wherever collections are entered.
-    pub(crate) fn identity(&self, ending: &Ending) -> String {
+    pub(crate) fn identity(&self, ending: &Ending) -> u64 {
         self.path(ending).identity()
     }
 

@@ -35,6 +35,17 @@ impl<G: Graph> Reporter<'_, G> {
         Ok(finding)
     }
 
+    /// The limitation that says what was taken for a pool.
+    pub(crate) fn of_pool(&self, place: &Place) -> String {
+        let (series, name) = (self.causes.series(place), self.name(place.type_id));
+        format!(
+            "what the platform holds and grows only now and then was taken for a pool, such as {name} from {} to {} in {}",
+            series.at(0),
+            series.at(self.judge.round),
+            self.places.holding_field(place)
+        )
+    }
+
     pub(crate) fn of_suspect(
         &self,
         suspect: &Suspect,
@@ -56,7 +67,7 @@ impl<G: Graph> Reporter<'_, G> {
         let Judge { threshold, round, .. } = self.judge;
         let (chain, head) = place.map(|place| self.causes.chain(&place)).unwrap_or_default();
         let retention = place.map(|place| self.places.describe(&place)).transpose()?;
-        let held_by = chain.get(head).map(|head| self.places.holding_field(head));
+        let held_by = self.causes.held(&chain, head).map(|held| self.places.holding_field(held));
         let location = self.places.graph.locate(name).or_else(|| self.locate_holder(&chain));
 
         let (baseline, last, rate) = (series.at(0), series.at(round), self.judge.rate(series));

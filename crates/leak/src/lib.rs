@@ -14,6 +14,7 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod application;
 mod browser;
 mod causes;
 mod evidence;
@@ -35,7 +36,7 @@ use firsthand_sys::supervise::Interrupts;
 pub use crate::evidence::replay_on_tree;
 pub use crate::scenario::{EXAMPLE, Scenario, schema};
 use crate::stage::Stage;
-use crate::watch::Watch;
+use crate::watch::{Judgement, Look, Watch};
 
 /// A round that has been measured.
 #[derive(Debug, Clone, Copy)]
@@ -57,13 +58,37 @@ pub fn replay(scenario: &Scenario, options: &Options, mut report: impl FnMut(Rou
     let mut watch = Watch::new(scenario);
     let mut moment = "baseline".to_owned();
     loop {
-        let (round, leaks) = stage.measure(&moment, options, &watch)?;
-        report(round);
-        if let Some(mut leaks) = leaks {
+        let judgements = measure(&mut stage, &watch, &moment, options)?;
+        report(watch.round());
+        if let Some(judgements) = judgements {
+            let mut leaks = watch.conclude(judgements);
             leaks.scope.source.limitations.extend(stage.limitation());
             return Ok(leaks);
         }
         moment = format!("round {}", watch.next_round());
         stage.play(&moment)?;
+    }
+}
+
+/// Counts each of the application's processes. None while it takes more rounds to tell.
+fn measure(
+    stage: &mut Stage<'_>,
+    watch: &Watch<'_>,
+    moment: &str,
+    options: &Options,
+) -> Result<Option<Vec<Judgement>>, Failure> {
+    'again: loop {
+        let (last, mut judgements) = (stage.heap_count(moment)? - 1, Vec::new());
+        let counting = (0..=last).map(|index| (index, Look { watch, index: Some(index), is_last: index == last }));
+        // The others were counted before the sums were whole, and are opened again for their findings.
+        let judging = (0..last).map(|index| (index, Look { watch, index: None, is_last: true }));
+        for (index, look) in counting.chain(judging) {
+            match stage.measure(index, moment, options, &look)? {
+                None => continue 'again,
+                Some(None) if look.is_last => return Ok(None),
+                Some(judgement) => judgements.extend(judgement),
+            }
+        }
+        return Ok(Some(judgements));
     }
 }

@@ -3,15 +3,15 @@
 use std::cell::Cell;
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use firsthand_record::Failure;
-use firsthand_runtimes::{Options, Question, Target, examine, examine_page, is_managed, require_process};
+use firsthand_runtimes::{Options, Question, Target, examine, examine_page, require_process};
 use firsthand_sys::Process;
 use firsthand_sys::supervise::{Ending, Interrupts};
 
+use crate::application::{application, inspector_port};
 use crate::browser::Controls;
 use crate::http;
 use crate::program::{self, Command, Program};
@@ -20,8 +20,6 @@ use crate::trouble::{Bounds, TICK, step_failed, target_failed};
 
 /// How long a failure waits to turn out to be the program's death.
 const DYING: Duration = Duration::from_millis(300);
-/// Tools that run on a managed runtime only to start the application.
-const LAUNCHERS: [&str; 8] = ["npm", "npx", "yarn", "pnpm", "nodemon", "tsx", "dotnet run", "dotnet watch"];
 /// A shorter value is more likely a flag than a secret, and would blot out much else.
 const MIN_HIDDEN_BYTES: usize = 6;
 
@@ -32,14 +30,23 @@ pub(crate) struct Stage<'a> {
     controls: Option<Controls>,
     program: Option<Program>,
     port: Cell<Option<u16>>,
-    /// The process that is measured, and how many others could have been.
-    measured: Option<(u32, usize)>,
+    /// The application's processes. They are chosen once, so that counts stay comparable.
+    measured: Vec<Process>,
+    /// How many of those have ended.
+    ended: usize,
 }
 
 impl<'a> Stage<'a> {
     pub(crate) fn set(scenario: &'a Scenario, interrupts: Option<&'a Interrupts>) -> Result<Self, Failure> {
-        let mut stage =
-            Self { scenario, interrupts, controls: None, program: None, port: Cell::new(None), measured: None };
+        let mut stage = Self {
+            scenario,
+            interrupts,
+            controls: None,
+            program: None,
+            port: Cell::new(None),
+            measured: Vec::new(),
+            ended: 0,
+        };
         match stage.start() {
             Ok(()) => Ok(stage),
             Err(failure) => Err(stage.explain(failure, "before the first round")),
@@ -54,10 +61,9 @@ impl<'a> Stage<'a> {
         if let Some(argv) = &scenario.program {
             let awaited = if let Some(Ready::Stdout(text)) = &scenario.ready { Some(text.clone()) } else { None };
             let mut command = Command { has_input: true, awaited, ..self.command(argv) };
-            // On its default port, Node's inspector would have to wait for any other's.
             let given = scenario.env.get("NODE_OPTIONS").cloned().or_else(|| env::var("NODE_OPTIONS").ok());
             command.variables.retain(|(name, _)| name != "NODE_OPTIONS");
-            let options = format!("--inspect-port=0 {}", given.unwrap_or_default());
+            let options = format!("--inspect-port={} {}", inspector_port(), given.unwrap_or_default());
             command.variables.push(("NODE_OPTIONS".into(), options.into()));
             self.program = Some(Program::start(command, self.bounds())?);
         }
@@ -150,40 +156,51 @@ impl<'a> Stage<'a> {
         Err(self.with_tail(failure, &command))
     }
 
+    pub(crate) fn heap_count(&mut self, round: &str) -> Result<usize, Failure> {
+        let (Subject::App, Some(program), []) = (&self.scenario.subject, &self.program, &self.measured[..]) else {
+            return Ok(self.measured.len().max(1));
+        };
+        let found =
+            self.bounds().poll("a runtime", || Some(application(program.pid())).filter(|found| !found.is_empty()));
+        let none = |_| target_failed("it has started no .NET, Node or JVM process", "check `app`");
+        self.measured = found.map_err(none).map_err(|failure| self.explain(failure, &after_steps(round)))?;
+        Ok(self.measured.len())
+    }
+
+    /// None if that process has ended, and the application goes on without it.
     pub(crate) fn measure<Q: Question>(
         &mut self,
+        heap: usize,
         round: &str,
         options: &Options,
         question: &Q,
-    ) -> Result<Q::Answer, Failure> {
+    ) -> Result<Option<Q::Answer>, Failure> {
         let answer = match (&self.scenario.subject, &self.controls) {
             (Subject::Page(_), Some(page)) => {
                 page.settled_page(self.bounds()).and_then(|(browser, id)| examine_page(browser, &id, question))
             }
             (Subject::Process(pid), _) => examine(&Target::Process(*pid), options, &(), question),
-            _ => self.application().and_then(|pid| examine(&Target::Process(pid), options, &(), question)),
+            _ => examine(&Target::Process(self.measured[heap].pid()), options, &(), question),
         };
-        let answer = answer.and_then(|answer| self.bounds().check().map(|()| answer));
-        answer.map_err(|failure| self.explain(failure, &format!("{round}, after the last step")))
-    }
-
-    /// The topmost managed process that is no launcher. It is chosen once, so that counts stay comparable.
-    fn application(&mut self) -> Result<u32, Failure> {
-        if let Some((pid, _)) = self.measured {
-            return Ok(pid);
+        if answer.is_err() && heap > 0 && {
+            thread::sleep(DYING);
+            self.measured[heap].has_exited()
+        } {
+            self.measured.remove(heap);
+            self.ended += 1;
+            return Ok(None);
         }
-        let root = self.program.as_ref().expect("an application is a program").pid();
-        let found = self.bounds().poll("a runtime", || {
-            let mut managed = program::processes(root).filter(|process| is_managed(process) && !is_launcher(process));
-            Some((managed.next()?.pid(), managed.count()))
-        });
-        let none = |_| target_failed("it has started no .NET, Node or JVM process", "check `app`");
-        Ok(self.measured.insert(found.map_err(none)?).0)
+        let answer = answer.and_then(|answer| self.bounds().check().map(|()| Some(answer)));
+        answer.map_err(|failure| self.explain(failure, &after_steps(round)))
     }
 
     pub(crate) fn limitation(&self) -> Option<String> {
-        let (pid, others) = self.measured.filter(|&(_, others)| others > 0)?;
-        Some(format!("only process {pid} was measured, and not {others} more that the application started"))
+        let program = self.program.as_ref().filter(|_| !self.measured.is_empty())?;
+        let is_new = |process: &&Process| self.measured.iter().all(|known| known.pid() != process.pid());
+        let (ended, new) = (self.ended, application(program.pid()).iter().filter(is_new).count());
+        (ended + new > 0).then(|| {
+            format!("only processes that ran throughout were measured: {ended} ended early, and {new} began after the baseline")
+        })
     }
 
     /// A signal or the program's death is the cause of whatever else went wrong.
@@ -210,11 +227,6 @@ impl Drop for Stage<'_> {
     }
 }
 
-fn is_launcher(process: &Process) -> bool {
-    let arguments = process.arguments();
-    // npm rewrites its arguments as one title, but not on Windows, where a program's path often has a space.
-    let words = arguments.iter().flat_map(|argument| argument.split(|c| c == ' ' && !cfg!(windows))).take(2);
-    let stems: Vec<_> = words.filter_map(|word| Path::new(word).file_stem()?.to_str()).collect();
-    let is_named = |name: &str| LAUNCHERS.contains(&name.trim_end_matches("-cli"));
-    stems.iter().any(|stem| is_named(stem)) || is_named(&stems.join(" "))
+fn after_steps(round: &str) -> String {
+    format!("{round}, after the last step")
 }

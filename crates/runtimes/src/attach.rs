@@ -23,7 +23,7 @@ pub(crate) fn failure(pid: u32, error: &AttachError) -> Failure {
             refused(pid, error).with_hint("detach that debugger or tracer first: a process can have only one")
         }
         AttachError::Gone => {
-            unreadable().with_hint(format!("check the id: {} lists running .NET hosts", HERE.list_dotnet_hosts))
+            unreadable().with_hint(format!("check the id: {} lists what is running", HERE.list_processes))
         }
         AttachError::DidNotStop { .. } => {
             unreadable().with_hint("the thread is blocked in the kernel, usually on a disk; try again when it is not")

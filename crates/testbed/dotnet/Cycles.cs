@@ -80,8 +80,11 @@ static class Program
             case "handles":
                 _ = GCHandle.Alloc(new byte[64]);
                 break;
-            case "pool":
-                for (int index = 0; round % 3 == 2 && index < 6; index++)
+            case "counter":
+                Console.WriteLine("order " + round);
+                break;
+            case "pool" or "flood":
+                for (int index = 0; round % 3 == 2 && index < (cycle == "pool" ? 6 : 600); index++)
                 {
                     _ = GCHandle.Alloc(new byte[64]);
                 }

@@ -46,8 +46,12 @@ impl Scenario {
 fn in_plain_words(parser_message: &str) -> &str {
     match parser_message {
         "invalid u32" | "invalid u16" => "expected a whole number, without quotes or a sign, that is not too large",
-        "expected mapping start" => "expected `key: value`, with a plain space after the colon",
+        "invalid floating point" => "expected a number, without quotes or a unit",
+        "expected mapping start" => "expected keys, as in `{ key: value }`, with a plain space after each colon",
         "expected sequence start" => "expected a list",
+        "expected string scalar" => "expected text; put what has braces or brackets in quotes",
+        other if other.contains("may not precede any of") => "put a value that has braces, such as {port}, in quotes",
+        other if other.contains("DuplicateKeyPolicy") => other.split(", set ").next().unwrap_or(other),
         other => other,
     }
 }
@@ -98,7 +102,7 @@ fn check(file: File, path: &Path) -> Result<Scenario, Mistake> {
         name: file.name.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned()),
         subject,
         program,
-        env: file.env,
+        env: file.env.unwrap_or_default(),
         ready: file.ready.map(|ready| context.ready(ready)).transpose()?,
         webdriver: file.webdriver.map(|url| context.address(&url, &url.value)).transpose()?,
         capabilities: file.capabilities,

@@ -42,8 +42,7 @@ pub(super) struct File {
     #[schemars(with = "Option<Argv>")]
     pub(super) server: Option<Spanned<Argv>>,
     /// Variables to add to the environment of every command.
-    #[serde(default)]
-    pub(super) env: BTreeMap<String, String>,
+    pub(super) env: Option<BTreeMap<String, String>>,
     /// What to wait for before the first round.
     #[schemars(with = "Option<Readiness>")]
     pub(super) ready: Option<Spanned<Readiness>>,

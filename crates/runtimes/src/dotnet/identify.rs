@@ -19,6 +19,8 @@ const CORE_LIBRARY_FILE: &str = "System.Private.CoreLib.dll";
 const MAX_CORE_LIBRARY_BYTES: u64 = 32 << 20;
 /// Each of its sections has one.
 const MAX_CORE_LIBRARY_MAPPINGS: usize = 16;
+/// A single-file app's own image is among the first.
+const MAX_IMAGES: usize = 512;
 const COMMIT_DIGITS: usize = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,7 +83,8 @@ impl<'a, M: Memory> Runtime<'a, M> {
                 },
             );
         }
-        let single_file = images().find_map(|mapping| Some((mapping, load(mapping)?.find_in_data(runtime_info)?)));
+        let mut loaded = images().filter_map(|mapping| Some((mapping, load(mapping)?))).take(MAX_IMAGES);
+        let single_file = loaded.find_map(|(mapping, image)| Some((mapping, image.find_in_data(runtime_info)?)));
         let (program, (build_id, version)) = single_file.ok_or_else(|| why_none(target, memory, mappings))?;
         require_x64(target, memory, program)?;
         Ok(runtime(program, build_id, Some(version)))

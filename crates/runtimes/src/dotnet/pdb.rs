@@ -13,6 +13,8 @@ use memchr::memmem;
 
 use crate::content;
 
+/// An embedded one comes after the code, and few other things spell its mark.
+const MAX_MARKS: usize = 16;
 const MAX_BYTES: u64 = 256 << 20;
 const DOCUMENT_TABLE: u32 = 0x30;
 const METHOD_TABLE: u32 = 0x31;
@@ -34,7 +36,7 @@ impl Pdb {
         };
         let beside = content::open(&assembly.with_extension("pdb")).ok().and_then(|mut file| read(&mut file));
         let embedded = |at: usize| read(&mut DeflateDecoder::new(image.get(at + 8..)?));
-        beside.or_else(|| memmem::find_iter(&image, b"MPDB").find_map(embedded))
+        beside.or_else(|| memmem::rfind_iter(&image, b"MPDB").take(MAX_MARKS).find_map(embedded))
     }
 
     fn stream(&self, wanted: &str) -> Option<&[u8]> {

@@ -21,6 +21,10 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parts, Flaw> {
     if needed > Some(bytes.len() as u64) {
         return Err(Flaw::Truncated);
     }
+    // Otherwise a small file could stand for any amount of memory or notes.
+    if program_headers.iter().map(|part| part.p_filesz(LE)).fold(0, u64::saturating_add) > bytes.len() as u64 {
+        return Err(damaged("its parts overlap"));
+    }
 
     let (mut segments, mut mappings, mut threads) = (Vec::new(), Vec::new(), Vec::new());
     for part in program_headers {
@@ -71,4 +75,21 @@ fn parse_mappings(note: &[u8]) -> Option<Vec<Mapping>> {
 fn parse_thread(note: &[u8]) -> Option<Thread> {
     let registers = bytemuck::pod_read_unaligned(note.get(112..112 + size_of::<[u64; 27]>())?);
     Some(Thread::of_linux(bytemuck::pod_read_unaligned(note.get(32..36)?), &registers))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each of its segments is the whole file.
+    fn core_file(segments: u64) -> Vec<u8> {
+        let header = [u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"), 0, 4 | 62 << 16, 0, 64, 0, 56 << 48, segments];
+        let segment = |index| [1, 0, index << 20, 0, 64 + 56 * segments, 0, 0];
+        header.into_iter().chain((0..segments).flat_map(segment)).flat_map(u64::to_le_bytes).collect()
+    }
+
+    #[test]
+    fn the_same_bytes_cannot_be_two_parts_of_memory() {
+        assert_eq!([1, 2].map(|segments| parse(&core_file(segments)).is_ok()), [true, false]);
+    }
 }

@@ -2,7 +2,7 @@
 
 use firsthand_heap::{NodeId, Role, Type, TypeId};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::{EdgeKind, RawEdge, Snapshot};
 
@@ -36,13 +36,18 @@ enum Use {
     Detached,
 }
 
+/// The name of each variable that an ES module exports, by the cell that has its value.
+pub(super) type Exports = FxHashMap<NodeId, u32>;
+
 /// The types, and each node's.
-pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> (Vec<Type>, Vec<TypeId>) {
+pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> (Vec<Type>, Vec<TypeId>, Exports) {
     let mut uses = vec![Use::Ordinary; snapshot.node_count()];
     for (node, found) in special_uses(snapshot, is_node) {
         uses[node as usize] = found;
     }
     mark_detached(snapshot, &mut uses);
+    let exports = exports(snapshot);
+    exports.keys().for_each(|&cell| uses[cell as usize] = Use::ModuleScope);
 
     let is_named: Vec<_> =
         snapshot.node_kinds.iter().map(|kind| ["object", "native", "hidden"].contains(&kind.as_str())).collect();
@@ -59,7 +64,26 @@ pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> (Vec<Type>, Ve
         })
     };
     let type_ids = (0..snapshot.node_count() as NodeId).map(type_of).collect();
-    (types, type_ids)
+    (types, type_ids, exports)
+}
+
+/// A module has a table in which each exported name comes just before its cell.
+fn exports(snapshot: &Snapshot<'_>) -> Exports {
+    let is_named = |node, name: &[u8]| snapshot.strings.raw(snapshot.name(node)) == name;
+    let hidden = snapshot.node_kinds.iter().position(|kind| kind == "hidden").map(|kind| kind as u32);
+    let is_module =
+        |&node: &NodeId| Some(snapshot.kind(node)) == hidden && is_named(node, b"system / SourceTextModule");
+    let parts = (0..snapshot.node_count() as NodeId).filter(is_module).flat_map(|module| snapshot.strong_edges(module));
+    let tables: FxHashSet<_> = parts.map(|edge| edge.to).filter(|&part| snapshot.is_of_kind(part, "array")).collect();
+    let pairs =
+        tables.into_iter().flat_map(|table| snapshot.strong_edges(table).zip(snapshot.strong_edges(table).skip(1)));
+    let mut found: Vec<_> = pairs
+        .filter(|(name, cell)| snapshot.is_of_kind(name.to, "string") && is_named(cell.to, b"system / Cell"))
+        .map(|(name, cell)| (cell.to, snapshot.name(name.to)))
+        .collect();
+    // One cell can be exported under several names.
+    found.sort_unstable();
+    found.into_iter().collect()
 }
 
 fn special_uses(snapshot: &Snapshot<'_>, is_node: bool) -> Vec<(NodeId, Use)> {
@@ -149,7 +173,10 @@ fn describe(snapshot: &Snapshot<'_>, node: NodeId, used_as: Use) -> Type {
         Use::Prototype => Type { name: "(prototype)".to_owned(), role: Role::Untyped },
         Use::Listeners => Type { name, role: Role::Delegate },
         Use::ModuleScope => Type { name: MODULE_SCOPE.to_owned(), role: Role::Globals },
-        Use::Detached if listed(&name) == Role::Plain && !name.starts_with(DETACHED) => {
+        // Node marks some of its own objects so, and they are no part of a document.
+        Use::Detached
+            if listed(&name) == Role::Plain && !name.starts_with(DETACHED) && !name.starts_with("(native ") =>
+        {
             Type { name: format!("{DETACHED}{name}"), role: Role::Plain }
         }
         Use::Ordinary | Use::Detached => Type { role: listed(&name), name },

@@ -31,6 +31,8 @@ const MAX_FIELDS: usize = 32;
 /// V8 cuts a string's contents here.
 const MAX_TEXT_BYTES: usize = 1024;
 
+const WORKERS: &str = "the process has worker threads, whose heaps are not in this snapshot; --pid reads those too";
+
 /// What a string means as the name of an edge.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Label {
@@ -46,6 +48,7 @@ pub(crate) struct Heap<'a> {
     types: Vec<Type>,
     type_ids: Vec<TypeId>,
     labels: Vec<Label>,
+    exports: classify::Exports,
     roots: Vec<Root>,
     origins: Vec<(RootKind, String)>,
     /// The numbers of the node kinds of those names.
@@ -70,16 +73,19 @@ impl<'a> Heap<'a> {
         let labels = || {
             (0..snapshot.strings.len() as u32).into_par_iter().map(|index| label(snapshot.strings.raw(index))).collect()
         };
-        let ((types, type_ids), labels) = rayon::join(|| classify::classify(&snapshot, is_node), labels);
+        let ((types, type_ids, exports), labels) = rayon::join(|| classify::classify(&snapshot, is_node), labels);
         let [synthetic, string, native] = ["synthetic", "string", "native"]
             .map(|name| snapshot.node_kinds.iter().position(|kind| kind == name).map(|kind| kind as u32));
         let runtime = if is_node { "Node" } else { "V8" }.to_owned();
-        let source = Source { mode, runtime, paused_ms: None, limitations: Vec::new() };
+        let has_workers = mode == Mode::Dump && types.iter().any(|ty| ty.name == "(native Worker)");
+        let limitations = Vec::from_iter(has_workers.then(|| WORKERS.to_owned()));
+        let source = Source { mode, runtime, paused_ms: None, limitations };
         Ok(Self {
             snapshot,
             types,
             type_ids,
             labels,
+            exports,
             roots,
             origins,
             synthetic,
@@ -200,13 +206,15 @@ impl Graph for Heap<'_> {
                 found.rest.extend((1..(all.len() as u32).div_ceil(EDGES_PER_PIECE)).map(|index| Piece { node, index }));
             }
             let is_native = Some(self.snapshot.kind(node)) == self.native;
+            let export = (holder.role == Role::Globals).then(|| self.exports.get(&node)).flatten();
             let first = all.start + index * EDGES_PER_PIECE;
             for edge in self.snapshot.edges(first..all.end.min(first.saturating_add(EDGES_PER_PIECE))) {
-                found.edges.extend(self.slot(holder, all.len(), is_native, edge).map(|slot| Edge {
-                    from: node,
-                    slot,
-                    to: edge.to,
-                }));
+                let is_value = || edge.kind == EdgeKind::Internal && self.snapshot.strings.raw(edge.name) == b"value";
+                let slot = match export {
+                    Some(name) if is_value() => Some(PROPERTY | name),
+                    _ => self.slot(holder, all.len(), is_native, edge),
+                };
+                found.edges.extend(slot.map(|slot| Edge { from: node, slot, to: edge.to }));
             }
         }
         Ok(())

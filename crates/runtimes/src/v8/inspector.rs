@@ -1,21 +1,16 @@
 //! Taking a snapshot from a live Node process, through its inspector.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
-use std::time::Duration;
 
 use firsthand_sys::{Process, Signal};
-use serde_json::{Value, json};
-use tungstenite::{Message, WebSocket};
 
+use super::session::{OPENING_LIMIT, Session};
 use crate::capture::{Refusal, wait_for};
 
 const DEFAULT_PORT: u16 = 9229;
-const OPENING_LIMIT: Duration = Duration::from_secs(10);
-/// Node sends progress all through a snapshot.
-const SILENCE_LIMIT: Duration = Duration::from_secs(120);
 const OTHER_WAY: &str = "or have the app call `v8.writeHeapSnapshot()`, and pass the file to --dump";
 
 pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
@@ -34,10 +29,8 @@ pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
         Refusal::new(format!("its inspector failed: {error}"), format!("try again when it is idle, {OTHER_WAY}"))
     };
     let mut session = Session::connect(address);
-    let taken = session
-        .as_mut()
-        .map_err(|error| io::Error::other(error.to_string()))
-        .and_then(|s| s.take_snapshot(&File::create_new(file)?));
+    let taken =
+        session.as_mut().map_err(|error| io::Error::other(error.to_string())).and_then(|s| take_all_threads(s, file));
     if open.is_none() {
         let is_closed = || (!process.listening_addresses().contains(&address)).then_some(());
         // A session that broke, or never began, cannot close the port. A new one can.
@@ -53,10 +46,23 @@ pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
     taken.map_err(failed)
 }
 
+fn take_all_threads(session: &mut Session, file: &Path) -> io::Result<()> {
+    let (workers, output) = (session.workers()?, File::create_new(file)?);
+    if workers.is_empty() {
+        return session.take_snapshot(None, &output).map(drop);
+    }
+    let mut threads = Vec::new();
+    for worker in [None].into_iter().chain(workers.iter().map(Some)) {
+        let part = tempfile::tempfile_in(file.parent().unwrap_or(file))?;
+        threads.extend(session.take_snapshot(worker, &part)?.then_some(part));
+    }
+    super::threads::join(&threads, &output)
+}
+
 /// The snapshot of a browser's page, in a file that never has a name.
 pub(crate) fn capture_page(browser: SocketAddr, page: &str) -> io::Result<File> {
     let file = tempfile::tempfile()?;
-    Session::open(browser, &format!("devtools/page/{page}"))?.take_snapshot(&file).map(|()| file)
+    Session::open(browser, &format!("devtools/page/{page}"))?.take_snapshot(None, &file).map(|_| file)
 }
 
 /// Where SIGUSR1 makes the inspector listen.
@@ -108,69 +114,4 @@ fn open_inspector(process: &Process, configured: SocketAddr, before: &[SocketAdd
         let hint = format!("an app that handles SIGUSR1 itself, or has an inspector on a port chosen at run time, does this; start it with --inspect, {OTHER_WAY}");
         Refusal::new("its inspector did not open", hint)
     })
-}
-
-fn dial(address: SocketAddr) -> io::Result<TcpStream> {
-    let stream = TcpStream::connect_timeout(&address, OPENING_LIMIT)?;
-    stream.set_nodelay(true)?;
-    stream.set_read_timeout(Some(SILENCE_LIMIT)).map(|()| stream)
-}
-
-struct Session(WebSocket<TcpStream>);
-
-impl Session {
-    fn connect(mut address: SocketAddr) -> io::Result<Self> {
-        if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
-        }
-        let mut stream = dial(address)?;
-        stream
-            .write_all(format!("GET /json/list HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n").as_bytes())?;
-        // The headers have no bracket, and the server does not close the connection after the body.
-        let mut body = io::BufReader::new(stream.take(1 << 20));
-        io::BufRead::skip_until(&mut body, b'[')?;
-        let target: Value = serde::Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(body))?;
-        let id = target["id"].as_str().ok_or_else(|| io::Error::other("it lists nothing to inspect"))?;
-        Self::open(address, id)
-    }
-
-    fn open(address: SocketAddr, path: &str) -> io::Result<Self> {
-        let (socket, _) =
-            tungstenite::client(format!("ws://{address}/{path}"), dial(address)?).map_err(io::Error::other)?;
-        Ok(Self(socket))
-    }
-
-    fn send(&mut self, method: &str, params: Value) -> io::Result<()> {
-        self.0
-            .send(Message::text(json!({ "id": 1, "method": method, "params": params }).to_string()))
-            .map_err(io::Error::other)
-    }
-
-    fn receive(&mut self) -> io::Result<Value> {
-        Ok(serde_json::from_slice(&self.0.read().map_err(io::Error::other)?.into_data())?)
-    }
-
-    /// It ends this session too, so there is no answer to wait for.
-    fn close_inspector(mut self) -> io::Result<()> {
-        self.send("Runtime.evaluate", json!({ "expression": "process._debugEnd()" }))?;
-        while self.receive().is_ok() {}
-        Ok(())
-    }
-
-    fn take_snapshot(&mut self, file: &File) -> io::Result<()> {
-        let mut output = BufWriter::new(file);
-        self.send("HeapProfiler.takeHeapSnapshot", json!({ "reportProgress": true }))?;
-        // After a failed write the rest is still read, so that the session can be used to close the port.
-        let mut written = Ok(());
-        loop {
-            let message = self.receive()?;
-            if let Some(chunk) = message["params"]["chunk"].as_str() {
-                written = written.and_then(|()| output.write_all(chunk.as_bytes()));
-            } else if let Some(error) = message["error"]["message"].as_str() {
-                return Err(io::Error::other(error.to_owned()));
-            } else if message["id"] == 1 {
-                return written.and_then(|()| output.flush());
-            }
-        }
-    }
 }

@@ -7,6 +7,8 @@ pub(crate) mod inspector;
 mod locations;
 mod numbers;
 mod roots;
+mod session;
 mod strings;
+mod threads;
 
 pub(crate) use graph::Heap;

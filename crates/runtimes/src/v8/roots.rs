@@ -30,7 +30,8 @@ pub(super) fn find(snapshot: &Snapshot<'_>, is_driven: bool) -> (Vec<Root>, Vec<
         let name = snapshot.strings.get(snapshot.name(group));
         let origin = origins.len() as u32;
         origins.push(match &*name {
-            _ if group == 0 => (RootKind::StaticField, "globalThis".to_owned()),
+            // A worker thread's root has no name either.
+            _ if group == 0 || name.is_empty() => (RootKind::StaticField, "globalThis".to_owned()),
             name if TRANSIENT.contains(&name) => (RootKind::Stack, name.to_owned()),
             name => (RootKind::GcHandle, name.split(" / ").take(2).collect::<Vec<_>>().join(" / ")),
         });

@@ -2,6 +2,7 @@
 
 mod examples;
 mod faults;
+mod node;
 mod pages;
 mod planted;
 mod scenarios;

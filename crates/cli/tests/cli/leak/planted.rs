@@ -104,7 +104,14 @@ fn objects_that_only_move_are_no_leak() {
 
 #[test]
 fn the_platforms_own_growth_in_occasional_steps_is_no_leak() {
-    assert_eq!(played(dotnet(), "pool").verdict(), Verdict::Steady);
+    let leaks = played(dotnet(), "pool");
+    assert!(leaks.verdict() == Verdict::Steady && leaks.scope.source.limitations.concat().contains("taken for a pool"));
+    the_leak(&played(dotnet(), "flood"), ["System.Byte[]", "strong handle", LEAK]);
+}
+
+#[test]
+fn the_runtimes_cache_of_small_numbers_is_no_leak() {
+    assert_eq!(played(dotnet(), "counter").verdict(), Verdict::Steady);
 }
 
 #[test]
