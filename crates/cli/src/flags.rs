@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
-use firsthand_runtimes::Target;
+use firsthand_gate::Host;
+use firsthand_runtimes::{Options, Target};
 
 const AFTER_HELP: &str = "\
 Example:
@@ -36,6 +37,15 @@ pub(crate) struct OutputFlags {
     pub(crate) out: Option<PathBuf>,
 }
 
+/// Keeps [`OutputFlags`] out of the help of a command that has no record.
+#[derive(Debug, Args)]
+pub(crate) struct NoRecord {
+    #[arg(long, hide = true)]
+    json: bool,
+    #[arg(long, hide = true)]
+    out: Option<PathBuf>,
+}
+
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Ask about the heap of a .NET, Node or JVM process or dump
@@ -57,6 +67,21 @@ pub(crate) enum Command {
     Run(crate::run::Flags),
     #[command(flatten)]
     Gate(crate::gate::Command),
+    /// Answer one event of an agent host, read from standard input
+    #[command(after_help = "\
+Example:
+  firsthand hook pre --host gemini < event.json
+
+It answers in the host's protocol, prints nothing to let a call pass, and exits 0.")]
+    Hook {
+        #[arg(value_parser = ["pre", "post", "prompt", "stop", "end"])]
+        phase: String,
+        /// claude, codex, gemini, cursor or copilot
+        #[arg(long, value_name = "NAME", default_value = "claude")]
+        host: Host,
+        #[command(flatten)]
+        no_record: NoRecord,
+    },
     /// Serve these commands to an agent over MCP
     Mcp(crate::mcp::Flags),
     /// Check the runtimes, attaching, the config and each host's hooks, with a fix for each problem
@@ -90,7 +115,7 @@ Exit codes:
         #[arg(long = "type", value_name = "NAME", value_parser = type_name)]
         type_name: String,
         /// List at most N path shapes. Counts always cover every instance
-        #[arg(long, value_name = "N", default_value_t = 10)]
+        #[arg(long, alias = "top", value_name = "N", default_value_t = 10)]
         sample: usize,
         /// Show at most N hops of each path
         #[arg(long, value_name = "N", default_value_t = 40)]
@@ -179,9 +204,15 @@ pub(crate) struct TargetFlags {
 
 #[derive(Debug, Args)]
 pub(crate) struct LibraryFlag {
-    /// The runtime's libmscordaccore.so, if no installed .NET matches the target
+    /// The .NET debugging library to use, or its folder, if no installed one matches
     #[arg(long, value_name = "PATH")]
     pub(crate) dac: Option<PathBuf>,
+}
+
+impl LibraryFlag {
+    pub(crate) fn options(&self) -> Options {
+        Options { helper: firsthand_sys::own_executable(), debugging_library: self.dac.clone() }
+    }
 }
 
 #[derive(Debug, Args)]
@@ -243,5 +274,7 @@ pub(crate) fn salvage(arguments: &[OsString]) -> Salvaged {
             _ => words.push(argument.to_string_lossy().into_owned()),
         }
     }
+    // Any other command would not have written it.
+    html.take_if(|_| words.first().is_none_or(|command| !["heap", "leak", "report"].contains(&&**command)));
     Salvaged { output, html, words }
 }

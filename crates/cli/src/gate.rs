@@ -34,19 +34,6 @@ pub(crate) enum Command {
         #[arg(long)]
         remove: bool,
     },
-    /// Answer one event of an agent host, read from standard input
-    #[command(after_help = "\
-Example:
-  firsthand hook pre --host gemini < event.json
-
-It answers in the host's protocol, prints nothing to let a call pass, and exits 0.")]
-    Hook {
-        #[arg(value_parser = ["pre", "post", "prompt", "stop", "end"])]
-        phase: String,
-        /// claude, codex, gemini, cursor or copilot
-        #[arg(long, value_name = "NAME", default_value = "claude")]
-        host: Host,
-    },
     /// Show what a shell command would write, and what the gate would say. It is not run
     #[command(after_help = "\
 Example:
@@ -82,6 +69,7 @@ Exit codes:
   1  GONE
   2  It cannot be told from here")]
     Alive {
+        /// The process's id
         #[arg(long, value_name = "N", allow_negative_numbers = true)]
         pid: i64,
         /// The host that the process is on
@@ -204,9 +192,6 @@ pub(crate) fn run(command: Command, output: Output) -> ExitCode {
                 false => commands::init(if hosts.is_empty() { &[Host::Claude] } else { &hosts }, &parts),
                 true => commands::uninstall(if hosts.is_empty() { &Host::ALL } else { &hosts }, &parts),
             })
-        }
-        Command::Hook { phase, host } => {
-            firsthand_gate::serve_hook([&phase, "--host", host.name()].map(Into::into).into_iter()).into()
         }
         Command::Explain { command, holder } => {
             answer(output.journalling(Journalling::Nothing), || commands::explain(&command, holder.name))

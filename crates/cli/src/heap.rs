@@ -30,13 +30,9 @@ pub(crate) fn run(question: HeapQuestion, output: Output) -> ExitCode {
             let target = format!("{} {}", before.display(), after.display());
             let collector = Collector { mode: Some(Mode::Dump), target: Some(target), ..Collector::default() };
             let draws = output.has_page();
-            output.deliver(collector, || diff(&before, &after, top, &options(library.dac), draws))
+            output.deliver(collector, || diff(&before, &after, top, &library.options(), draws))
         }
     }
-}
-
-fn options(debugging_library: Option<std::path::PathBuf>) -> Options {
-    Options { helper: firsthand_sys::own_executable(), debugging_library }
 }
 
 fn ask<Q: Query<Found: Evidence + Outline + Page>>(flags: &TargetFlags, output: Output, query: Q) -> ExitCode {
@@ -47,7 +43,7 @@ fn ask<Q: Query<Found: Evidence + Outline + Page>>(flags: &TargetFlags, output: 
     };
     let collector = Collector { mode: Some(target.mode()), target: Some(given), ..Collector::default() };
     let question = Asked { query, draws: output.has_page() };
-    output.deliver(collector, || examine(&target, &options(flags.library.dac.clone()), &Bar::on_stderr(), &question))
+    output.deliver(collector, || examine(&target, &flags.library.options(), &Bar::on_stderr(), &question))
 }
 
 /// One heap is open at a time. Only both together say which types to trace, so the first is read twice.

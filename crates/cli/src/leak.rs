@@ -8,9 +8,8 @@ use clap::Args;
 use firsthand_leak::{EXAMPLE, replay_on_tree};
 use firsthand_record::leak::Leaks;
 use firsthand_record::{Collector, Failure, Mode};
-use firsthand_runtimes::Options;
 
-use crate::flags::OutputFlags;
+use crate::flags::{LibraryFlag, OutputFlags};
 use crate::output::{Answer, Journalling, Output};
 use crate::progress::Rounds;
 
@@ -34,9 +33,8 @@ pub(crate) struct Flags {
     /// Print the JSON Schema of scenarios, for an editor
     #[arg(long, exclusive = true)]
     schema: bool,
-    /// The .NET debugging library to use, or its folder, if no installed one matches
-    #[arg(long, value_name = "PATH")]
-    dac: Option<PathBuf>,
+    #[command(flatten)]
+    library: LibraryFlag,
     /// Also write a self-contained page to FILE, with the growth curves and paths
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     html: Option<PathBuf>,
@@ -53,7 +51,7 @@ pub(crate) fn run(flags: Flags, output: OutputFlags, arguments: &[OsString]) -> 
     };
     let is_json = output.json;
     let output = Output::new(output, flags.html, arguments);
-    let options = Options { helper: firsthand_sys::own_executable(), debugging_library: flags.dac };
+    let options = flags.library.options();
     let outcome = output.attempt(|| {
         let rounds = Rounds::on_stderr(is_json);
         replay_on_tree(&path, &options, |round| rounds.show(round))

@@ -43,8 +43,8 @@ fn main() -> ExitCode {
             mcp::end_with_input();
         }
     }
-    // A hook that is started wrongly must not exit 2, which a host takes for a denial.
-    if arguments.get(1).is_some_and(|first| first == "hook")
+    // The hook reads its own arguments, and for wrong ones does not exit 2, which a host takes for a denial.
+    if flags::salvage(&arguments).words.first().is_some_and(|command| command == "hook")
         && !arguments.iter().any(|word| word == "-h" || word == "--help")
     {
         return firsthand_gate::serve_hook(arguments.into_iter().skip(2)).into();
@@ -56,13 +56,20 @@ fn main() -> ExitCode {
             Command::Replace(flags) => replace::run(flags, Output::new(output, None, &arguments)),
             Command::Report(flags) => report::run(flags, output, &arguments),
             Command::Run(flags) => run::run(flags, Output::new(output, None, &arguments)),
+            Command::Hook { .. } => unreachable!("it is defined only for its help"),
+            Command::Manual(_) | Command::Mcp(_) if output.json || output.out.is_some() => {
+                let failure = Failure::usage("this command has no record").with_hint("leave out --json and --out");
+                Output::new(output, None, &arguments)
+                    .journalling(Journalling::Nothing)
+                    .deliver::<NoCommand>(Collector::default(), || Err(failure))
+            }
             Command::Manual(command) => manuals::run(&command),
             Command::Mcp(flags) => mcp::run(flags),
             Command::Doctor => doctor::run(Output::new(output, None, &arguments)),
             Command::Gate(command) => gate::run(command, Output::new(output, None, &arguments)),
         },
         Err(error) if error.use_stderr() => refuse(&error, &arguments),
-        Err(help) => ExitCode::from(if help.print().is_ok() { 0 } else { 2 }),
+        Err(help) => manuals::exit_code(help.print()),
     }
 }
 
@@ -76,6 +83,8 @@ fn refuse(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
             let (detail, hint) = message.split_once("\n\n").unwrap_or((message, ""));
             let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
             let tip = hint.lines().find_map(|line| line.trim().strip_prefix("tip: "));
+            // Passing a mistyped flag as a value would not help.
+            let tip = tip.filter(|tip| !tip.starts_with("to pass"));
             Failure::usage(words(detail))
                 .with_hint(tip.map_or("add --help to see what the command takes".to_owned(), words))
         }

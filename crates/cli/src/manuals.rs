@@ -8,7 +8,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use crate::flags::Cli;
+use crate::flags::{Cli, NoRecord};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -19,24 +19,30 @@ pub(crate) enum Command {
     Completions {
         #[arg(ignore_case = true)]
         shell: Shell,
+        #[command(flatten)]
+        no_record: NoRecord,
     },
     /// Print the man page
     #[command(after_help = "Example:\n  firsthand man | man -l -")]
-    Man,
+    Man(NoRecord),
 }
 
 pub(crate) fn run(command: &Command) -> ExitCode {
     let (mut cli, mut text) = (Cli::command().disable_help_subcommand(true), Vec::new());
     match *command {
-        Command::Completions { shell } => clap_complete::generate(shell, &mut cli, "firsthand", &mut text),
-        Command::Man => man_page(cli, &mut text).expect("a vector takes every write"),
+        Command::Completions { shell, .. } => clap_complete::generate(shell, &mut cli, "firsthand", &mut text),
+        Command::Man(_) => man_page(cli, &mut text).expect("a vector takes every write"),
     }
     print(&text)
 }
 
 /// For what is no record. A reader such as `head` has seen all that it wanted.
 pub(crate) fn print(text: &[u8]) -> ExitCode {
-    let has_failed = io::stdout().write_all(text).is_err_and(|error| error.kind() != ErrorKind::BrokenPipe);
+    exit_code(io::stdout().write_all(text))
+}
+
+pub(crate) fn exit_code(printed: io::Result<()>) -> ExitCode {
+    let has_failed = printed.is_err_and(|error| error.kind() != ErrorKind::BrokenPipe);
     ExitCode::from(if has_failed { 2 } else { 0 })
 }
 

@@ -10,6 +10,7 @@ use firsthand_mcp::Grants;
 use firsthand_record::Failure;
 use firsthand_workspace::Workspace;
 
+use crate::flags::{LibraryFlag, NoRecord};
 use crate::render::{self, Style};
 
 #[derive(Debug, Args)]
@@ -26,14 +27,15 @@ pub(crate) struct Flags {
     /// The workspace to serve [default: that of the current directory]
     #[arg(long, value_name = "FOLDER")]
     root: Option<PathBuf>,
-    /// The .NET debugging library to use, or its folder, if no installed one matches
-    #[arg(long, value_name = "PATH")]
-    dac: Option<PathBuf>,
+    #[command(flatten)]
+    library: LibraryFlag,
+    #[command(flatten)]
+    no_record: NoRecord,
 }
 
 pub(crate) fn run(flags: Flags) -> ExitCode {
     let serve = || {
-        let library = flags.dac.map(std::path::absolute).transpose()?.map(|path| path.display().to_string());
+        let library = flags.library.dac.map(std::path::absolute).transpose()?.map(|path| path.display().to_string());
         if let Some(root) = flags.root {
             env::set_current_dir(&root)
                 .map_err(|error| io::Error::other(format!("--root {}: {error}", root.display())))?;

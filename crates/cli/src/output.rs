@@ -74,8 +74,9 @@ pub(crate) struct Output {
 
 impl Output {
     pub(crate) fn new(flags: OutputFlags, page: Option<PathBuf>, arguments: &[OsString]) -> Self {
+        let record = flags.out.as_deref().and_then(OutputFile::identity);
         let page_file = match page {
-            Some(path) if flags.out.as_ref() == Some(&path) => {
+            Some(path) if record.is_some() && record == OutputFile::identity(&path) => {
                 Err(Failure::usage("--out and --html name the same file").with_hint("give each a file of its own"))
             }
             path => path.map(|path| OutputFile::claim(path, arguments)).transpose(),

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use firsthand_record::{Classification, Failure, Stage};
-use firsthand_sys::files::{identity, stamp_of_input};
+use firsthand_sys::files::{create_private_file, identity, stamp_of_input};
 use firsthand_sys::paths;
 use firsthand_workspace::{ALLOWLIST_VARIABLE, STATE_FOLDER, Workspace};
 
@@ -36,6 +36,13 @@ impl OutputFile {
         if given.is_file() && is_an_input(&given, arguments) {
             return Err(Failure::usage(format!("writing {} would overwrite an input", given.display()))
                 .with_hint("choose another file for the output"));
+        }
+        if firsthand_report::is_others_log(&given) {
+            return Err(Failure::usage(format!(
+                "writing {} would overwrite another tool's SARIF log",
+                given.display()
+            ))
+            .with_hint("to read it, name it with no flag before it; otherwise choose another file for the output"));
         }
         let file = Self::at(&given);
         if !file.is_stream {
@@ -86,7 +93,7 @@ impl OutputFile {
             return fill(&File::options().append(true).open(&self.path)?);
         }
         // It has names from the heap, and its strings if they were asked for.
-        let sibling = tempfile::Builder::new().prefix(".firsthand-").tempfile_in(self.folder())?;
+        let sibling = tempfile::Builder::new().prefix(".firsthand-").make_in(self.folder(), create_private_file)?;
         fill(sibling.as_file())?;
         sibling.persist(&self.path).map(drop).map_err(|failed| failed.error)
     }

@@ -87,9 +87,9 @@ impl Flags {
     }
 
     fn expected(&self) -> Result<Digest, Failure> {
-        self.expect.as_deref().unwrap_or_default().parse().map_err(|cause| {
+        self.expect.as_deref().unwrap_or_default().to_ascii_lowercase().parse().map_err(|cause| {
             Failure::usage(format!("the digest after --expect {cause}"))
-                .with_hint("write `sha256:` and then the digits that sha256sum prints for the file")
+                .with_hint("write `sha256:` and then the digits that sha256sum or Get-FileHash prints for the file")
         })
     }
 

@@ -28,7 +28,7 @@ pub mod verify;
 
 pub use failure::{Classification, Failure, Fault, Reason, ReasonCode, Stage};
 pub use record::{Collector, Evidence, Execution, Mode, NoCommand, Record, State};
-pub use text::inert;
+pub use text::{ascii_json, inert, line_at};
 pub use tree::Tree;
 
 /// The JSON Schema of each kind of record, with the stem of its file name.

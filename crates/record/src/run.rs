@@ -254,7 +254,10 @@ impl Observations {
                     Some(Stage::Perform),
                     self.spawn_error.clone().unwrap_or_default(),
                 )
-                .with_hint("check that the first item of argv names an executable, and that a script has a #! line"),
+                .with_hint(
+                    "check that the first item of argv names an executable; a script needs a #! line that names an \
+                     installed program, and no CRLF at its end",
+                ),
             ),
             Termination::Interrupted => {
                 let detail = format!("the run was interrupted by signal {}", self.signal.unwrap_or_default());

@@ -134,14 +134,8 @@ impl Fields {
         text.parse().map_err(|cause| malformed(format!("has a value of `{key}` that {cause}")))
     }
 
-    /// As Python's `json.dumps` writes it with `ensure_ascii`, which also escapes DEL.
     fn canonical_json(&self) -> String {
-        let compact = serde_json::to_string(&self.0).expect("its keys are text");
-        let escaped = |unit| match u8::try_from(unit) {
-            Ok(plain @ ..=b'~') => char::from(plain).to_string(),
-            _ => format!("\\u{unit:04x}"),
-        };
-        compact.encode_utf16().map(escaped).collect()
+        firsthand_record::ascii_json(&serde_json::to_string(&self.0).expect("its keys are text"))
     }
 }
 

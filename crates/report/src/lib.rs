@@ -24,7 +24,7 @@ mod score;
 mod taxonomy;
 
 pub use baseline::Baseline;
-pub use ingest::{Context, Reading};
+pub use ingest::{Context, Reading, is_others_log};
 pub use paths::Root;
 pub use sarif::write_sarif;
 pub use score::{Policy, assess};

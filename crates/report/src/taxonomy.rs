@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use firsthand_record::report::Severity;
-use firsthand_record::{Failure, ReasonCode, Stage};
+use firsthand_record::{Failure, ReasonCode, Stage, line_at};
 use glob::Pattern;
 use serde::Deserialize;
 
@@ -19,6 +19,7 @@ pub(crate) const RETENTION: &str = "retention";
 #[derive(Debug, Default)]
 pub struct Taxonomy {
     categories: HashMap<Arc<str>, Category>,
+    /// These and the patterns are in lower case.
     exact: HashMap<String, Mapping>,
     patterns: Vec<(Pattern, Mapping)>,
 }
@@ -72,23 +73,23 @@ impl Taxonomy {
     /// What the text says wins over what was there.
     pub fn extended(mut self, toml: &str) -> Result<Self, String> {
         let file: File = toml::from_str(toml).map_err(|error| {
-            let before = toml.bytes().take(error.span().map_or(0, |span| span.start));
-            format!("line {}: {}", 1 + before.filter(|&byte| byte == b'\n').count(), error.message())
+            format!("line {}: {}", line_at(toml.as_bytes(), error.span().map_or(0, |span| span.start)), error.message())
         })?;
         let mut seen = HashSet::new();
         for (name, entry) in file.categories {
             self.define(&name, &entry)?;
             let rules = entry.rules.into_iter().map(|rule| (rule, false));
             for (rule, is_runtime) in rules.chain(entry.runtime_rules.into_iter().map(|rule| (rule, true))) {
-                if !seen.insert(rule.clone()) {
+                if !seen.insert(rule.to_lowercase()) {
                     return Err(format!("the rule {rule} is listed twice"));
                 }
                 let mapping = Mapping { category: name.clone(), is_runtime };
                 if rule.contains(['*', '?']) {
-                    let pattern = Pattern::new(&rule).map_err(|error| format!("the pattern {rule}: {}", error.msg))?;
+                    let pattern = Pattern::new(&rule.to_lowercase())
+                        .map_err(|error| format!("the pattern {rule}: {}", error.msg))?;
                     self.patterns.push((pattern, mapping));
                 } else {
-                    self.exact.insert(rule, mapping);
+                    self.exact.insert(rule.to_lowercase(), mapping);
                 }
             }
         }
@@ -118,6 +119,7 @@ impl Taxonomy {
 
     /// The rule's category, and whether the rule is one of a running program.
     pub(crate) fn classify(&self, rule: &str) -> Option<(&Category, bool)> {
+        let rule = &*rule.to_lowercase();
         let literals = |pattern: &Pattern| pattern.as_str().chars().filter(|c| !matches!(c, '*' | '?')).count();
         let most_specific = || {
             let matching = self.patterns.iter().filter(|(pattern, _)| pattern.matches(rule));

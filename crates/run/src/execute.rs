@@ -1,5 +1,6 @@
 //! Claiming a run's id, running its command, and keeping what it printed.
 
+use std::ffi::OsStr;
 use std::io;
 use std::time::{Duration, SystemTime};
 
@@ -83,7 +84,11 @@ fn launch<'a>(request: &'a Request, interrupts: Option<&'a Interrupts>) -> io::R
     let limits = &request.command.limits;
     let mut launch = Launch::new(&request.command.argv, &request.cwd)?;
     if let Some(passed) = &limits.env {
-        launch.environment.retain(|(name, _)| passed.iter().any(|passed| is_same_variable(name, passed)));
+        // Without it, Windows cannot load the libraries for sockets and random numbers.
+        let is_needed = |name: &OsStr| cfg!(windows) && is_same_variable(name, "SystemRoot");
+        launch
+            .environment
+            .retain(|(name, _)| is_needed(name) || passed.iter().any(|passed| is_same_variable(name, passed)));
     }
     // `make` and others trust it, and the short form must not depend on the subfolder that it was typed in.
     if let Destination::State(_) = request.destination

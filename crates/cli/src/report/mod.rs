@@ -104,6 +104,9 @@ fn evaluate(flags: &Flags) -> Result<Report, Failure> {
 /// Tools name the root as their shell did, or with its links resolved. An absolute one may be another machine's.
 fn spellings(root: &Path) -> io::Result<Vec<String>> {
     let (real, is_absolute) = (paths::real(root), Root::is_absolute(&root.to_string_lossy()));
+    if root.is_file() {
+        return Err(io::ErrorKind::NotADirectory.into());
+    }
     let spellings = if is_absolute {
         [Some(root.to_owned()), real.ok(), None]
     } else {

@@ -1,9 +1,8 @@
 //! JSON as Python prints it, for callers that search the text: a space after each `,` and `:`, and only ASCII.
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use firsthand_record::{Failure, State};
+use firsthand_record::{Failure, State, ascii_json};
 use serde::Serialize;
 use serde_json::ser::{Formatter, PrettyFormatter, Serializer};
 
@@ -25,14 +24,7 @@ pub(super) fn failure(failure: &Failure) -> String {
 fn formatted(value: &impl Serialize, formatter: impl Formatter) -> String {
     let mut json = Vec::new();
     value.serialize(&mut Serializer::with_formatter(&mut json, formatter)).expect("a record has only text keys");
-    let mut ascii = String::with_capacity(json.len() + 1);
-    for unit in String::from_utf8_lossy(&json).encode_utf16() {
-        match unit {
-            ..0x7f => ascii.push(char::from(unit as u8)),
-            _ => _ = write!(ascii, "\\u{unit:04x}"),
-        }
-    }
-    ascii + "\n"
+    ascii_json(&String::from_utf8_lossy(&json)) + "\n"
 }
 
 struct Spaced;

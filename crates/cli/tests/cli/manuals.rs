@@ -22,3 +22,20 @@ fn the_man_page_has_every_command_with_its_flags() {
         assert!(page.contains(part), "{part} is not in {page}");
     }
 }
+
+#[test]
+fn a_command_without_a_record_neither_offers_nor_takes_its_flags() {
+    for (command, code) in [("man", 2), ("completions bash", 2), ("mcp", 2), ("hook pre", 1)] {
+        let output = |line: String| firsthand(&line.split(' ').collect::<Vec<_>>()).output().unwrap();
+        assert!(!String::from_utf8_lossy(&output(format!("{command} --help")).stdout).contains("--json"), "{command}");
+        for line in [format!("{command} --json"), format!("--json {command}")] {
+            assert_eq!(output(line).status.code(), Some(code), "{command}");
+        }
+    }
+}
+
+#[test]
+fn help_is_no_failure_when_its_reader_has_gone() {
+    let (_, writer) = std::io::pipe().unwrap();
+    assert_eq!(firsthand(&["--help"]).stdout(writer).status().unwrap().code(), Some(0));
+}

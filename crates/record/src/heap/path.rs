@@ -22,6 +22,16 @@ pub struct Retention {
     pub cut: Option<Cut>,
 }
 
+impl Retention {
+    /// The field or variable that the cut is in, or else the last on the path.
+    pub fn holding_field(&self) -> String {
+        let hops = self.cut.and_then(|cut| self.path.get(..=cut.hop)).unwrap_or(&self.path);
+        let Some((last, before)) = hops.split_last() else { return self.holder.clone() };
+        let holder = before.iter().rev().find_map(|hop| hop.leads_to.as_deref()).unwrap_or_default();
+        format!("{holder}{}", last.reference.split(['[', '|']).next().unwrap_or_default())
+    }
+}
+
 /// Whether an event handler or a timer's callback is on the path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

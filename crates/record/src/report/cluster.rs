@@ -106,9 +106,13 @@ pub struct Particulars {
 /// The most severe is the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum Severity {
+    #[serde(alias = "p0")]
     P0,
+    #[serde(alias = "p1")]
     P1,
+    #[serde(alias = "p2")]
     P2,
+    #[serde(alias = "p3")]
     P3,
 }
 

@@ -19,7 +19,8 @@ use crate::taxonomy::{RETENTION, UNMAPPED};
 use crate::{Root, Taxonomy, fingerprint, paths};
 
 const MAX_MESSAGE_BYTES: usize = 2000;
-const FORMATS: &str = "give a SARIF 2.1.0 or 1.0.0 log, a firsthand record or a leak-harness result, as UTF-8";
+const FORMATS: &str = "give a SARIF 2.1.0 or 1.0.0 log, a firsthand record or a leak-harness result";
+const MISSING: &str = "check the path, and that the tool which writes it has run";
 const RUN_AGAIN: &str = "fix what stopped the tool, and run it again";
 
 /// How paths and rules are made comparable.
@@ -42,7 +43,11 @@ impl Reading {
         let here = path::absolute(".").into_iter();
         let beside = path::absolute(path).ok().and_then(|file| Some(file.parent()?.to_owned()));
         let folders = context.root.folder().map(PathBuf::from).into_iter().chain(here).chain(beside).collect();
-        Self::of_text(&path.to_string_lossy(), text::json_file(path), folders, context)
+        let mut reading = Self::of_text(&path.to_string_lossy(), text::json_file(path), folders, context);
+        if reading.input.state.is_gap() && reading.input.format.is_none() && !path.exists() {
+            reading.input.hint = Some(MISSING.to_owned());
+        }
+        reading
     }
 
     pub fn of(name: &str, bytes: impl Read, context: &Context) -> Self {
@@ -68,6 +73,17 @@ impl Reading {
         }
         ledger.close()
     }
+}
+
+/// Whether the file is another tool's SARIF log, which is more likely meant as an input than to be overwritten.
+pub fn is_others_log(path: &Path) -> bool {
+    if !path.is_file() || crate::sarif::is_our_own(path) {
+        return false;
+    }
+    let Reading { input, .. } =
+        Reading::of_file(path, &Context { root: Root::new([], []), taxonomy: Taxonomy::default() });
+    input.format.is_some_and(|format| format.starts_with("SARIF"))
+        && input.tools.iter().any(|tool| &**tool != crate::sarif::TOOL)
 }
 
 /// The keys that tell the formats apart.

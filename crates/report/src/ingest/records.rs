@@ -13,6 +13,7 @@ use super::harness::{self, NOT_LEAKED, PLAIN_LEAK, heap_rule};
 use super::{Ledger, Origin, RUN_AGAIN, Rule, text};
 
 const HEAP: &str = "firsthand heap";
+const DUPLICATE: &str = "RUNTIME-DUP-IMMUTABLE";
 const NOWHERE: (&str, u32) = ("", 0);
 
 pub(super) fn is_ours(schema: &str) -> bool {
@@ -59,7 +60,11 @@ pub(super) fn read(schema: &str, text: &str, ledger: &mut Ledger) -> Result<(), 
         (Dups::SCHEMA, _) => dups(evidence(text)?, ledger),
         (Suspects::SCHEMA, _) => no_verdict(evidence::<Suspects>(text)?.suspects.len(), ledger),
         (Diff::SCHEMA, _) => no_verdict(evidence::<Diff>(text)?.types.len(), ledger),
-        (run::SCHEMA, _) => command_run(&command, parse(text)?, ledger),
+        (run::SCHEMA, _) => {
+            // The report's own error names the key that is wrong.
+            let record = parse(text).or_else(|_| parse(text).map(RunRecord::Report))?;
+            command_run(&command, record, ledger);
+        }
         (replace::SCHEMA, Some("leftovers")) => leftovers(&command, evidence(text)?, ledger),
         (replace::SCHEMA, _) => parse::<Replacement>(text).map(drop)?,
         (report::SCHEMA, _) => earlier_report(parse(text)?, ledger)?,
@@ -114,16 +119,24 @@ fn roots(roots: Roots, ledger: &mut Ledger) {
             ledger.input.tally.skip(1, "not retained");
             continue;
         }
-        let shape = retained.roots.iter().find(|shape| shape.kind.is_durable());
-        let root = shape.map(|shape| format!(", by a root of kind {}", shape.kind)).unwrap_or_default();
-        let message = format!("{} is retained: {} held{root}", retained.type_name, retained.count);
-        let particulars = Particulars {
-            retention_path: shape.map(|shape| shape.path.clone()).unwrap_or_default(),
-            cut: shape.and_then(|shape| shape.cut),
-            ..about(&retained.type_name)
-        };
-        ledger.keep_at(heap_rule(HEAP, shape.map_or(PLAIN_LEAK, rule_of)), &message, NOWHERE, particulars);
+        let (name, mut unlisted) = (&retained.type_name, retained.count);
+        for shape in retained.roots.iter().filter(|shape| shape.kind.is_durable()) {
+            let message = format!("{name} is retained: {} held, by a root of kind {}", shape.instances, shape.kind);
+            let (held_by, retention_path) = (Some(shape.holding_field()), shape.path.clone());
+            let particulars = Particulars { held_by, retention_path, cut: shape.cut, ..about(name) };
+            ledger.keep_at(heap_rule(HEAP, rule_of(shape)), &message, NOWHERE, particulars);
+            unlisted = unlisted.saturating_sub(shape.instances);
+        }
+        if unlisted > 0 {
+            let message = format!("{name} is retained: {unlisted} held by paths that --sample left out");
+            ledger.keep_at(heap_rule(HEAP, PLAIN_LEAK), &message, NOWHERE, not_listed(name, unlisted));
+        }
     }
+}
+
+/// Nothing but their number is known, so a baseline excuses them only while that stays the same.
+fn not_listed(type_name: &str, count: u64) -> Particulars {
+    Particulars { held_by: Some(format!("what is not listed, {count} in all")), ..about(type_name) }
 }
 
 fn rule_of(shape: &Retention) -> &'static str {
@@ -150,14 +163,15 @@ fn census(census: Census, ledger: &mut Ledger) {
 
 /// A string's value stays in the record that was asked to show it.
 fn dups(dups: Dups, ledger: &mut Ledger) {
-    if let unlisted @ 1.. = dups.scope.findings_found - dups.findings.len() as u64 {
-        ledger.input.notes.push(format!("it found {unlisted} more than it lists: raise --top"));
+    if let unlisted @ 1.. = dups.scope.findings_found.saturating_sub(dups.findings.len() as u64) {
+        let message = format!("{unlisted} more duplicates were found than are listed: raise --top");
+        ledger.keep_at(heap_rule(HEAP, DUPLICATE), &message, NOWHERE, not_listed("string", unlisted));
     }
     for found in dups.findings {
         let message =
             format!("{} strings in {} waste {} bytes on copies", found.count, found.holder, found.wasted_bytes);
         let particulars = Particulars { held_by: Some(found.holder), ..about(&found.type_name) };
-        ledger.keep_at(heap_rule(HEAP, "RUNTIME-DUP-IMMUTABLE"), &message, NOWHERE, particulars);
+        ledger.keep_at(heap_rule(HEAP, DUPLICATE), &message, NOWHERE, particulars);
     }
 }
 

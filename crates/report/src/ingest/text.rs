@@ -32,8 +32,7 @@ fn checked(text: Vec<u8>, source: &io::Take<impl Read>) -> Result<String, String
         return Err(TOO_LARGE.to_owned());
     }
     String::from_utf8(text).map_err(|error| {
-        let line = 1 + memchr::memchr_iter(b'\n', &error.as_bytes()[..error.utf8_error().valid_up_to()]).count();
-        format!("line {line} is not UTF-8")
+        format!("line {} is not UTF-8", firsthand_record::line_at(error.as_bytes(), error.utf8_error().valid_up_to()))
     })
 }
 

@@ -3,7 +3,9 @@
 mod result;
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use firsthand_record::inert;
@@ -16,7 +18,7 @@ use serde_json::{Value, json};
 use crate::paths;
 
 pub(crate) const TOOL: &str = "firsthand";
-const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+const BEGINNING: &str = r#"{"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","runs":[{"properties":{"coverage":"#;
 /// GitHub refuses a file with more.
 const MAX_RUNS: usize = 20;
 const MAX_RESULTS_PER_RUN: usize = 25_000;
@@ -25,6 +27,12 @@ const MAX_DESCRIPTION_CHARS: usize = 1000;
 const BATCH: usize = 5000;
 const PIECE: usize = 250;
 
+/// It reads only the beginning, since a log may be huge.
+pub(crate) fn is_our_own(log: &Path) -> bool {
+    let mut head = [0; BEGINNING.len()];
+    File::open(log).and_then(|mut file| file.read_exact(&mut head)).is_ok() && head == BEGINNING.as_bytes()
+}
+
 /// Writes one result for each cluster, highest rank first.
 pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let clusters = report.clusters();
@@ -32,10 +40,9 @@ pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let invocation = invocation(report, left_out.len());
     let parts = written.chunks(MAX_RESULTS_PER_RUN).chain(written.is_empty().then_some(written));
 
-    write!(out, r#"{{"$schema":"{SCHEMA}","version":"2.1.0","runs":["#)?;
     for (part, clusters) in parts.enumerate() {
         if part == 0 {
-            write!(out, r#"{{"properties":{},"#, json!({ "coverage": report.coverage }))?;
+            write!(out, "{BEGINNING}{}}},", json!(report.coverage))?;
         } else {
             // GitHub takes only one run of a tool in each category.
             write!(out, r#",{{"automationDetails":{{"id":"{TOOL}/part-{}/"}},"#, part + 1)?;

@@ -83,3 +83,9 @@ fn a_mistake_is_refused_by_name() {
         assert!(refusal.contains(says), "{refusal}");
     }
 }
+
+#[test]
+fn letter_case_does_not_matter() {
+    let extension = "categories.ours = { severity = 'p0', rules = ['acme1*', 'Acme2'] }";
+    assert_eq!(mapped(extension, &["ACME100", "aCME2"]), ["P0 ours"; 2]);
+}

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::path::Path;
 
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE, NTSTATUS, RtlNtStatusToDosError, WAIT_OBJECT_0};
 use windows_sys::Win32::Storage::FileSystem::{BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle};
@@ -12,6 +13,15 @@ use windows_sys::Win32::System::Threading::WaitForSingleObject;
 
 pub(crate) fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
     text.as_ref().encode_wide().chain([0]).collect()
+}
+
+/// For a path that need not exist, and may be longer than `MAX_PATH`. Its folder's real name has the prefix for that.
+pub(crate) fn wide_path(path: &Path) -> io::Result<Vec<u16>> {
+    let path = std::path::absolute(path)?;
+    Ok(match path.parent().zip(path.file_name()) {
+        Some((folder, name)) => wide(folder.canonicalize()?.join(name)),
+        None => wide(path),
+    })
 }
 
 pub(crate) fn succeeded(result: i32) -> io::Result<()> {

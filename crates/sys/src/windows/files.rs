@@ -17,7 +17,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 use windows_sys::Win32::System::IO::OVERLAPPED;
 
-use super::calls::{self, succeeded, wide};
+use super::calls::{self, succeeded, wide_path};
 pub use super::exposure::exposure;
 use super::security::{self, Private};
 use crate::files::Stamp;
@@ -41,7 +41,7 @@ pub fn create_private_file(path: &Path) -> io::Result<File> {
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     let private = Private::folder(&security::token_sid(None, TokenUser)?)?;
     // SAFETY: the path ends in a zero, and the descriptor outlives the call.
-    succeeded(unsafe { CreateDirectoryW(wide(path).as_ptr(), &private.attributes()) })
+    succeeded(unsafe { CreateDirectoryW(wide_path(path)?.as_ptr(), &private.attributes()) })
 }
 
 /// A file whose lock stands for the folder's, which cannot have one itself.

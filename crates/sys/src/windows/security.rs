@@ -19,7 +19,7 @@ use windows_sys::Win32::Security::{
 use windows_sys::Win32::Storage::FileSystem::{CREATE_NEW, CreateFileW, FILE_FLAG_OPEN_REPARSE_POINT};
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
-use super::calls::{owned, succeeded, wide};
+use super::calls::{owned, succeeded, wide, wide_path};
 
 /// A self-relative security descriptor that the system allocated.
 pub(super) struct Descriptor(*mut c_void);
@@ -112,7 +112,7 @@ impl Private {
 
     pub(crate) fn create_file(&self, path: &Path, sharing: u32) -> io::Result<File> {
         // Without the flag, a link that leads nowhere would be followed.
-        let (path, access, flags) = (wide(path), GENERIC_READ | GENERIC_WRITE, FILE_FLAG_OPEN_REPARSE_POINT);
+        let (path, access, flags) = (wide_path(path)?, GENERIC_READ | GENERIC_WRITE, FILE_FLAG_OPEN_REPARSE_POINT);
         // SAFETY: the path ends in a zero, the descriptor outlives the call, and the handle is ours.
         unsafe { owned(CreateFileW(path.as_ptr(), access, sharing, &self.attributes(), CREATE_NEW, flags, null_mut())) }
             .map(File::from)

@@ -149,3 +149,31 @@ fn the_journal_gets_no_finding() {
     let journal = String::from_utf8(desk.command("log --json").output().unwrap().stdout).unwrap();
     assert!(journal.contains("firsthand-report/1") && !journal.contains("unsubscribes"), "{journal}");
 }
+
+#[test]
+fn another_tools_log_is_never_taken_for_an_output() {
+    let desk = shop();
+    let log = desk.read("lint.sarif");
+    for arguments in ["--sarif lint.sarif", "--sarif lint.sarif leak.json", "leak.json --out lint.sarif"] {
+        assert_eq!((state(&desk.record(arguments)), desk.read("lint.sarif")), ("not_evaluated", log.clone()));
+    }
+    for _ in 0..2 {
+        assert_eq!(state(&desk.record("lint.sarif --sarif ours.sarif")), "observed");
+    }
+}
+
+#[test]
+fn a_refused_command_that_has_no_page_leaves_that_file_alone() {
+    let desk = shop();
+    desk.write("index.html", "mine");
+    for command in ["run tests", "verify", "reprot", "man"] {
+        let status = desk.command(&format!("{command} --html index.html")).output().unwrap().status;
+        assert_eq!((status.code(), desk.read("index.html")), (Some(2), "mine".to_owned()), "{command}");
+    }
+}
+
+#[test]
+fn a_record_and_a_page_cannot_share_a_file_by_any_spelling() {
+    let said = Desk::with(&[]).command("heap census --dump a --out same --html ./same").output().unwrap().stderr;
+    assert_says(String::from_utf8_lossy(&said), "name the same file");
+}

@@ -79,3 +79,25 @@ fn a_command_that_failed_or_a_file_that_was_not_replaced_is_never_clean() {
         assert_eq!(&report_on(&desk, command), expected, "{command}: {}", desk.read("in.json"));
     }
 }
+
+#[test]
+fn a_baseline_excuses_no_other_holder_and_nothing_that_a_budget_left_out() {
+    let desk = Desk::with(&[]);
+    let script = "class Cart {}; for (const name of process.argv.slice(1)) globalThis[name] = [new Cart(), new Cart()];
+        require('v8').writeHeapSnapshot('heap')";
+    let judged = |holders: &[&str], flags: &str| {
+        let mut node = Command::new(firsthand_testbed::tool("node", "nodejs").unwrap());
+        firsthand_testbed::run(node.args(["-e", script]).args(holders).current_dir(desk.path(""))).unwrap();
+        report_on(&desk, &format!("heap roots --dump heap --type Cart {flags}"));
+        if !desk.path("base.json").exists() {
+            desk.record("in.json --out base.json");
+        }
+        state(&desk.record("in.json --baseline base.json")).to_owned()
+    };
+    assert_eq!([judged(&["old"], ""), judged(&["old"], "")], ["clean"; 2]);
+    assert_eq!([judged(&["fresh"], ""), judged(&["old", "fresh"], "--top 1")], ["observed"; 2]);
+
+    let dump = crate::v8::snapshot();
+    let seen = report_on(&desk, &format!("heap dups --top 0 --dump {}", dump.file.display()));
+    assert_eq!(seen, json!(["clean", "observed", "RUNTIME-DUP-IMMUTABLE", false]));
+}
