@@ -102,7 +102,10 @@ impl<'a, G: Graph> Causes<'a, G> {
 
     /// The place whose field names a cause. Under a table's changing keys, that is the table.
     pub(crate) fn held<'c>(&self, chain: &'c [Place], head: usize) -> Option<&'c Place> {
-        let is_keyed = |place: &Place| self.is_scattered(place) && self.maker(place) != Maker::Application;
+        let is_keyed = |place: &Place| {
+            let [own, loose] = [self.by_place.of(place.key), self.by_type.of(place.loose_key)];
+            self.is_scattered(place) && own.gain(self.judge.round) < loose.gain(self.judge.round)
+        };
         let table =
             head.checked_sub(1).filter(|&table| self.role(&chain[table]) == Role::Untyped && is_keyed(&chain[head]));
         chain.get(table.unwrap_or(head))
@@ -214,3 +217,6 @@ impl<'a, G: Graph> Causes<'a, G> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -145,6 +145,28 @@ mod tests {
     }
 
     #[test]
+    fn growth_exactly_at_a_limit_is_within_it() {
+        let judged_at = |round, threshold, counts: &[(u32, u64)]| {
+            Judge { iterations: 4, threshold, round }.verdict(&Series { changes: counts.to_vec() })
+        };
+        assert_eq!(judged_at(9, 0.5, &[(0, 7), (9, 90)]), Some(Steady));
+        assert_eq!(judged_at(12, 0.5, &[(1, 90), (12, 91)]), Some(Saturating));
+        assert_eq!(judged_at(12, 0.5, &[(0, 50), (1, 51), (12, 56)]), Some(Steady));
+        assert_eq!(judged_at(12, 0.5, &[(0, 50), (1, 51), (12, 57)]), Some(Leaking));
+        assert_eq!(judged_at(9, 0.5, &[(7, 90)]), None);
+    }
+
+    #[test]
+    fn a_rise_is_a_round_with_a_new_peak() {
+        let series = |counts: &[u64]| Series { changes: (0..).zip(counts.iter().copied()).collect() };
+        let (often, twice) = (series(&[5, 6, 7, 8, 9, 10, 11, 3, 11]), series(&[5, 6, 6, 7]));
+        assert_eq!(Vec::from_iter(often.rises()), [1, 2, 3, 4, 5, 6]);
+        assert_eq!([8, 9].map(|rounds| often.rises_in_most(rounds)), [true, false]);
+        assert!(twice.rises_only_with(&often) && !often.rises_only_with(&twice));
+        assert_eq!(Series::sum(&[&often, &twice], 8).at(8), 18);
+    }
+
+    #[test]
     fn a_steady_count_takes_no_room_per_round() {
         let mut series = Series::default();
         (0..1000).for_each(|round| series.set(round, 5));

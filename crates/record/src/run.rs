@@ -13,8 +13,8 @@ pub const SCHEMA: &str = "firsthand-run/1";
 pub const STANDING_LIMITATIONS: [&str; 3] = [
     "The allowlist decides which command runs; it does not prove the command free of side effects.",
     "Killing a command undoes nothing that it did to files, databases or services.",
-    "Only descendants are ended: work that the command handed to a running service goes on, and so would a descendant \
-     outside its process group if both supervising processes were killed.",
+    "Only descendants are ended: work that the command handed to a running service goes on, and so may a descendant \
+     if the processes that supervise it are killed.",
 ];
 
 /// What `firsthand run` did.

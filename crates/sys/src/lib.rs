@@ -2,6 +2,11 @@
 //!
 //! Each system has one module, which is chosen here and must have all that is exported below.
 //! What a system cannot do is an error of kind `Unsupported`, or `None`.
+//!
+//! ```
+//! let ours = firsthand_sys::listing(std::process::id()).expect("we are in the process table");
+//! assert!(!ours.has_exited && ours.parent == firsthand_sys::parent_id());
+//! ```
 #![allow(unsafe_code)]
 
 #[cfg(not(any(all(any(target_os = "linux", windows), target_arch = "x86_64"), target_os = "macos")))]

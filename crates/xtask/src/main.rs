@@ -4,6 +4,7 @@
 mod bench;
 mod cross;
 mod hosts;
+mod package;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,24 +37,29 @@ enum Task {
     Bench(bench::Options),
     /// Install the real agent hosts from npm, and check the gate in each against a scripted model
     Hosts(hosts::Options),
+    /// Package every crate, install from those packages alone, and name the example's leak
+    Package {
+        /// Where to install
+        prefix: PathBuf,
+    },
     /// Write the JSON Schemas of the records and of scenarios to `schemas`
     Schemas,
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Demo => demo(),
+        Task::Demo => name_a_leak(&build_release()?),
         Task::Test { arguments } => test(&arguments),
         Task::Lint => lint(),
         Task::Cross(job) => cross::run(&job),
         Task::Bench(options) => bench::run(&options),
         Task::Hosts(options) => hosts::check(&options),
+        Task::Package { prefix } => name_a_leak(&package::install(&prefix)?),
         Task::Schemas => schemas(),
     }
 }
 
-fn demo() -> Result<()> {
-    let firsthand = build_release()?;
+fn name_a_leak(firsthand: &Path) -> Result<()> {
     let has_dotnet = find_on_path("dotnet").or_else(conda_installer).is_some();
     let app =
         has_dotnet.then(|| App::start(&mut Program::build(&Sdk::any()?, &example_source())?.command())).transpose()?;

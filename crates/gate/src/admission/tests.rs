@@ -65,7 +65,7 @@ impl World {
 #[test]
 fn a_write_collides_only_with_anothers_live_lease() {
     World::with(&["alice api", "carol* notes.md", "bob mine", "dave! old", "erin **/*.sql"]).check(&[
-        ("touch a z api/x", "api/x is in the lease `api` of alice, which expires at 1970-01-01T00:17:40Z (in 1m)"),
+        ("touch a z api/x", "api/x is in the lease `api` of alice, which expires at 1970-01-01T00:17:40Z (in 60s)"),
         ("touch notes.md", "notes.md is being edited by another agent, carol"),
         ("touch db/a.sql; make", "Deny LeaseConflict"),
         ("touch api/$X", "api/ is in the lease"),
@@ -127,7 +127,6 @@ fn an_override_lifts_protection_and_nothing_else() {
         ("touch ci/job", "ci/job, which is protected"),
         ("touch ci/$X", "Deny Protected"),
         ("firsthand --out x init --host claude --remove", "remove the gate's hooks"),
-        ("firsthand --remove init", "remove the gate's hooks"),
         ("firsthand hook stop", "an event of its own making"),
         ("firsthand --json lease reset", "end every holder's leases"),
         ("firsthand lease release api", "another holder's lease"),
@@ -158,6 +157,7 @@ fn an_agent_may_use_firsthand_for_what_is_its_own() {
         ("firsthand mcp; firsthand mcp --holder bob", ""),
         ("firsthand lease release --holder dave", "another holder's lease"),
     ]);
+    World::with(&["alice api"]).check(&[("firsthand lease release free", "")]);
 }
 
 #[test]

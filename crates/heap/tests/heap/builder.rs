@@ -1,8 +1,8 @@
 //! A graph that is held in plain vectors.
 
 use firsthand_heap::{
-    Access, DefinedType, Edge, Encoding, Field, Graph, NodeId, Origin, OriginId, Piece, Role, Root, RootsQuery, Scan,
-    Slot, Text, Type, TypeId,
+    Access, DefinedType, Edge, Encoding, Field, Graph, Maker, NodeId, Origin, OriginId, Piece, Role, Root, RootsQuery,
+    Scan, Slot, Text, Type, TypeId,
 };
 use firsthand_record::heap::{RootKind, Roots, Source};
 use firsthand_record::{Failure, Mode};
@@ -43,6 +43,8 @@ impl Heap {
             "Action" => Role::Delegate,
             "Timer" => Role::Timer,
             "List" | "Segment" => Role::Collection,
+            "Object" => Role::Untyped,
+            "Module" => Role::Globals,
             _ if name.ends_with("[]") => Role::Array,
             _ => Role::Plain,
         };
@@ -147,7 +149,8 @@ impl Graph for Heap {
 
     fn origin(&self, origin: OriginId) -> Result<Origin, Failure> {
         let label = &self.origins[origin as usize].1;
-        Ok(Origin { label: label.clone(), holder: "App".into(), member: label.clone() })
+        let holder = if self.is_library(label) { "Library.Statics" } else { "App" };
+        Ok(Origin { label: label.clone(), holder: holder.into(), member: label.clone() })
     }
 
     fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure> {
@@ -161,6 +164,15 @@ impl Graph for Heap {
 
     fn is_library(&self, type_name: &str) -> bool {
         type_name.starts_with("Library")
+    }
+
+    fn maker(&self, type_id: TypeId) -> Maker {
+        match &self.types[type_id as usize] {
+            Type { name, .. } if name.starts_with("Runtime") => Maker::Runtime,
+            Type { name, .. } if name == "Closure" => Maker::Generated,
+            Type { name, role: Role::Plain } if !self.is_library(name) => Maker::Application,
+            _ => Maker::Platform,
+        }
     }
 
     fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {

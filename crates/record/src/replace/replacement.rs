@@ -31,7 +31,7 @@ pub struct Particulars {
     pub observed_pre_digest: Option<Digest>,
     pub observed_post_digest: Option<Digest>,
     pub content_size_bytes: Option<u64>,
-    /// `linux` or `windows`.
+    /// `linux`, `windows` or `macos`.
     pub platform_profile: String,
     /// What the run left beside the target: the backup, or a sibling that could not be removed.
     pub retained_relpath: Option<String>,
