@@ -157,7 +157,7 @@ fn a_cache_of_the_platforms_types_is_listed_only_if_the_application_holds_it() {
         (&[("Library.a:Shop list:List", "[]:LibraryText", FILLING)], "LibraryText fills in Shop.list"),
         (&[("a:Module list:List", "[]:LibraryText", FILLING)], "LibraryText fills in a"),
         (&[("a:LibraryPool list:List", "[]:LibraryText", FILLING)], ""),
-        (&[("Library.a:List", "[]:LibraryText", FILLING)], ""),
+        (&[("Library.a:List", "[]:LibraryText", FILLING), ("b:List", "[]:View", EACH_ROUND)], "View +1 in b"),
     ]);
 }
 
