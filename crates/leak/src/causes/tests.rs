@@ -34,17 +34,21 @@ fn heap(piles: &[Pile], round: u32) -> Heap {
 }
 
 fn played(heap: impl Fn(u32) -> Heap) -> Leaks {
+    played_with("", heap)
+}
+
+fn played_with(keys: &str, heap: impl Fn(u32) -> Heap) -> Leaks {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, "pid: 1\nsteps: [{ action: wait, ms: 1 }]").unwrap();
+    std::fs::write(&file, format!("pid: 1\nsteps: [{{ action: wait, ms: 1 }}]\n{keys}")).unwrap();
     let scenario = Scenario::read(file.path()).unwrap();
     let mut watch = Watch::new(&scenario);
-    for round in 0.. {
+    for round in 0..=30 {
         match (Look { watch: &watch, index: Some(0), is_last: true }).ask(&heap(round), &()).unwrap() {
             Some(judgement) => return watch.conclude(vec![judgement]),
             None => _ = watch.next_round(),
         }
     }
-    unreachable!()
+    panic!("thirty rounds decide")
 }
 
 fn summary(leaks: &Leaks) -> String {
@@ -81,6 +85,10 @@ fn a_cause_is_named_by_the_applications_type_and_has_its_parts() {
         ),
         (
             &[("a:List", "[]:Audit", |round| 2 * round), ("a:List", "[]:View model:Model", EACH_ROUND)],
+            "View Audit +1 in a",
+        ),
+        (
+            &[("a:List", "[]:Audit a:A", |round| 2 * round), ("a:List", "[]:View b:B c:C", EACH_ROUND)],
             "View Audit +1 in a",
         ),
         (&[("a:List", "[]:Audit", |round| 2 * round), ("a:List", "[]:View", EACH_ROUND)], "Audit View +2 in a"),
@@ -129,6 +137,8 @@ fn growth_under_changing_names_is_added_up() {
     check(&[
         (&[("a:Object", "key#:LibraryBytes", EACH_ROUND)], "LibraryBytes +1 in a"),
         (&[("a:Object", "key#:View", |round| round + 1), ("b:Object", "key#:View", |_| 40)], "View +1 in a"),
+        (&[("a:Object", "same:View", EACH_ROUND)], "View +1 in Object.same"),
+        (&[("a:Shop", "field#:Object item:View", EACH_ROUND)], "View +1 in Object.item"),
         (&[("a:Object list:List", "[]:LibraryBytes", EACH_ROUND)], "LibraryBytes +1 in Object.list"),
         (&[("a:Shop", "field#:LibraryBytes", EACH_ROUND)], ""),
     ]);
@@ -178,4 +188,17 @@ fn the_platforms_own_growth_leaks_if_it_is_steady_or_large() {
 fn a_librarys_static_is_not_the_holder_of_what_is_far_from_it() {
     let far: &[Pile] = &[("Library.sockets:LibrarySocket host:LibraryScope disposables:List", "[]:View", EACH_ROUND)];
     check(&[(far, "View +1 in LibraryScope.disposables")]);
+}
+
+#[test]
+fn a_suspect_is_held_by_the_place_where_it_gained_most() {
+    let piles: &[Pile] = &[
+        ("a:List", "[]:View", EACH_ROUND),
+        ("b:List", "[]:View", |round| 2 * round),
+        ("c:List", "[]:View", |_| 99),
+        ("d:List", "[]:Audit", |round| 5 * round),
+    ];
+    let leaks =
+        played_with("suspects: [{ type: View, rule: R }, { type: Audit, rule: R }]", |round| heap(piles, round));
+    assert_eq!(summary(&leaks), "View +3 in b; Audit +5 in d");
 }

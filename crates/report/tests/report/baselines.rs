@@ -90,3 +90,24 @@ fn only_a_concluded_report_is_a_baseline() {
     assert!(refusal(log("lint", [])).contains("not a record of firsthand-report/1"));
     assert!(refusal(json!(report(&[json!({})]).record())).contains("reached no conclusion"));
 }
+
+#[test]
+fn known_new_and_unseen_findings_are_counted() {
+    let named = |names: &str| [log("lint", names.chars().map(|name| result("CA2000", &format!("{name}.cs:1"))))];
+    let counts = against(&named("abcdefg"), &named("abcdxy")).outcome.unwrap().scope.baseline;
+    assert_eq!(counts, Some(BaselineCounts { new: 2, known: 4, unseen: 3 }));
+}
+
+#[test]
+fn each_earlier_finding_excuses_one_and_of_equal_moves_the_one_down_is_taken() {
+    let on_one_line = |columns: &[u32]| {
+        let at = |column: &u32| {
+            let mut found = result("CA2000", "a.cs:10");
+            found["locations"][0]["physicalLocation"]["region"]["startColumn"] = json!(column);
+            found
+        };
+        [log("lint", columns.iter().map(at))]
+    };
+    assert_eq!(new_lines(&against(&on_one_line(&[1]), &on_one_line(&[1, 20]))), [10]);
+    assert_eq!(new_lines(&against(&at_lines(&[10]), &at_lines(&[5, 15]))), [5]);
+}

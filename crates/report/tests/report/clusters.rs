@@ -175,3 +175,59 @@ proptest! {
         prop_assert_eq!(written(&all, [0, 1, 2]), written(&shuffled, [2, 0, 1]));
     }
 }
+
+#[test]
+fn leaks_are_counted_by_their_status() {
+    let suspected = ["a", "b", "c"].map(|name| result("CA2000", &format!("{name}.cs:1")));
+    let seen = ["a", "x", "y", "z"].map(|name| leak(name, &format!("{name}.cs:1")));
+    let leaks = report(&[log("lint", suspected), harness(seen)]).outcome.unwrap().scope.leaks;
+    assert_eq!([leaks.confirmed, leaks.static_only, leaks.runtime_only], [1, 2, 3]);
+}
+
+#[test]
+fn two_rules_of_one_category_are_related() {
+    let taxonomy =
+        firsthand_report::Taxonomy::built_in().extended("categories.style = { severity = 'P3', rules = ['S*'] }");
+    let context = firsthand_report::Context { taxonomy: taxonomy.unwrap(), ..context() };
+    let results = [log("lint", [result("S1", "a.cs:1"), result("S2", "a.cs:2")])];
+    assert_eq!(outline(&report_by(&results, &context, &POLICY)), ["P3 candidate a.cs:1 S1+S2"]);
+}
+
+#[test]
+fn leaks_with_no_file_join_only_those_of_their_type() {
+    assert_eq!(joined(&[], &[leak("A", ""), leak("A", ""), leak("B", "")]).len(), 2);
+    let nowhere = json!({ "ruleId": "CA2000", "message": { "text": "Somewhere" } });
+    assert_eq!(joined(&[nowhere], &[leak("A", "")]).len(), 2);
+}
+
+#[test]
+fn the_remaining_leaks_of_a_file_share_what_names_no_type_and_leave_anothers_line_alone() {
+    let seen = [derived("A", "a.cs:5"), derived("B", "a.cs:6")];
+    assert_eq!(joined(&[result("CA2000", "a.cs:90")], &seen), ["P1 high a.cs:90 CA2000+leak+leak"]);
+    assert_eq!(joined(&[], &[derived("A", "a.cs:5"), leak("B", "a.cs:50")]).len(), 2);
+    let own = said("CA1001", "a.cs:9", "Type 'C' owns fields");
+    assert_eq!(joined(&[own], &[&seen[..], &[derived("C", "a.cs:7")]].concat()).len(), 3);
+}
+
+#[test]
+fn a_file_is_a_leaks_home_by_its_name_only_if_it_has_leak_findings_of_no_other_such_type() {
+    let seen = [leak("Shop.Cart", "")];
+    assert_eq!(joined(&[result("SA1200", "Cart.cs:1")], &seen)[0], "P1 candidate :0 leak");
+    let namesake = |place| said("CA1001", place, "Type 'Office.Cart' owns fields");
+    assert_eq!(joined(&[namesake("Cart.cs:1")], &seen)[0], "P1 candidate :0 leak");
+    assert_eq!(joined(&[namesake("b.cs:1"), result("CA2000", "Cart.cs:1")], &seen)[0], "P1 high Cart.cs:1 CA2000+leak");
+}
+
+#[test]
+fn only_a_whole_file_that_was_derived_from_its_package_is_looked_for_elsewhere() {
+    let suspected = [result("CloseResource", "src/shop/Cart.java:9")];
+    for seen in [
+        leak("shop.Cart", "shop/Cart.java"),
+        derived("shop.Cart", "shop/Cart.java:3"),
+        derived("till.Cart", "shop/Cart.java"),
+    ] {
+        assert_eq!(joined(&suspected, &[seen]).len(), 2);
+    }
+    let unrelated = [result("CloseResource", "other/Cart.java:9")];
+    assert_eq!(joined(&unrelated, &[derived("shop.Cart", "shop/Cart.java")]).len(), 2);
+}
