@@ -1,6 +1,6 @@
 //! The kind of a path, and the reference to cut.
 
-use firsthand_record::heap::RootKind;
+use firsthand_record::heap::{Remedy, RootKind, Via};
 
 use crate::builder::{Heap, shapes};
 
@@ -53,4 +53,30 @@ fn a_callback_within_the_library_is_no_event() {
         fanning("LibraryConsole", "Cancel:Action list:Action[]", "[]:Action target:Page view:View"),
         ["9 static-event: Root .Cancel! .list[] .target .view"]
     );
+}
+
+#[test]
+fn each_way_to_be_held_has_its_remedy() {
+    use RootKind::{GcHandle, StaticField};
+    use Via::{Delegate, Reference};
+    for (kind, roots, way, expected) in [
+        (GcHandle, 1, "View", (0, Remedy::FreeHandle, Reference)),
+        (GcHandle, 1, "State view:View", (1, Remedy::Clear, Reference)),
+        (GcHandle, 2, "State view:View", (0, Remedy::FreeHandle, Reference)),
+        (StaticField, 2, "State view:View", (0, Remedy::Clear, Reference)),
+        (StaticField, 1, "Bus changed:Action inner:Action target:View", (1, Remedy::Unsubscribe, Delegate)),
+        (StaticField, 1, "Shop open:List tail:Segment item:View", (1, Remedy::Remove, Reference)),
+        (StaticField, 1, "Shop tick:Timer run:Action target:View", (1, Remedy::StopTimer, Delegate)),
+        (StaticField, 1, "Shop tick:Timer state:View", (1, Remedy::StopTimer, Reference)),
+        (StaticField, 1, "LibrarySocket done:Action target:LibraryServer view:View", (3, Remedy::Clear, Reference)),
+    ] {
+        let (mut heap, (first, hops)) = (Heap::new(), way.split_once(' ').unwrap_or((way, "")));
+        for _ in 0..roots {
+            let root = heap.object(first);
+            heap.chain(root, hops);
+            heap.hold(kind.clone(), "Root", root);
+        }
+        let shape = heap.ask("View").retained.remove(0).roots.remove(0);
+        assert_eq!(shape.cut.map(|cut| (cut.hop, cut.remedy, shape.via)), Some(expected), "{roots} of {way}");
+    }
 }
