@@ -103,7 +103,7 @@ mod tests {
     use super::*;
 
     /// Each attempt is its definition, the trees before and after, and `+` if it passed.
-    fn judged(attempts: &str) -> Standing {
+    fn judged(attempts: &str) -> (Standing, String) {
         let subject = |definition: &str| Subject::new(Kind::Run, "tests", definition.as_bytes());
         let attempt = |text: &str| Attempt {
             subject: subject(&text[..1]),
@@ -116,7 +116,8 @@ mod tests {
         };
         let mut attempts: Vec<_> = attempts.split_whitespace().map(attempt).collect();
         attempts.push(Attempt { subject: Subject::new(Kind::Leak, "tests", b"1"), ..attempt("1AA+") });
-        standing(&subject("1"), &attempts, "A", &|_| Vec::new()).0
+        let (status, because, _) = standing(&subject("1"), &attempts, "A", &|_| Vec::new());
+        (status, because)
     }
 
     #[test]
@@ -138,7 +139,14 @@ mod tests {
             ("2AA+", Stale),
             ("1AA- 2AA+", Failed),
         ] {
-            assert_eq!(judged(attempts), expected, "{attempts}");
+            assert_eq!(judged(attempts).0, expected, "{attempts}");
+        }
+    }
+
+    #[test]
+    fn stale_evidence_says_what_changed() {
+        for (attempts, cause) in [("2AA+", "in the allowlist"), ("1BA+", "while it ran"), ("1BB+", "changed since")] {
+            assert!(judged(attempts).1.contains(cause), "{attempts}");
         }
     }
 }

@@ -1,7 +1,8 @@
 //! A record that claims more than it observed is malformed.
 
-use firsthand_record::heap::Roots;
-use firsthand_record::{Record, State};
+use firsthand_record::heap::{Roots, Verdict};
+use firsthand_record::leak::Leaks;
+use firsthand_record::{Execution, Record, State};
 use serde_json::{Value, json};
 
 fn clean() -> Value {
@@ -51,4 +52,41 @@ fn an_unearned_claim_is_rejected() {
         change(&mut record);
         assert!(serde_json::from_value::<Record<Roots>>(record.clone()).is_err(), "{record}");
     }
+}
+
+#[test]
+fn the_counts_decide_the_verdict_and_the_exit_code() {
+    for (on_heap, retained, verdict, code) in
+        [(0, 0, Verdict::Absent, 0), (2, 0, Verdict::ObservedOnly, 0), (2, 1, Verdict::Retained, 1)]
+    {
+        let mut record: Record<Roots> = serde_json::from_value(clean()).unwrap();
+        let roots = record.outcome.as_mut().unwrap();
+        (roots.scope.instances_on_heap, roots.scope.instances_durably_retained) = (on_heap, retained);
+        assert_eq!((roots.verdict(), record.state().exit_code()), (verdict, code));
+    }
+    let unread: Execution<()> = serde_json::from_value(not_evaluated()["execution"].take()).unwrap();
+    assert_eq!((unread.state().exit_code(), unread.failure().unwrap().detail()), (2, "no runtime"));
+}
+
+#[test]
+fn a_scenarios_verdict_has_to_follow_from_its_findings() {
+    let state_of = |state: &str, verdict: &str, its_verdict: &str, leaked: bool| {
+        let finding = json!({
+            "rule": "R", "type": "View", "message": "", "location": "", "line": 0, "locationDerived": false, "baseline": 0,
+            "final": 9, "growthPerIteration": 1, "threshold": 0.5, "leaked": leaked, "verdict": its_verdict, "series": [], "path": [],
+        });
+        let scope = json!({
+            "verb": "leak", "mode": "attach", "runtime": "Node", "warmup": 1, "rounds": 9, "suspects": [],
+            "objects_reachable": [], "bytes_reachable": [],
+        });
+        let record = json!({
+            "schema": "firsthand-leak/1", "execution": { "state": state, "scope": scope }, "collector": clean()["collector"],
+            "tool": "leak-harness", "scenario": "s", "iterations": 9, "verdict": verdict, "findings": [finding], "saturated": [],
+        });
+        serde_json::from_value::<Record<Leaks>>(record).ok().map(|record| record.state())
+    };
+    assert_eq!(state_of("observed", "LEAKING", "LEAKING", true), Some(State::Observed));
+    assert_eq!(state_of("clean", "SATURATING", "SATURATING", false), Some(State::Clean));
+    assert_eq!(state_of("observed", "STEADY", "LEAKING", true), None);
+    assert_eq!(state_of("clean", "STEADY", "STEADY", true), None);
 }

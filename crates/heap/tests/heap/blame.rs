@@ -65,6 +65,7 @@ fn each_way_to_be_held_has_its_remedy() {
         (GcHandle, 2, "State view:View", (0, Remedy::FreeHandle, Reference)),
         (StaticField, 2, "State view:View", (0, Remedy::Clear, Reference)),
         (StaticField, 1, "Bus changed:Action inner:Action target:View", (1, Remedy::Unsubscribe, Delegate)),
+        (StaticField, 1, "Shop tick:Timer next:Timer run:Action target:View", (1, Remedy::StopTimer, Delegate)),
         (StaticField, 1, "Shop open:List tail:Segment item:View", (1, Remedy::Remove, Reference)),
         (StaticField, 1, "Shop tick:Timer run:Action target:View", (1, Remedy::StopTimer, Delegate)),
         (StaticField, 1, "Shop tick:Timer state:View", (1, Remedy::StopTimer, Reference)),
