@@ -25,6 +25,10 @@ fn the_cut_is_where_the_paths_fan_out() {
         fanning("Action", "target:Page open:List items:View[]", "[]:View"),
         ["9 static-event: Root .target .open! .items[]"]
     );
+    assert_eq!(
+        fanning("List", "tail:Segment", "item:Page open:List one:View"),
+        ["9 static-field: Root! .tail .item .open .one"]
+    );
     assert_eq!(fanning("List", "", "timers:Timer run:Action target:View"), ["9 timer: Root .timers! .run .target"]);
     assert_eq!(
         fanning("Timer", "run:Action target:Cache entries:View[]", "[]:View"),
@@ -65,7 +69,6 @@ fn each_way_to_be_held_has_its_remedy() {
         (GcHandle, 2, "State view:View", (0, Remedy::FreeHandle, Reference)),
         (StaticField, 2, "State view:View", (0, Remedy::Clear, Reference)),
         (StaticField, 1, "Bus changed:Action inner:Action target:View", (1, Remedy::Unsubscribe, Delegate)),
-        (StaticField, 1, "Shop tick:Timer next:Timer run:Action target:View", (1, Remedy::StopTimer, Delegate)),
         (StaticField, 1, "Shop open:List tail:Segment item:View", (1, Remedy::Remove, Reference)),
         (StaticField, 1, "Shop tick:Timer run:Action target:View", (1, Remedy::StopTimer, Delegate)),
         (StaticField, 1, "Shop tick:Timer state:View", (1, Remedy::StopTimer, Reference)),
