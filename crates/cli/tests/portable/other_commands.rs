@@ -45,8 +45,8 @@ fn report_finds_a_tools_absolute_path_in_the_project_and_spares_its_input() {
 fn heap_refuses_a_file_that_is_no_dump_with_a_next_step() {
     let project = Project::new();
     project.write("notes.dmp", &"not a dump ".repeat(100));
-    let record = project.record(&["heap", "census", "notes.dmp"], 2);
-    assert!(record["execution"]["state"] == "not_evaluated" && record["execution"]["reason"]["hint"].is_string());
+    let reason = project.record(&["heap", "census", "--dump", "notes.dmp"], 2)["execution"]["reason"].take();
+    assert!(reason["code"] == "unreadable-target" && reason["hint"].is_string(), "{reason}");
 }
 
 #[test]
@@ -55,4 +55,12 @@ fn a_replacements_record_has_no_absolute_path() {
     let out = project.home.join("missing").join("record.json");
     let record = project.record(&["replace", "--leftovers", "--out", out.to_str().unwrap()], 2).to_string();
     assert!(record.contains("cannot write <absolute path>:"), "{record}");
+}
+
+#[test]
+fn a_record_is_private_wherever_it_is_written() {
+    let (project, shared) = (Project::new(), tempfile::tempdir().unwrap());
+    let out = shared.path().join("record.json");
+    project.record(&["status", "--out", out.to_str().unwrap()], 0);
+    assert_eq!(firsthand_sys::files::exposure(&std::fs::File::open(out).unwrap()).unwrap(), None);
 }

@@ -93,3 +93,12 @@ fn evidence_holds_for_the_tree_that_it_was_made_on() {
     project.write("src/naïve name.py", "1");
     assert_eq!(status(0), "fresh");
 }
+
+#[cfg(windows)]
+#[test]
+fn a_command_that_is_given_no_variables_still_has_the_system_root() {
+    let project = allowing(json!(["cmd", "/c", "set"]));
+    project.write("allowed.json", &project.read("allowed.json").replace("\"argv\"", "\"env\": [], \"argv\""));
+    let said = project.record(&["run", "tests"], 0)["observations"]["stdout_excerpt"].to_string().to_lowercase();
+    assert!(said.contains("systemroot=") && !said.contains("userprofile="), "{said}");
+}

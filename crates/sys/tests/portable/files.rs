@@ -10,7 +10,7 @@ use crate::wait_until;
 #[test]
 fn a_private_file_is_new_and_ours_alone() {
     let scratch = tempfile::tempdir().unwrap();
-    let path = scratch.path().join("a/b/file");
+    let path = scratch.path().join("longer than Windows allows by default/".repeat(8)).join("file");
     (0..2).for_each(|_| create_private_folders(path.parent().unwrap()).unwrap());
     assert_eq!(exposure(&create_private_file(&path).unwrap()).unwrap(), None);
     assert_eq!(create_private_file(&path).unwrap_err().kind(), ErrorKind::AlreadyExists);
