@@ -26,7 +26,7 @@ use firsthand_record::heap::{Diff, Dups, Roots, Suspects};
 use firsthand_record::{Collector, Failure, NoCommand};
 use firsthand_workspace::SERVER_FLAG;
 
-use crate::flags::{Cli, Command};
+use crate::flags::{Cli, Command, OutputFlags};
 use crate::output::{Journalling, Output};
 
 #[global_allocator]
@@ -59,7 +59,7 @@ fn main() -> ExitCode {
             Command::Hook { .. } => unreachable!("it is defined only for its help"),
             Command::Manual(_) | Command::Mcp(_) if output.json || output.out.is_some() => {
                 let failure = Failure::usage("this command has no record").with_hint("leave out --json and --out");
-                Output::new(output, None, &arguments)
+                Output::new(OutputFlags { out: None, ..output }, None, &arguments)
                     .journalling(Journalling::Nothing)
                     .deliver::<NoCommand>(Collector::default(), || Err(failure))
             }

@@ -33,6 +33,13 @@ pub(crate) fn application(root: u32) -> Vec<Process> {
     program::processes(root).filter(|process| is_managed(process) && !is_tool(&process.arguments())).collect()
 }
 
+/// Its program and script, without the other arguments, which may be secret.
+pub(crate) fn name_of(process: &Process) -> String {
+    let arguments = process.arguments();
+    let words = arguments.iter().take(2).take_while(|word| !word.starts_with('-'));
+    words.filter_map(|word| Path::new(word).file_name()?.to_str()).collect::<Vec<_>>().join(" ")
+}
+
 fn is_tool(arguments: &[String]) -> bool {
     // npm rewrites its arguments as one title, but not on Windows, where a program's path often has a space.
     let words = arguments.iter().flat_map(|argument| argument.split(|c| c == ' ' && !cfg!(windows)));
@@ -41,7 +48,8 @@ fn is_tool(arguments: &[String]) -> bool {
     let is_named = |name: &str| TOOLS.contains(&name.trim_end_matches("-cli"));
     // Node's own watcher has no inspector, and starts the script without that flag.
     let mut flags = words.skip(1).take_while(|word| word.starts_with('-'));
-    let is_watcher = flags.any(|flag| flag == "--watch" || flag.starts_with("--watch-path"));
+    let is_watcher =
+        stems.first() == Some(&"node") && flags.any(|flag| flag == "--watch" || flag.starts_with("--watch-path"));
     stems.iter().any(|stem| is_named(stem)) || is_named(&stems.join(" ")) || is_watcher
 }
 

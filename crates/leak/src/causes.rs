@@ -15,6 +15,8 @@ use crate::watch::History;
 
 /// A pool takes a step now and then, for as long as the load lasts. It does not take this many in a round.
 const MAX_POOL_GROWTH: f64 = 10.0;
+/// Any server has pools that grow by less as it warms up.
+const NOTED_POOL_GROWTH: f64 = 2.0;
 
 pub(crate) struct Cause {
     /// The place whose type says most about it.
@@ -171,6 +173,7 @@ impl<'a, G: Graph> Causes<'a, G> {
         };
         let mut causes: Vec<_> = groups.into_iter().map(cause).collect();
         causes.sort_by_key(|cause| Reverse((cause.verdict, cause.series.gain(self.judge.round))));
+        pools.retain(|place| self.judge.rate(self.series(place)) >= NOTED_POOL_GROWTH);
         Some(Found { causes, pooled: pools.into_iter().max_by_key(gain) })
     }
 

@@ -36,7 +36,10 @@ use firsthand_sys::supervise::Interrupts;
 pub use crate::evidence::replay_on_tree;
 pub use crate::scenario::{EXAMPLE, Scenario, schema};
 use crate::stage::Stage;
-use crate::watch::{Judgement, Look, Watch};
+use crate::trouble::target_failed;
+use crate::watch::{Look, Watch};
+
+const MAX_BASELINES: u32 = 3;
 
 /// A round that has been measured.
 #[derive(Debug, Clone, Copy)]
@@ -52,43 +55,48 @@ pub struct Round {
 pub fn replay(scenario: &Scenario, options: &Options, mut report: impl FnMut(Round)) -> Result<Leaks, Failure> {
     let interrupts = Interrupts::catch().ok();
     let mut stage = Stage::set(scenario, interrupts.as_ref())?;
+    for changes in 0..MAX_BASELINES {
+        if let Some(mut leaks) = follow(&mut stage, scenario, options, &mut report)? {
+            let note = "the application's processes changed, so it was warmed up and measured anew";
+            leaks.scope.source.limitations.extend((changes > 0).then(|| note.to_owned()));
+            return Ok(leaks);
+        }
+    }
+    Err(target_failed(
+        format!("its processes changed after each of {MAX_BASELINES} baselines, so no counts could be compared"),
+        "end each round with a `wait` for what it starts, or measure one process with `pid`",
+    ))
+}
+
+/// From the warm-up to a verdict. None if a process ends or joins on the way, which would shift the sums.
+fn follow(
+    stage: &mut Stage<'_>,
+    scenario: &Scenario,
+    options: &Options,
+    report: &mut impl FnMut(Round),
+) -> Result<Option<Leaks>, Failure> {
     for round in 1..=scenario.warmup {
         stage.play(&format!("warm-up round {round}"))?;
     }
-    let mut watch = Watch::new(scenario);
-    let mut moment = "baseline".to_owned();
-    loop {
-        let judgements = measure(&mut stage, &watch, &moment, options)?;
+    let (mut watch, last, mut moment) = (Watch::new(scenario), stage.choose_processes()? - 1, "baseline".to_owned());
+    while !stage.has_grown() {
+        let mut judgements = Vec::new();
+        let counting = (0..=last).map(|heap| (heap, Look { watch: &watch, index: Some(heap), is_last: heap == last }));
+        // The others were counted before the sums were whole, and are opened again for their findings.
+        let judging = (0..last).map(|heap| (heap, Look { watch: &watch, index: None, is_last: true }));
+        for (heap, look) in counting.chain(judging) {
+            match stage.measure(heap, &moment, options, &look)? {
+                None => return Ok(None),
+                Some(None) if look.is_last => break,
+                Some(judgement) => judgements.extend(judgement),
+            }
+        }
         report(watch.round());
-        if let Some(judgements) = judgements {
-            let mut leaks = watch.conclude(judgements);
-            leaks.scope.source.limitations.extend(stage.limitation());
-            return Ok(leaks);
+        if judgements.len() > last {
+            return Ok(Some(watch.conclude(judgements)));
         }
         moment = format!("round {}", watch.next_round());
         stage.play(&moment)?;
     }
-}
-
-/// Counts each of the application's processes. None while it takes more rounds to tell.
-fn measure(
-    stage: &mut Stage<'_>,
-    watch: &Watch<'_>,
-    moment: &str,
-    options: &Options,
-) -> Result<Option<Vec<Judgement>>, Failure> {
-    'again: loop {
-        let (last, mut judgements) = (stage.heap_count(moment)? - 1, Vec::new());
-        let counting = (0..=last).map(|index| (index, Look { watch, index: Some(index), is_last: index == last }));
-        // The others were counted before the sums were whole, and are opened again for their findings.
-        let judging = (0..last).map(|index| (index, Look { watch, index: None, is_last: true }));
-        for (index, look) in counting.chain(judging) {
-            match stage.measure(index, moment, options, &look)? {
-                None => continue 'again,
-                Some(None) if look.is_last => return Ok(None),
-                Some(judgement) => judgements.extend(judgement),
-            }
-        }
-        return Ok(Some(judgements));
-    }
+    Ok(None)
 }

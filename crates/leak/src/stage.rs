@@ -11,7 +11,7 @@ use firsthand_runtimes::{Options, Question, Target, examine, examine_page, requi
 use firsthand_sys::Process;
 use firsthand_sys::supervise::{Ending, Interrupts};
 
-use crate::application::{application, inspector_port};
+use crate::application::{application, inspector_port, name_of};
 use crate::browser::Controls;
 use crate::http;
 use crate::program::{self, Command, Program};
@@ -30,10 +30,10 @@ pub(crate) struct Stage<'a> {
     controls: Option<Controls>,
     program: Option<Program>,
     port: Cell<Option<u16>>,
-    /// The application's processes. They are chosen once, so that counts stay comparable.
+    /// The application's processes as of the baseline. Counts are comparable only while those stay the same.
     measured: Vec<Process>,
-    /// How many of those have ended.
-    ended: usize,
+    /// Those besides that were there after the last round.
+    newcomers: Vec<u32>,
 }
 
 impl<'a> Stage<'a> {
@@ -45,7 +45,7 @@ impl<'a> Stage<'a> {
             program: None,
             port: Cell::new(None),
             measured: Vec::new(),
-            ended: 0,
+            newcomers: Vec::new(),
         };
         match stage.start() {
             Ok(()) => Ok(stage),
@@ -156,15 +156,23 @@ impl<'a> Stage<'a> {
         Err(self.with_tail(failure, &command))
     }
 
-    pub(crate) fn heap_count(&mut self, round: &str) -> Result<usize, Failure> {
-        let (Subject::App, Some(program), []) = (&self.scenario.subject, &self.program, &self.measured[..]) else {
-            return Ok(self.measured.len().max(1));
-        };
+    /// Chooses what a baseline is of, and returns how many heaps that is.
+    pub(crate) fn choose_processes(&mut self) -> Result<usize, Failure> {
+        let (Subject::App, Some(program)) = (&self.scenario.subject, &self.program) else { return Ok(1) };
         let found =
             self.bounds().poll("a runtime", || Some(application(program.pid())).filter(|found| !found.is_empty()));
         let none = |_| target_failed("it has started no .NET, Node or JVM process", "check `app`");
-        self.measured = found.map_err(none).map_err(|failure| self.explain(failure, &after_steps(round)))?;
+        self.measured = found.map_err(none).map_err(|failure| self.explain(failure, &after_steps("baseline")))?;
+        self.newcomers.clear();
         Ok(self.measured.len())
+    }
+
+    /// Whether a process that is not measured has now outlived a whole round.
+    pub(crate) fn has_grown(&mut self) -> bool {
+        let Some(program) = self.program.as_ref().filter(|_| !self.measured.is_empty()) else { return false };
+        let all = application(program.pid()).into_iter().map(|process| process.pid());
+        let others = all.filter(|&pid| self.measured.iter().all(|known| known.pid() != pid)).collect();
+        std::mem::replace(&mut self.newcomers, others).iter().any(|pid| self.newcomers.contains(pid))
     }
 
     /// None if that process has ended, and the application goes on without it.
@@ -182,25 +190,16 @@ impl<'a> Stage<'a> {
             (Subject::Process(pid), _) => examine(&Target::Process(*pid), options, &(), question),
             _ => examine(&Target::Process(self.measured[heap].pid()), options, &(), question),
         };
-        if answer.is_err() && heap > 0 && {
-            thread::sleep(DYING);
-            self.measured[heap].has_exited()
-        } {
-            self.measured.remove(heap);
-            self.ended += 1;
+        let process = self.measured.get(heap).filter(|_| answer.is_err());
+        if let Some((process, program)) = process.zip(self.program.as_ref())
+            && program.ending(DYING).is_none()
+            && process.has_exited()
+        {
             return Ok(None);
         }
+        let which = process.filter(|_| self.measured.len() > 1).map(|process| format!(", in {}", name_of(process)));
         let answer = answer.and_then(|answer| self.bounds().check().map(|()| Some(answer)));
-        answer.map_err(|failure| self.explain(failure, &after_steps(round)))
-    }
-
-    pub(crate) fn limitation(&self) -> Option<String> {
-        let program = self.program.as_ref().filter(|_| !self.measured.is_empty())?;
-        let is_new = |process: &&Process| self.measured.iter().all(|known| known.pid() != process.pid());
-        let (ended, new) = (self.ended, application(program.pid()).iter().filter(is_new).count());
-        (ended + new > 0).then(|| {
-            format!("only processes that ran throughout were measured: {ended} ended early, and {new} began after the baseline")
-        })
+        answer.map_err(|failure| self.explain(failure, &(after_steps(round) + &which.unwrap_or_default())))
     }
 
     /// A signal or the program's death is the cause of whatever else went wrong.

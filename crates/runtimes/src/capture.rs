@@ -16,6 +16,7 @@ use firsthand_sys::{Mapping, Process};
 use serde::{Deserialize, Serialize};
 
 use crate::system::HERE;
+use crate::v8::inspector::Opening;
 use crate::{HELPER_ARGUMENT, content, jvm, v8};
 
 pub(crate) const JVM_ROLE: &str = "jvm";
@@ -28,11 +29,17 @@ pub(crate) const NODE_ROLE: &str = "node";
 pub(crate) struct Refusal {
     cause: String,
     hint: String,
+    /// The helper stays on for it.
+    pending: Option<Opening>,
 }
 
 impl Refusal {
     pub(crate) fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { cause: cause.into(), hint: hint.into() }
+        Self { cause: cause.into(), hint: hint.into(), pending: None }
+    }
+
+    pub(crate) fn leaving(self, opening: Opening) -> Self {
+        Self { pending: Some(opening), ..self }
     }
 }
 
@@ -58,7 +65,7 @@ pub(crate) fn role_for(process: &Process, mappings: &[Mapping]) -> Option<&'stat
 
 /// Returns the dump, which by then has no name on any disk.
 pub(crate) fn take(helper: &Path, role: &str, pid: u32) -> Result<File, Failure> {
-    let fail = |Refusal { cause, hint }| {
+    let fail = |Refusal { cause, hint, .. }| {
         Failure::unreadable(Stage::CreateRuntime, format!("cannot read process {pid}: {cause}")).with_hint(hint)
     };
     let broken = |error: io::Error| fail(Refusal::new(format!("the helper failed: {error}"), "try again"));
@@ -72,9 +79,12 @@ pub(crate) fn take(helper: &Path, role: &str, pid: u32) -> Result<File, Failure>
     let mut answer = String::new();
     let answered = child.stdout.take().map_or(Ok(0), |output| BufReader::new(output).read_line(&mut answer));
     let answer = answered.and_then(|_| Ok(serde_json::from_str::<Result<PathBuf, Refusal>>(&answer)?));
+    let stays = matches!(answer, Ok(Err(Refusal { pending: Some(_), .. })));
     let file = answer.map_err(broken).and_then(|answer| content::open(&answer.map_err(fail)?));
     // This closes its input, which tells it to remove the dump.
-    child.wait().map_err(broken)?;
+    if !stays {
+        child.wait().map_err(broken)?;
+    }
     file
 }
 
@@ -108,7 +118,14 @@ pub(crate) fn serve(role: &OsStr, pid: u32) -> io::Result<()> {
         .as_ref()
         .map_err(no_folder)
         .and_then(|folder| capture(&folder.0).map(|file| folder.make_removable(file)));
-    io::stdout().write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?;
+    let line = serde_json::to_string(&answer)? + "\n";
+    if let Err(Refusal { pending: Some(opening), .. }) = answer {
+        drop(folder);
+        let _ = std::env::set_current_dir(parent).and(io::stdout().write_all(line.as_bytes()));
+        opening.close_if_late(&process);
+        return Ok(());
+    }
+    io::stdout().write_all(line.as_bytes())?;
     io::copy(&mut io::stdin(), &mut io::sink()).map(drop)
 }
 

@@ -68,7 +68,7 @@ pub(crate) fn ignore_line_matches(line: &str, path: &str) -> Option<bool> {
     }
     let subject = if is_anchored { path } else { path.rsplit('/').next()? };
     let by_names = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-    Some(glob::Pattern::new(line.trim_start_matches('/')).ok()?.matches_with(subject, by_names))
+    Some(glob::Pattern::new(&line.trim_start_matches('/').replace("[^", "[!")).ok()?.matches_with(subject, by_names))
 }
 
 pub(crate) fn escape(text: &str) -> String {

@@ -84,7 +84,7 @@ static class Program
                 Console.WriteLine("order " + round);
                 break;
             case "pool" or "flood":
-                for (int index = 0; round % 3 == 2 && index < (cycle == "pool" ? 6 : 600); index++)
+                for (int index = 0; round % 3 == 2 && index < (cycle == "pool" ? 12 : 600); index++)
                 {
                     _ = GCHandle.Alloc(new byte[64]);
                 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
@@ -43,6 +43,16 @@ impl App {
 
     pub fn pid(&self) -> u32 {
         self.child.id()
+    }
+
+    /// Until its main thread blocks in Linux's `read`, that may be where its stack can only be guessed at.
+    pub fn await_idleness(&self) -> Result<()> {
+        let started = Instant::now();
+        while !std::fs::read_to_string(format!("/proc/{}/syscall", self.pid()))?.starts_with("0 ") {
+            ensure!(started.elapsed() < PATIENCE, "the app does not wait for input");
+            thread::sleep(Duration::from_millis(2));
+        }
+        Ok(())
     }
 
     /// Sends a line, and waits for "pong".

@@ -49,6 +49,7 @@ pub fn gather(roots: &Path, answers: &Path) -> Result<Vec<(String, String)>> {
         let build = |name| Program::build(&sdk, &source(name));
         let (planted, plugin) = (build("Planted")?, build("Plugin")?);
         let app = App::start(planted.command().arg(&plugin.assembly))?;
+        app.await_idleness()?;
         let on_linux = answers.join(format!("planted-{major}.jsonl"));
         fs::write(&on_linux, run(sdk.command(roots).arg(app.pid().to_string()).args(planted_types()?))?)?;
         let files = [

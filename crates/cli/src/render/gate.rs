@@ -135,6 +135,7 @@ impl Render for Found<Installation> {
                 (false, true) => format!("{part} set in"),
                 (false, false) => format!("{part} already set in"),
                 (true, true) => format!("{part} removed from"),
+                (true, false) if host.next_step.is_some() => format!("{part} kept in"),
                 (true, false) => format!("no {part} of ours in"),
             };
             listed.push(format!("{}: {deed} {}", host.host, host.file));

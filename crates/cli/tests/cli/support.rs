@@ -191,9 +191,7 @@ pub(crate) fn shop(sdk: &Sdk) -> App {
 pub(crate) fn planted(sdk: &Sdk, settings: &[(&str, &str)]) -> App {
     let mut command = program(sdk, "Planted").command();
     let app = App::start(command.arg(program(sdk, "Plugin").assembly).envs(settings.iter().copied())).unwrap();
-    // Until it blocks in `read`, its main thread may be where its stack can only be guessed at.
-    let call = format!("/proc/{}/syscall", app.pid());
-    wait_until("the app waits for input", || fs::read_to_string(&call).unwrap().starts_with("0 "));
+    app.await_idleness().unwrap();
     app
 }
 

@@ -205,3 +205,18 @@ fn the_shipped_snapshot_has_the_examples_leak() {
         "module variable bus ._events .changed[] (context) .this",
     );
 }
+
+#[test]
+fn an_inspector_that_opens_after_we_gave_up_is_closed() {
+    let script = "const fs = require('fs'), cp = require('child_process'); fs.writeSync(1, 'ready\\n');
+        cp.execSync('head -n1', { stdio: 'inherit' }); setInterval(Date, 99)";
+    let mut node = std::process::Command::new(firsthand_testbed::tool("node", "nodejs").unwrap());
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut app = App::start(node.args(["--inspect-port=0", "-e", script]).stderr(log.reopen().unwrap())).unwrap();
+    let before = sockets(&app);
+    Target::pid(app.pid()).roots("Object").assert_refused("unreadable-target", "create-runtime", "did not open");
+    app.exchange("pong").unwrap();
+    wait_until("it opens and closes", || {
+        fs::read_to_string(&log).unwrap().contains("listening") && sockets(&app) == before
+    });
+}

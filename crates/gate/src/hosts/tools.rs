@@ -31,7 +31,11 @@ const MUTATING_VERBS: &str = "add append apply approve archive assign book cance
     reject remove rename reopen replace reply reset resolve restart revoke save schedule send set submit terminate transfer transition \
     unassign update upload upsert write change execute trigger start stop register push purchase";
 const EDITING_VERBS: &str = "append edit insert modify patch replace write";
-/// A file that one of these is given is only read.
+/// They take no ids that could be invented, and yet may write files.
+const ACTING_VERBS: &str = "download fix format run";
+/// A path under a name with one of these says where or from what, and is not itself written.
+const NOT_TARGETS: &str = "content contents data encoding id input project repo root template text type workspace";
+/// What one of these is given is only read, but for a destination.
 const SENDING_VERBS: &str = "comment post publish push reply send submit upload";
 /// These are the verb only where no other is.
 const ALSO_NOUNS: &str = "book change charge comment issue link merge patch post refund schedule transfer trigger";
@@ -95,7 +99,8 @@ impl Tool<'_> {
 
     fn verb(&self) -> Option<String> {
         let mut words = words(self.name.rsplit("__").next().unwrap_or_default());
-        words.sort_by_key(|word| lists(ALSO_NOUNS, word));
+        // `search_and_replace` is no search.
+        words.sort_by_key(|word| (word != "replace", lists(ALSO_NOUNS, word)));
         words.into_iter().find(|word| lists(READING_VERBS, word) || lists(MUTATING_VERBS, word))
     }
 
@@ -104,7 +109,12 @@ impl Tool<'_> {
         match self.action() {
             Action::ReadHere | Action::Shell => true,
             Action::Inward => lists(NOTES, &self.name),
-            Action::Lookup => self.name.contains("firsthand") || self.verb().is_some_and(|verb| verb != "download"),
+            Action::Lookup => {
+                let acts = |word: &String| {
+                    lists(ACTING_VERBS, word) || lists(MUTATING_VERBS, word) && !lists(ALSO_NOUNS, word)
+                };
+                self.name.contains("firsthand") || self.verb().is_some() && !words(&self.name).iter().any(acts)
+            }
             _ => false,
         }
     }
@@ -196,12 +206,14 @@ impl Tool<'_> {
         let is_about_files = has(&self.name, "file files directory folder");
         let is_place =
             |key: &str| has(key, "path file filepath filename") || is_about_files && has(key, "source destination");
-        let places = arguments.0.iter().filter(|(key, _)| is_place(key) && !has(key, "text content contents id"));
+        // `pathInProject` is a target, and `projectPath` is none.
+        let is_target = |key: &str| is_place(key) && (!has(key, NOT_TARGETS) || has(key, "in"));
+        let places = arguments.0.iter().filter(|(key, _)| is_target(key));
         let (mut written, mut removed, mut is_unsure) = (Vec::new(), Vec::new(), false);
         for (key, path) in places.filter_map(|(key, value)| Some((key, json::text(value)?.into_owned()))) {
             let is_sure = is_about_files || lists(EDITING_VERBS, &verb) && has(key, "file filepath");
             match &*verb {
-                _ if lists(SENDING_VERBS, &verb) => {}
+                _ if lists(SENDING_VERBS, &verb) && !has(key, "destination") => {}
                 // A server's relative path need not start here.
                 _ if !is_sure || !Path::new(&path).is_absolute() => is_unsure = true,
                 "delete" | "remove" => removed.push(path),

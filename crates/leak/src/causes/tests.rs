@@ -175,7 +175,11 @@ fn a_cache_of_the_platforms_types_is_listed_only_if_the_application_holds_it() {
 fn the_platforms_own_growth_leaks_if_it_is_steady_or_large() {
     check(&[
         (&[("Library.a:Library[]", "[]:LibraryText", EACH_ROUND)], "LibraryText +1 in Library.a"),
-        (&[("Library.a:List", "[]:LibraryText", IN_BURSTS)], "pool of LibraryText from 0 to 18 in Library.a"),
+        (&[("Library.a:List", "[]:LibraryText", IN_BURSTS)], ""),
+        (
+            &[("Library.a:List", "[]:LibraryText", |round| round / 5 * 10)],
+            "pool of LibraryText from 0 to 20 in Library.a",
+        ),
         (&[("Library.a:List", "[]:LibraryText", |round| round / 2 * 22)], "LibraryText +11 in Library.a"),
         (&[("a:List", "[]:LibraryText", IN_BURSTS)], "LibraryText +2 in a"),
         (&[("Library.numberCache:Library[]", "[]:LibraryText", EACH_ROUND)], ""),

@@ -6,6 +6,7 @@ use firsthand_record::replace::{self, Leftovers, Replacement};
 use firsthand_record::report::{self, InputState, Particulars, ReportRecord, Severity};
 use firsthand_record::run::{self, RunRecord, Termination};
 use firsthand_record::{Evidence, Record};
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -119,24 +120,29 @@ fn roots(roots: Roots, ledger: &mut Ledger) {
             ledger.input.tally.skip(1, "not retained");
             continue;
         }
-        let (name, mut unlisted) = (&retained.type_name, retained.count);
+        let (name, mut holders) = (&retained.type_name, IndexMap::new());
+        // One collection can have several shapes, and more as it grows.
         for shape in retained.roots.iter().filter(|shape| shape.kind.is_durable()) {
-            let message = format!("{name} is retained: {} held, by a root of kind {}", shape.instances, shape.kind);
-            let (held_by, retention_path) = (Some(shape.holding_field()), shape.path.clone());
+            holders.entry((rule_of(shape), shape.holding_field())).or_insert((shape, 0)).1 += shape.instances;
+        }
+        let unlisted = retained.count.saturating_sub(holders.values().map(|&(_, count)| count).sum());
+        for ((rule, holder), (shape, count)) in holders {
+            let message = format!("{name} is retained: {count} held, by a root of kind {}", shape.kind);
+            let (held_by, retention_path) = (Some(holder), shape.path.clone());
             let particulars = Particulars { held_by, retention_path, cut: shape.cut, ..about(name) };
-            ledger.keep_at(heap_rule(HEAP, rule_of(shape)), &message, NOWHERE, particulars);
-            unlisted = unlisted.saturating_sub(shape.instances);
+            ledger.keep_at(heap_rule(HEAP, rule), &message, NOWHERE, particulars);
         }
         if unlisted > 0 {
-            let message = format!("{name} is retained: {unlisted} held by paths that --sample left out");
-            ledger.keep_at(heap_rule(HEAP, PLAIN_LEAK), &message, NOWHERE, not_listed(name, unlisted));
+            let message = format!("{name} is retained: {unlisted} held by paths that are not listed: raise --sample");
+            let shapes = roots.scope.path_shapes.saturating_sub(roots.scope.sample_budget);
+            ledger.keep_at(heap_rule(HEAP, PLAIN_LEAK), &message, NOWHERE, not_listed(name, shapes));
         }
     }
 }
 
 /// Nothing but their number is known, so a baseline excuses them only while that stays the same.
 fn not_listed(type_name: &str, count: u64) -> Particulars {
-    Particulars { held_by: Some(format!("what is not listed, {count} in all")), ..about(type_name) }
+    Particulars { held_by: Some(format!("{count} more that are not listed")), ..about(type_name) }
 }
 
 fn rule_of(shape: &Retention) -> &'static str {

@@ -4,13 +4,16 @@ use std::fs::File;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
+use std::time::Duration;
 
 use firsthand_sys::{Process, Signal};
+use serde::{Deserialize, Serialize};
 
 use super::session::{OPENING_LIMIT, Session};
 use crate::capture::{Refusal, wait_for};
 
 const DEFAULT_PORT: u16 = 9229;
+const LATE_LIMIT: Duration = Duration::from_secs(600);
 const OTHER_WAY: &str = "or have the app call `v8.writeHeapSnapshot()`, and pass the file to --dump";
 
 pub(crate) fn capture(process: &Process, file: &Path) -> Result<(), Refusal> {
@@ -109,9 +112,34 @@ fn open_inspector(process: &Process, configured: SocketAddr, before: &[SocketAdd
     process
         .signal(Signal::User1)
         .map_err(|error| Refusal::new(format!("it cannot be signalled: {error}"), "run firsthand as its user"))?;
-    let is_new = |address: &SocketAddr| !before.contains(address) && [0, address.port()].contains(&configured.port());
-    wait_for(OPENING_LIMIT, || process.listening_addresses().into_iter().find(is_new)).ok_or_else(|| {
-        let hint = format!("an app that handles SIGUSR1 itself, or has an inspector on a port chosen at run time, does this; start it with --inspect, {OTHER_WAY}");
-        Refusal::new("its inspector did not open", hint)
+    let opening = Opening { port: configured.port(), before: before.to_vec() };
+    wait_for(OPENING_LIMIT, || opening.address(process)).ok_or_else(|| {
+        let hint = format!(
+            "an app that is in a synchronous call, handles SIGUSR1 itself, or chose its inspector's port at run time does \
+             this; try when it is idle, start it with --inspect, {OTHER_WAY}"
+        );
+        Refusal::new("its inspector did not open", hint).leaving(opening)
     })
+}
+
+/// An inspector that has been told to open.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Opening {
+    port: u16,
+    before: Vec<SocketAddr>,
+}
+
+impl Opening {
+    fn address(&self, process: &Process) -> Option<SocketAddr> {
+        let is_new = |address: &SocketAddr| !self.before.contains(address) && [0, address.port()].contains(&self.port);
+        process.listening_addresses().into_iter().find(is_new)
+    }
+
+    /// An app that was blocked acts on the signal when it goes on.
+    pub(crate) fn close_if_late(&self, process: &Process) {
+        let outcome = || if process.has_exited() { Some(None) } else { self.address(process).map(Some) };
+        if let Some(address) = wait_for(LATE_LIMIT, outcome).flatten() {
+            let _ = Session::connect(address).and_then(Session::close_inspector);
+        }
+    }
 }

@@ -85,7 +85,18 @@ impl Session {
 
     /// That of a worker, or else of the main thread. False if the worker ended first.
     pub(super) fn take_snapshot(&mut self, worker: Option<&Value>, file: &File) -> io::Result<bool> {
-        let (method, params) = ("HeapProfiler.takeHeapSnapshot", json!({ "reportProgress": true }));
+        if worker.is_some() {
+            // One that is in a synchronous call would otherwise be waited for as long as a large snapshot.
+            self.socket.get_ref().set_read_timeout(Some(OPENING_LIMIT))?;
+            let answered = self.ask(worker, "Runtime.getIsolateId", json!({}), io::sink());
+            self.socket.get_ref().set_read_timeout(Some(SILENCE_LIMIT))?;
+            answered.map_err(|_| io::Error::other("a worker thread does not answer, as in a synchronous call"))?;
+        }
+        self.ask(worker, "HeapProfiler.takeHeapSnapshot", json!({ "reportProgress": true }), BufWriter::new(file))
+    }
+
+    /// Waits for the answer, and writes any chunks that come before it.
+    fn ask(&mut self, worker: Option<&Value>, method: &str, params: Value, mut output: impl Write) -> io::Result<bool> {
         match worker {
             Some(worker) if self.ended_workers.contains(worker) => return Ok(false),
             Some(worker) => {
@@ -95,7 +106,7 @@ impl Session {
             None => self.send(method, params)?,
         }
         // After a failed write the rest is still read, so that the session can be used to close the port.
-        let (mut output, mut written) = (BufWriter::new(file), Ok(()));
+        let mut written = Ok(());
         loop {
             let mut message = self.receive()?;
             if let Some(worker) = worker {

@@ -93,9 +93,13 @@ fn matches(
     let regex = wildcard::regex(&expression, options.has("-i --ignore-case"))?;
     let (is_inverted, mut found) = (options.has("-v --invert-match"), Vec::new());
     for file in files(shell, names)? {
+        // What is excluded by name is looked for only below the folder that was given.
+        let given = names.iter().map(|name| name.trim_end_matches('/'));
+        let start =
+            given.filter(|name| file.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'))).max().unwrap_or("");
         let is_searched = match call.name {
-            "rg" => names.contains(&file) || is_chosen_by_globs(options, &file)?,
-            _ => is_selected(options, &file)?,
+            "rg" => names.contains(&file) || is_chosen_by_globs(options, &file, start)?,
+            _ => is_selected(options, &file, start)?,
         };
         if !is_searched {
             continue;
@@ -109,20 +113,22 @@ fn matches(
     Some(found)
 }
 
-fn is_selected(options: &Options, file: &str) -> Option<bool> {
+fn is_selected(options: &Options, file: &str, start: &str) -> Option<bool> {
     let (folders, name) = file.rsplit_once('/').unwrap_or(("", file));
     let given = |flags| options.values(flags).map(Wildcard::new).collect::<Option<Vec<_>>>();
     let (wanted, refused, skipped) = (given("--include")?, given("--exclude")?, given("--exclude-dir")?);
     let fits = |pattern: &Wildcard| pattern.matches(name) || pattern.matches(file);
     let is_skipped = |pattern: &Wildcard| {
-        std::path::Path::new(folders).ancestors().any(|folder| pattern.matches(&folder.to_string_lossy()))
-            || folders.split('/').any(|folder| pattern.matches(folder))
+        let endings = start.match_indices('/').map(|(slash, _)| &start[slash + 1..]).chain([start]);
+        let below = folders.strip_prefix(start).unwrap_or_default().split('/');
+        endings.chain(below).any(|folder| !folder.is_empty() && pattern.matches(folder))
     };
     Some((wanted.is_empty() || wanted.iter().any(fits)) && !refused.iter().any(fits) && !skipped.iter().any(is_skipped))
 }
 
 /// ripgrep's globs are like the lines of a `.gitignore` in the current folder, and the last that fits decides.
-fn is_chosen_by_globs(options: &Options, file: &str) -> Option<bool> {
+fn is_chosen_by_globs(options: &Options, file: &str, start: &str) -> Option<bool> {
+    let below = file.len() - start.len();
     let (globs, file): (Vec<_>, _) = (options.values("-g --glob").collect(), file.trim_start_matches("./"));
     let verdict = |path: &str, is_folder: bool| {
         for glob in globs.iter().rev() {
@@ -135,7 +141,7 @@ fn is_chosen_by_globs(options: &Options, file: &str) -> Option<bool> {
         }
         Some(None)
     };
-    for (end, _) in file.match_indices('/') {
+    for (end, _) in file.match_indices('/').filter(|(end, _)| file.len() - end < below) {
         if verdict(&file[..end], true)? == Some(false) {
             return Some(false);
         }

@@ -28,6 +28,10 @@ fn the_footprint_is_exactly_what_then_happens() {
         (links, "echo x | tee docs/users.py docs/dangling"),
         (links, "rm docs/users.py api"),
         (links, "sed -i s/a/b/ docs/users.py"),
+        ("", "grep -rl . --exclude-dir=src/api src | xargs sed -i '$a #'"),
+        ("", "grep -rl . --exclude-dir=src src/api | xargs sed -i '$a #'"),
+        ("", "grep -rl . --exclude-dir=api src/api src/ui | xargs sed -i '$a #'"),
+        ("", "grep -rl . --exclude-dir=api src | xargs sed -i '$a #'"),
         ("", "ln -s src/api to && echo x > to/routes"),
         ("", "( (cd src/api && rm routes) )"),
         ("", "((cd src/api && rm routes) ; true)"),
@@ -88,6 +92,8 @@ fn a_revision_that_a_fetch_may_have_moved_is_unknown() {
         ("git fetch && git reset --hard origin/main", true),
         ("git remote update && git merge origin/main", true),
         ("git fetch origin && git checkout origin/main -- src", true),
+        ("git fetch origin main:main && git checkout main", true),
+        ("git fetch && git push && git checkout main", false),
         ("git fetch && git diff origin/main && git reset --hard", false),
     ] {
         assert_eq!(!shop.footprint(command).unknown.is_empty(), is_unknown, "{command}");
@@ -105,6 +111,9 @@ fn ripgreps_globs_choose_the_files_that_it_does() {
         ". -g '!src/api'",
         ". -g '!api/' -g '!/README.md'",
         ". -g '!*.py' -g users.py",
+        ". -g '*.[^x]y'",
+        "src/api -g '!api'",
+        "./src/ -g '!api' -g '!src'",
         "src README.md -g 'api/*'",
     ] {
         let command = format!("rg -l0 . {arguments} | xargs -0r sed -i '$a #'");

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
-use std::path::Path;
+use std::path::{Component, Path, Prefix};
 
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE, NTSTATUS, RtlNtStatusToDosError, WAIT_OBJECT_0};
 use windows_sys::Win32::Storage::FileSystem::{BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle};
@@ -15,13 +15,15 @@ pub(crate) fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
     text.as_ref().encode_wide().chain([0]).collect()
 }
 
-/// For a path that need not exist, and may be longer than `MAX_PATH`. Its folder's real name has the prefix for that.
+/// With the prefix that lets it be longer than `MAX_PATH`, as the standard library's own calls have it.
 pub(crate) fn wide_path(path: &Path) -> io::Result<Vec<u16>> {
     let path = std::path::absolute(path)?;
-    Ok(match path.parent().zip(path.file_name()) {
-        Some((folder, name)) => wide(folder.canonicalize()?.join(name)),
-        None => wide(path),
-    })
+    let (prefix, replaced) = match path.components().next() {
+        Some(Component::Prefix(start)) if matches!(start.kind(), Prefix::Disk(_)) => (r"\\?\", 0),
+        Some(Component::Prefix(start)) if matches!(start.kind(), Prefix::UNC(..)) => (r"\\?\UNC\", 2),
+        _ => ("", 0),
+    };
+    Ok(prefix.encode_utf16().chain(wide(path).into_iter().skip(replaced)).collect())
 }
 
 pub(crate) fn succeeded(result: i32) -> io::Result<()> {

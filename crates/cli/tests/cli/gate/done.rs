@@ -193,6 +193,9 @@ fn notes_questions_and_lookups_do_not_make_anothers_edit_the_turns() {
         ("AskUserQuestion", false),
         ("mcp__firsthand__verify", false),
         ("Task", true),
+        ("mcp__box__get_issue", false),
+        ("mcp__box__check_and_fix", true),
+        ("mcp__box__search_and_replace", true),
         ("mcp__box__download", true),
         ("mcp__box__frobnicate", true),
     ] {

@@ -102,13 +102,15 @@ fn hooks_before_a_call(repo: &Repo) -> Vec<Value> {
 }
 
 #[test]
-fn a_hook_with_the_users_own_words_in_it_is_neither_replaced_nor_removed() {
-    for command in ["./lint.sh && firsthand hook pre --host claude", "FIRSTHAND_HOLDER=alice firsthand-hook pre"] {
-        let repo = with_hook("", command);
-        let before = hooks_before_a_call(&repo);
+fn the_users_own_words_before_our_hook_are_kept() {
+    for (own, ours) in
+        [("./lint.sh && ", "firsthand hook pre --host claude"), ("A=1 ", r"/my\ old/firsthand-hook post")]
+    {
+        let repo = with_hook("", &format!("{own}{ours}"));
         assert_eq!([repo.ask("init").state(), repo.ask("doctor").state()], ["clean"; 2]);
-        repo.ask("init --remove").assert_refused("invalid-config", "prepare", command);
-        assert_eq!(hooks_before_a_call(&repo), before);
+        repo.ask("init --remove").assert_refused("invalid-config", "prepare", own);
+        let [only] = &hooks_before_a_call(&repo)[..] else { panic!("{own}") };
+        assert_eq!(only["hooks"][0]["command"], format!("{own}{} pre --host claude", super::HOOK));
     }
 }
 

@@ -7,6 +7,7 @@ use super::{Repo, Said};
 #[test]
 fn one_that_edits_files_answers_to_leases_and_one_that_sends_them_does_not() {
     let repo = Repo::new();
+    repo.put("firsthand.toml", "gate.auto_claim = false");
     assert!(repo.lease("alice", "src/api"));
     let [file, folder, elsewhere] = ["src/api/users.py", "src", "lib"].map(|name| repo.root.join(name));
     for (tool, input, expected) in [
@@ -17,11 +18,15 @@ fn one_that_edits_files_answers_to_leases_and_one_that_sends_them_does_not() {
         ("replace_symbol_body", json!({ "relative_path": "src/api/users.py" }), "warn"),
         ("replace_text_in_file", json!({ "pathInProject": "src/api/users.py" }), "warn"),
         ("create_attachment", json!({ "file_path": file }), "warn"),
+        ("search_and_replace", json!({ "path": file }), "warn"),
+        ("push_file", json!({ "source": elsewhere, "destination": file }), "deny"),
+        ("delete_file", json!({ "filePath": elsewhere, "projectPath": repo.root }), "nothing"),
+        ("edit_image", json!({ "input_file": file, "output_file": elsewhere, "file_type": "png" }), "nothing"),
         ("upload_file", json!({ "file_path": file }), "nothing"),
         ("create_or_update_file", json!({ "repo": "shop", "path": file }), "nothing"),
         ("write_file", json!({ "path": elsewhere, "file_text": file }), "nothing"),
     ] {
-        let said = match repo.pre(tool, &format!("mcp__other__{tool}"), input) {
+        let said = match repo.pre(&format!("{tool}{expected}"), &format!("mcp__other__{tool}"), input) {
             Said::Deny(_) => "deny",
             Said::Warn(_) => "warn",
             Said::Nothing => "nothing",

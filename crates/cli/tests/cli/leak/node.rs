@@ -40,15 +40,18 @@ fn what_a_clusters_workers_keep_is_added_up() {
 }
 
 #[test]
-fn a_process_that_ends_early_is_left_out_and_said_to_be() {
-    let setup = "const child = require('node:child_process').spawn(process.execPath, ['-e', 'console.log(); setInterval(Date, 1e3)']);
-        let count = 0; const log = console.log; console.log = () => {}; child.stdout.once('data', () => log('ready'));";
-    let work = "if (++count == 3) return child.on('exit', () => response.end()).kill()";
-    let leaks = Play::with_script(&service(setup, work), keys()).leaks();
-    assert!(
-        leaks.findings.is_empty() && leaks.scope.source.limitations.concat().contains("1 ended early"),
-        "{leaks:#?}"
-    );
+fn a_process_that_ends_hides_no_leak_and_ones_that_keep_changing_give_no_verdict() {
+    let helper = "class Cart {}; const carts = Array.from({ length: 99 }, () => new Cart()); process.send(1); setInterval(() => carts, 1e3)";
+    let setup = "const fork = (then) => require('node:child_process').fork('helper.js').once('message', then);
+        const log = console.log; console.log = () => {}; let count = 0, child = fork(() => log('ready'));";
+    let played = |work| Play::with_script(&service(setup, work), keys()).and_file("helper.js", helper);
+
+    let leaks =
+        played("carts.push(new Cart()); if (++count == 3) return child.on('exit', () => response.end()).kill()")
+            .leaks();
+    the_leak(&leaks, ["Cart", "module variable carts", LEAK]);
+    assert!(leaks.scope.source.limitations.concat().contains("measured anew"), "{leaks:#?}");
+    played("return fork(() => response.end())").assert_fails("its processes changed after each of 3 baselines");
 }
 
 #[test]

@@ -166,8 +166,8 @@ fn another_tools_log_is_never_taken_for_an_output() {
 fn a_refused_command_that_has_no_page_leaves_that_file_alone() {
     let desk = shop();
     desk.write("index.html", "mine");
-    for command in ["run tests", "verify", "reprot", "man"] {
-        let status = desk.command(&format!("{command} --html index.html")).output().unwrap().status;
+    for command in ["run tests --html", "verify --html", "reprot --html", "man --out"] {
+        let status = desk.command(&format!("{command} index.html")).output().unwrap().status;
         assert_eq!((status.code(), desk.read("index.html")), (Some(2), "mine".to_owned()), "{command}");
     }
 }

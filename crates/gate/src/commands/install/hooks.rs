@@ -9,6 +9,8 @@ use regex_lite::Regex;
 use super::json::{Settings, text_of};
 use crate::hosts::{Host, Phase};
 
+const COMMAND_KEYS: [&str; 3] = ["command", "bash", "powershell"];
+
 fn events(host: Host) -> impl Iterator<Item = (Phase, &'static str)> {
     Phase::ALL.into_iter().flat_map(move |phase| host.events(phase).iter().map(move |event| (phase, *event)))
 }
@@ -70,7 +72,7 @@ pub(super) fn edited(old: &str, host: Host, program: Option<&str>) -> Result<Opt
 }
 
 fn command_of(hook: &CstObject) -> Option<String> {
-    ["command", "bash", "powershell"].into_iter().find_map(|key| text_of(hook, key))
+    COMMAND_KEYS.into_iter().find_map(|key| text_of(hook, key))
 }
 
 /// A command that ends in a call of our hook.
@@ -78,14 +80,14 @@ struct OurHook {
     /// With the word `hook`, if it has one.
     program: String,
     arguments: String,
-    /// The user has put something before it, such as a variable or another command.
-    is_customised: bool,
+    /// What the user has put before it, such as a variable or another command.
+    prefix: Option<String>,
 }
 
 impl OurHook {
     fn in_command(command: &str) -> Option<Self> {
         static FORM: LazyLock<Regex> = LazyLock::new(|| {
-            let program = r#"(?:& )?(?:'[^']*'|\\'|"[^"]*"|[^\s'";&|])+"#;
+            let program = r#"(?:& )?(?:'[^']*'|\\[' ]|"[^"]*"|[^\s'";&|])+"#;
             let arguments = r"(?:pre|post|prompt|stop|end)(?: +--host[ =]\w+)?";
             Regex::new(&format!(r"^\s*(?s:(.*?\s))??({program})( hook)? +({arguments})\s*$")).expect("it is valid")
         });
@@ -95,7 +97,7 @@ impl OurHook {
         (name == if verb.is_empty() { "firsthand-hook" } else { "firsthand" }).then(|| Self {
             program: format!("{}{verb}", &found[2]),
             arguments: found[4].replace('=', " "),
-            is_customised: found.get(1).is_some(),
+            prefix: found.get(1).map(|prefix| prefix.as_str().to_owned()),
         })
     }
 
@@ -105,24 +107,27 @@ impl OurHook {
     }
 }
 
-/// Removes our hooks but for `kept`. Says whether that, or the user's form of it, is there, and whether any was removed.
+/// Removes our hooks but for `kept`. Says whether that, or the user's form of it, is there, and whether any was changed.
 fn remove_ours(entries: &CstArray, kept: Option<&str>, is_in_narrowed: bool) -> Result<(bool, bool), String> {
-    let (mut has_kept, mut has_removed) = (false, false);
+    let (mut has_kept, mut has_changed) = (false, false);
     for entry in objects(Some(entries.clone())) {
         let (is_narrowed, command) = (is_in_narrowed || is_narrowed(&entry), command_of(&entry).unwrap_or_default());
         let goes = match (entry.array_value("hooks"), OurHook::in_command(&command)) {
             (Some(group), _) => {
-                let (kept_here, removed_here) = remove_ours(&group, kept, is_narrowed)?;
-                (has_kept, has_removed) = (has_kept | kept_here, has_removed | removed_here);
-                removed_here && group.elements().is_empty()
+                let (kept_here, changed_here) = remove_ours(&group, kept, is_narrowed)?;
+                (has_kept, has_changed) = (has_kept | kept_here, has_changed | changed_here);
+                changed_here && group.elements().is_empty()
             }
-            (None, Some(hook)) if hook.is_customised && kept.is_none() => {
+            (None, Some(hook)) if hook.prefix.is_some() && kept.is_none() => {
                 return Err(format!(
                     "its hook `{command}` has words of your own before firsthand, so take it out yourself"
                 ));
             }
-            (None, Some(hook)) if hook.is_customised => {
-                has_kept |= !is_narrowed;
+            (None, Some(OurHook { prefix: Some(prefix), .. })) => {
+                let renewed = prefix + kept.unwrap_or_default();
+                (has_kept, has_changed) = (has_kept || !is_narrowed, has_changed || renewed != command);
+                let key = COMMAND_KEYS.into_iter().find_map(|key| entry.get(key));
+                key.filter(|_| renewed != command).into_iter().for_each(|key| key.set_value(json!(renewed.clone())));
                 false
             }
             (None, _) if Some(&*command) == kept && !is_narrowed => std::mem::replace(&mut has_kept, true),
@@ -130,8 +135,8 @@ fn remove_ours(entries: &CstArray, kept: Option<&str>, is_in_narrowed: bool) -> 
         };
         if goes {
             entry.remove();
-            has_removed = true;
+            has_changed = true;
         }
     }
-    Ok((has_kept, has_removed))
+    Ok((has_kept, has_changed))
 }

@@ -108,7 +108,7 @@ fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Progr
         let stays = programs.is_none() && old.is_some() && others.iter().any(shares_it);
         let new = if stays { old.clone() } else { edited(old.as_deref(), host, part, programs).map_err(refuse)? };
         let next_step = match part {
-            _ if stays => Some("another host that has the hooks reads this file too, so it was left as it is"),
+            _ if stays => Some("another wired host reads this file too; to remove it, name both with --host"),
             Part::Skill if new.as_deref().is_some_and(|text| !is_our_skill(text)) => {
                 Some("it differs from this version's, and was left as it is; delete it to have it written anew")
             }

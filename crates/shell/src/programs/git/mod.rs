@@ -86,7 +86,9 @@ pub(super) fn untracks(shell: &mut Shell, _: &Call) -> Status {
     DONE
 }
 
-pub(super) fn moves_names(shell: &mut Shell, _: &Call) -> Status {
+pub(super) fn moves_names(shell: &mut Shell, call: &Call) -> Status {
+    let has_refspec = call.name == "git-fetch" && call.options.operands.iter().any(|operand| operand.contains(':'));
+    shell.git.has_moved_branches |= call.name == "git-branch" || has_refspec;
     shell.git.has_moved_names = true;
     shell.prints_something()
 }

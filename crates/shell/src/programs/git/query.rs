@@ -27,6 +27,8 @@ pub(crate) struct GitState {
     pub(super) has_branched: bool,
     /// Whether a name may by now stand for another commit, as after a fetch.
     pub(super) has_moved_names: bool,
+    /// Whether that may be so even of a local branch.
+    pub(super) has_moved_branches: bool,
     /// Whether such a name has been looked up since.
     pub(super) rests_on_moved_name: bool,
     questions: usize,
@@ -177,12 +179,15 @@ fn status(shell: &mut Shell, paths: &[String], with_untracked: bool) -> Option<V
 /// The commit that a revision names, as `checkout` would guess it.
 pub(super) fn commit(shell: &mut Shell, revision: &str) -> Option<String> {
     let revision = if revision == "-" { "@{-1}" } else { revision };
-    shell.git.rests_on_moved_name |= shell.git.has_moved_names && !revision.starts_with("HEAD");
-    let mut find = |name: &str| {
+    let find = |shell: &mut Shell, name: &str| {
         ask(shell, &["rev-parse", "--verify", "-q", "--end-of-options", &format!("{name}^{{commit}}")], &[], '\n')?
             .pop()
     };
-    find(revision).or_else(|| find(&format!("origin/{revision}")))
+    if shell.git.has_moved_names && !revision.starts_with("HEAD") {
+        shell.git.rests_on_moved_name |=
+            shell.git.has_moved_branches || find(shell, &format!("refs/heads/{revision}")).is_none();
+    }
+    find(shell, revision).or_else(|| find(shell, &format!("origin/{revision}")))
 }
 
 /// The files that differ between two commits.
