@@ -127,13 +127,18 @@ fn schemas() -> Result<()> {
 }
 
 fn build_release() -> Result<PathBuf> {
-    let mut build = cargo("build --release --locked --package firsthand --message-format=json-render-diagnostics");
+    built("--package firsthand", "firsthand")
+}
+
+/// The executable of that name, among those of a release build.
+fn built(selection: &str, name: &str) -> Result<PathBuf> {
+    let mut build = cargo(&format!("build --release --locked {selection} --message-format=json-render-diagnostics"));
     let messages = run(build.stderr(std::process::Stdio::inherit()))?;
     let executable = |line| Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into());
     messages
         .lines()
         .filter_map(executable)
-        .find(|path: &PathBuf| path.ends_with("firsthand"))
+        .find(|path: &PathBuf| path.ends_with(name))
         .context("cargo built no executable")
 }
 

@@ -13,15 +13,14 @@ use super::{against, median, millis, print_heading};
 const REPEATS: u32 = 11;
 
 pub(super) fn run(runs: u32, firsthand: &Path) -> Result<()> {
-    crate::finish(&mut crate::cargo("build --release --locked --package firsthand-replace --example minimal"))?;
-    let minimal = firsthand.with_file_name("examples").join("minimal");
+    let minimal = crate::built("--package firsthand-replace --example minimal", "minimal")?;
     print_heading(
         &format!("Replacing a file, against a minimal program: medians of {} runs", runs * REPEATS),
         &["Size", "Minimal", "Minimal that also syncs the folder", "`firsthand replace`"],
     );
     for (label, size) in [("4 KB", 4 << 10), ("8 MB", 8 << 20)] {
         // Beside the build, since the temporary folder may be in memory, where a sync costs nothing.
-        let folder = tempfile::tempdir_in(firsthand.parent().context("the executable is in no folder")?)?;
+        let folder = tempfile::tempdir_in(minimal.parent().context("the executable is in no folder")?)?;
         let [bare, durable, ours] = time_swaps(folder.path(), size, runs * REPEATS, &minimal, firsthand)?;
         println!("| {label} | {} | {} | {} |", millis(bare), against(durable, bare), against(ours, bare));
     }

@@ -18,9 +18,11 @@ const QUESTIONS: [&str; 5] = ["roots", "census", "suspects", "dups", "diff"];
 
 pub(in crate::bench) fn run(runs: u32, firsthand: &Path) -> Result<()> {
     let sdk = Sdk::any()?;
-    let columns = "Heap,Dump,`cksum`,`roots`,`census`,`suspects`,`dups`,`diff`,Page,MCP,Cold `roots`,Worst growth";
+    let columns = "Heap,Dump,`cksum`,`roots`,`census`,`suspects`,`dups`,`diff`,Page,MCP,Cold `roots`,Growth";
     print_heading("Heaps of 2 million objects", &columns.split(',').collect::<Vec<_>>());
-    for (runtime, extension) in [("dotnet", "dmp"), ("v8", "heapsnapshot"), ("jvm", "hprof")] {
+    for (title, runtime, extension) in
+        [(".NET", "dotnet", "dmp"), ("V8", "v8", "heapsnapshot"), ("JVM", "jvm", "hprof")]
+    {
         for shape in ["shop", "list", "array", "types", "handles"] {
             let scratch = tempfile::tempdir()?;
             let subject = |objects| {
@@ -35,7 +37,7 @@ pub(in crate::bench) fn run(runs: u32, firsthand: &Path) -> Result<()> {
             let cold = [large.time(large.command("roots"), true)?, large.time(large.cksum(), true)?];
             let growth = times.iter().zip(small).map(|(time, small)| time.div_duration_f64(small)).fold(0.0, f64::max);
             println!(
-                "| {runtime} {shape} | {} MB | {} | {} | {:.2}x | {:.1}x | {growth:.0}x |",
+                "| {title} {shape} | {} MB | {} | {} | {:.2}x | {:.1}x | {growth:.0}x |",
                 fs::metadata(large.folder.join(&large.dump))?.len() / 1_000_000,
                 millis(cksum),
                 times.iter().map(|&time| millis(time)).collect::<Vec<_>>().join(" | "),
