@@ -15,11 +15,12 @@ const WRITERS: &str = "write edit multiedit notebookedit write_file replace crea
 const REMOVERS: &str = "delete delete_file";
 /// What these are given is run by something that is not parsed.
 const UNPARSED: &str = "powershell write_stdin write_bash write_powershell";
-const SUBAGENTS: &str = "task agent spawn_agent wait_agent invoke_agent send_input sendmessage taskoutput taskstop";
+/// They run another agent, or write a file of the host's.
+const DELEGATES: &str =
+    "save_memory task agent spawn_agent wait_agent invoke_agent send_input sendmessage taskoutput taskstop";
 /// They keep the agent's own notes, or talk to the user.
 const NOTES: &str = "taskcreate taskupdate todowrite write_todos update_todo update_plan report_intent enterplanmode \
     exitplanmode askuserquestion ask_user request_user_input";
-const MEMORIES: &str = "save_memory";
 const LOCAL_READERS: &str =
     "read view read_file read_many_files grep grep_search search_file_content rg glob ls list_directory";
 /// Those of `firsthand mcp` that write, or need to know who is calling.
@@ -88,9 +89,8 @@ impl Tool<'_> {
             (LOCAL_READERS, Action::ReadHere),
             (REMOVERS, Action::Remove),
             (UNPARSED, Action::Unparsed),
-            (SUBAGENTS, Action::Inward),
+            (DELEGATES, Action::Inward),
             (NOTES, Action::Inward),
-            (MEMORIES, Action::Inward),
         ];
         let known = kinds.into_iter().find(|(names, _)| lists(names, &self.name)).map(|(_, action)| action);
         let mutates = || self.verb().is_some_and(|verb| lists(MUTATING_VERBS, &verb));

@@ -70,7 +70,7 @@ pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> (Vec<Type>, Ve
 /// A module has a table in which each exported name comes just before its cell.
 fn exports(snapshot: &Snapshot<'_>) -> Exports {
     let is_named = |node, name: &[u8]| snapshot.strings.raw(snapshot.name(node)) == name;
-    let hidden = snapshot.node_kinds.iter().position(|kind| kind == "hidden").map(|kind| kind as u32);
+    let hidden = snapshot.kind_named("hidden");
     let is_module =
         |&node: &NodeId| Some(snapshot.kind(node)) == hidden && is_named(node, b"system / SourceTextModule");
     let parts = (0..snapshot.node_count() as NodeId).filter(is_module).flat_map(|module| snapshot.strong_edges(module));

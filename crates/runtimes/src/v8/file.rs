@@ -182,6 +182,11 @@ impl<'a> Snapshot<'a> {
         self.nodes.values[self.cell(node, self.node_columns.at[0])]
     }
 
+    /// What [`Self::kind`] gives for the nodes of that kind.
+    pub(super) fn kind_named(&self, name: &str) -> Option<u32> {
+        self.node_kinds.iter().position(|kind| kind == name).map(|kind| kind as u32)
+    }
+
     pub(super) fn is_of_kind(&self, node: NodeId, kind: &str) -> bool {
         self.node_kinds[self.kind(node) as usize] == kind
     }

@@ -74,8 +74,7 @@ impl<'a> Heap<'a> {
             (0..snapshot.strings.len() as u32).into_par_iter().map(|index| label(snapshot.strings.raw(index))).collect()
         };
         let ((types, type_ids, exports), labels) = rayon::join(|| classify::classify(&snapshot, is_node), labels);
-        let [synthetic, string, native] = ["synthetic", "string", "native"]
-            .map(|name| snapshot.node_kinds.iter().position(|kind| kind == name).map(|kind| kind as u32));
+        let [synthetic, string, native] = ["synthetic", "string", "native"].map(|name| snapshot.kind_named(name));
         let runtime = if is_node { "Node" } else { "V8" }.to_owned();
         let has_workers = mode == Mode::Dump && types.iter().any(|ty| ty.name == "(native Worker)");
         let limitations = Vec::from_iter(has_workers.then(|| WORKERS.to_owned()));

@@ -1,5 +1,7 @@
 //! Which files, or lines, `grep` would print.
 
+use std::collections::HashSet;
+
 use super::text::print_lines;
 use super::{Call, Options, git};
 use crate::files::Node;
@@ -92,13 +94,13 @@ fn matches(
     let expression = format!("{start}(?:{}){end}", patterns.iter().map(translate).collect::<Vec<_>>().join("|"));
     let regex = wildcard::regex(&expression, options.has("-i --ignore-case"))?;
     let (is_inverted, mut found) = (options.has("-v --invert-match"), Vec::new());
+    let given: HashSet<_> = names.iter().map(|name| name.trim_end_matches('/')).collect();
     for file in files(shell, names)? {
         // What is excluded by name is looked for only below the folder that was given.
-        let given = names.iter().map(|name| name.trim_end_matches('/'));
-        let start =
-            given.filter(|name| file.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'))).max().unwrap_or("");
+        let mut folders = file.rmatch_indices('/').map(|(end, _)| &file[..end]);
+        let start = folders.find(|folder| given.contains(folder)).unwrap_or("");
         let is_searched = match call.name {
-            "rg" => names.contains(&file) || is_chosen_by_globs(options, &file, start)?,
+            "rg" => given.contains(&*file) || is_chosen_by_globs(options, &file, start)?,
             _ => is_selected(options, &file, start)?,
         };
         if !is_searched {

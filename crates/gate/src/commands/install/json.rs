@@ -56,11 +56,10 @@ impl<'a> Settings<'a> {
 
 /// The value under those keys, if the settings can be read and it is true or false.
 pub(in crate::commands) fn switch(text: &str, host: Host, keys: &str) -> Option<bool> {
-    let top = Settings::parse(text, host).ok()?;
-    let (section, key) = keys
-        .split_once('.')
-        .map_or(Some((top.top.clone(), keys)), |(section, key)| Some((top.top.object_value(section)?, key)))?;
-    Some(section.get(key)?.value()?.as_boolean_lit()?.value())
+    let (settings, mut keys) = (Settings::parse(text, host).ok()?, keys.split('.'));
+    let last = keys.next_back()?;
+    let section = keys.try_fold(settings.top.clone(), |section, key| section.object_value(key))?;
+    Some(section.get(last)?.value()?.as_boolean_lit()?.value())
 }
 
 pub(super) fn text_of(object: &CstObject, key: &str) -> Option<String> {
