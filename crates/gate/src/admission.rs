@@ -23,7 +23,6 @@ pub(crate) struct Case<'a> {
     pub(crate) holder: &'a str,
     pub(crate) footprint: &'a Footprint,
     pub(crate) workspace: &'a Workspace,
-    pub(crate) config: Result<&'a Config, &'a Failure>,
     pub(crate) leases: Result<&'a Leases, &'a Failure>,
     pub(crate) now: Moment,
 }
@@ -77,10 +76,12 @@ impl Case<'_> {
         let mut rulings: Vec<_> =
             own_calls.iter().find_map(|call| self.own_call(call, is_overridden)).into_iter().collect();
         if !is_overridden && named_paths(self.footprint).next().is_some() {
-            let protected =
-                [self.workspace.protected(self.config.unwrap_or(&Config::default())), Protected::of_user()].concat();
+            // With a broken config, what is always protected still is, and no write in the workspace goes ahead.
+            let (config, built_in) = (self.workspace.config(), Config::default());
+            let protected = self.workspace.protected(config.as_ref().map_or(&built_in, |config| config));
+            let protected = [protected, Protected::of_user()].concat();
             rulings.extend(protection(&protected, self.footprint, self.workspace.root()));
-            if let Err(failure) = self.config
+            if let Err(failure) = config
                 && self.writes_inside()
             {
                 let message = format!(
@@ -235,13 +236,13 @@ impl Case<'_> {
 
     /// A variable such as `PATH` can make a listed command do anything, and its record would still be clean.
     fn tampering(&self, verb: &str, call: &OwnCall) -> Option<Ruling> {
-        let config = self.config.ok()?;
+        let config = self.workspace.config();
         let is_named = |id: &String| {
             call.arguments.iter().any(|word| !is_known(word) || word.rsplit('=').next() == Some(id.as_str()))
         };
         let makes_evidence = |id: &String| match verb {
             "run" => is_named(id),
-            "leak" => config.scenario(id).is_some(),
+            "leak" => config.as_ref().is_ok_and(|config| config.scenario(id).is_some()),
             _ => verb == "mcp",
         };
         let name = call.exported.iter().find(|name| !lists(HARMLESS_VARIABLES, name))?;
@@ -249,7 +250,12 @@ impl Case<'_> {
             "Setting {name} could change what required evidence shows. Run `firsthand {verb}` with no variable set. \
              If it needs one, ask the user to put that in the allowlist or the scenario."
         );
-        config.stop.require.iter().any(makes_evidence).then(|| ruling(Decision::Deny, Rule::Protected, message))
+        // With a broken config, anything may be required.
+        let is_evidence = match &config {
+            Ok(config) => config.stop.require.iter().any(makes_evidence),
+            Err(_) => ["run", "leak", "mcp"].contains(&verb),
+        };
+        is_evidence.then(|| ruling(Decision::Deny, Rule::Protected, message))
     }
 
     fn names_anothers(&self, holder: Option<&str>, patterns: &[&str], here: &Path) -> bool {

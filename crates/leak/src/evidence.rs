@@ -12,8 +12,10 @@ use crate::{Round, Scenario, replay};
 
 /// Replays a scenario's file, or the one that the current workspace lists under that id.
 pub fn replay_on_tree(named: &Path, options: &Options, report: impl FnMut(Round)) -> Result<Leaks, Failure> {
-    let path = by_id(named).unwrap_or_else(|| named.to_owned());
-    let listings = listings(&path);
+    let current = Workspace::current().ok();
+    let path = current.as_ref().map_or(Ok(None), |workspace| by_id(workspace, named))?;
+    let path = path.unwrap_or_else(|| named.to_owned());
+    let listings = listings(current, &path)?;
     let scenario = Scenario::read(&path)?;
     let watch = TreeWatch::begin(listings.first().map_or(&scenario.folder, |(workspace, _)| workspace.root()));
     let outcome = replay(&scenario, options, report);
@@ -32,25 +34,27 @@ pub fn replay_on_tree(named: &Path, options: &Options, report: impl FnMut(Round)
     outcome.map(|leaks| Leaks { tree: Some(tree), ..leaks })
 }
 
-fn by_id(id: &Path) -> Option<PathBuf> {
-    let workspace = Workspace::current().ok()?;
-    Some(workspace.root().join(workspace.config().ok()?.leak.scenarios.get(id.to_str()?)?))
+fn by_id(workspace: &Workspace, id: &Path) -> Result<Option<PathBuf>, Failure> {
+    let scenarios = &workspace.config()?.leak.scenarios;
+    Ok(id.to_str().and_then(|id| scenarios.get(id)).map(|path| workspace.root().join(path)))
 }
 
 /// Under each name that the current workspace, or else the file's own, lists it by.
-fn listings(path: &Path) -> Vec<(Workspace, Subject)> {
+/// A broken config is an error, since a leak that went unrecorded would leave an earlier pass standing.
+fn listings(current: Option<Workspace>, path: &Path) -> Result<Vec<(Workspace, Subject)>, Failure> {
     // Commands run in a scenario's folder, so a link to it from another folder is another scenario.
     let place = |path: &Path| {
         let path = std::path::absolute(path).ok()?;
         Some(paths::real(path.parent()?).ok()?.join(path.file_name()?))
     };
-    let Some(file) = place(path) else { return Vec::new() };
-    let in_workspace = |workspace: Workspace| {
-        let config = workspace.config().unwrap_or_default();
-        let listed =
-            config.scenarios().filter(|(_, listed)| place(&workspace.root().join(listed)).as_ref() == Some(&file));
-        listed.filter_map(|(_, listed)| Some((workspace.clone(), workspace.scenario(listed).ok()?))).collect::<Vec<_>>()
-    };
-    let workspaces = [Workspace::current().ok(), Workspace::find(&file)].into_iter().flatten();
-    workspaces.map(in_workspace).find(|listings| !listings.is_empty()).unwrap_or_default()
+    let Some(file) = place(path) else { return Ok(Vec::new()) };
+    for workspace in [current, Workspace::find(&file)].into_iter().flatten() {
+        let is_this_file = |listed: &&Path| place(&workspace.root().join(listed)).as_ref() == Some(&file);
+        let listed = workspace.config()?.scenarios().map(|(_, listed)| listed).filter(is_this_file);
+        let subjects: Vec<_> = listed.filter_map(|listed| workspace.scenario(listed).ok()).collect();
+        if !subjects.is_empty() {
+            return Ok(subjects.into_iter().map(|subject| (workspace.clone(), subject)).collect());
+        }
+    }
+    Ok(Vec::new())
 }

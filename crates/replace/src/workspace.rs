@@ -9,9 +9,9 @@ use crate::adapter::Native;
 use crate::{Bar, Leftovers, Policy, Replacement, Request};
 
 pub fn replace(workspace: &Workspace, request: &Request, content: impl Read) -> Result<Replacement, Failure> {
-    let config = workspace.config()?.replace;
+    let config = &workspace.config()?.replace;
     let policy = Policy {
-        targets: config.targets.into_iter().map(|(id, target)| (id, target.path)).collect(),
+        targets: config.targets.iter().map(|(id, target)| (id.clone(), target.path.clone())).collect(),
         allows: &|path| config.allow.iter().any(|pattern| pattern.matches(path)),
         max_bytes: config.max_bytes,
         guard: &|path| bar_to_writing(workspace, path),

@@ -107,7 +107,7 @@ pub fn list(config: Option<OsString>) -> Result<Listing, Failure> {
 }
 
 pub(crate) fn allowlist_of(workspace: &Workspace) -> Result<Option<PathBuf>, Failure> {
-    workspace.config()?.run.allowlist.map(|path| Ok(workspace.root().join(expand_home(path)?))).transpose()
+    workspace.config()?.run.allowlist.clone().map(|path| Ok(workspace.root().join(expand_home(path)?))).transpose()
 }
 
 fn no_allowlist() -> Failure {

@@ -119,8 +119,12 @@ fn patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, 
 }
 
 impl Workspace {
-    /// The defaults, if there is no `firsthand.toml`.
-    pub fn config(&self) -> Result<Config, Failure> {
+    /// The defaults apply only where there is no `firsthand.toml`. The file is read once, however often this is called.
+    pub fn config(&self) -> Result<&Config, Failure> {
+        self.config.get_or_init(|| self.read_config()).as_ref().map_err(Failure::clone)
+    }
+
+    fn read_config(&self) -> Result<Config, Failure> {
         let invalid = |cause: &dyn Display| {
             Failure::not_evaluated(ReasonCode::InvalidConfig, None, format!("{CONFIG_FILE}: {cause}"))
                 .with_hint(format!("correct {CONFIG_FILE}, and save it as UTF-8"))

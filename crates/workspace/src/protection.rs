@@ -109,7 +109,7 @@ impl Workspace {
     pub fn bar_to_writing(&self, path: &str) -> Result<Option<Bar>, Failure> {
         let (state, now) = (self.read_state(), Moment::now());
         let leases = state.lease_table()?.leases;
-        let protected = [self.protected(&self.config()?), Protected::of_user()].concat();
+        let protected = [self.protected(self.config()?), Protected::of_user()].concat();
         if !leases.is_overridden(now) && Protected::find(&protected, &[&self.root().join(path)]).is_some() {
             return Ok(Some(Bar::Protected));
         }

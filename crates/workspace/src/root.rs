@@ -4,17 +4,30 @@ use std::borrow::Cow;
 use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use firsthand_record::{Failure, ReasonCode};
 use firsthand_sys::{files, paths};
 
+use crate::Config;
+
 pub const CONFIG_FILE: &str = "firsthand.toml";
 pub const STATE_FOLDER: &str = ".firsthand";
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Workspace {
     root: PathBuf,
+    /// Read on first use and shared by every clone, so that all of a command's decisions rest on the same text.
+    pub(crate) config: Arc<OnceLock<Result<Config, Failure>>>,
 }
+
+impl PartialEq for Workspace {
+    fn eq(&self, other: &Self) -> bool {
+        self.root == other.root
+    }
+}
+
+impl Eq for Workspace {}
 
 impl Workspace {
     /// The nearest folder at or above `start` that has `firsthand.toml` or `.git`.
@@ -26,7 +39,7 @@ impl Workspace {
     }
 
     pub(crate) fn at(root: &Path) -> Self {
-        Self { root: root.to_owned() }
+        Self { root: root.to_owned(), config: Arc::default() }
     }
 
     /// The workspace whose root this is, if it has state.

@@ -46,9 +46,8 @@ impl World {
     }
 
     fn judge(&mut self, footprint: &Footprint) -> String {
-        let (workspace, config) = (&self.workspace, self.workspace.config());
-        let (config, leases) = (config.as_ref(), self.leases.as_ref());
-        let rulings = Case { holder: "bob", footprint, workspace, config, leases, now: NOW }.admit(&mut self.warned);
+        let (workspace, leases) = (&Workspace::find(self.workspace.root()).unwrap(), self.leases.as_ref());
+        let rulings = Case { holder: "bob", footprint, workspace, leases, now: NOW }.admit(&mut self.warned);
         rulings.iter().map(|one| format!("{:?} {:?}: {}\n", one.decision, one.rule, one.message)).collect()
     }
 

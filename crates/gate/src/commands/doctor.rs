@@ -61,7 +61,7 @@ fn workspace_checks(workspace: &Workspace) -> Vec<Check> {
     }
     if !config.stop.require.is_empty() && has_commands {
         let tree =
-            required_subjects(workspace, &config).and_then(|_| workspace.attempts()).and_then(|_| workspace.snapshot());
+            required_subjects(workspace, config).and_then(|_| workspace.attempts()).and_then(|_| workspace.snapshot());
         checks.push(Check::of("stop", tree.map(|_| format!("it requires: {:.100}", config.stop.require.join(", ")))));
     }
     if workspace.has_state() {

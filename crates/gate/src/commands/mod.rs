@@ -60,10 +60,10 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
     let holder = state.as_ref().map(|(_, state)| state.caller(holder).identity().to_owned()).unwrap_or_default();
     let (mut rulings, _) = hook::rulings_elsewhere(&holder, &footprint, workspace.as_ref());
     if let Some((workspace, state)) = state {
-        let (config, table) = (workspace.config()?, state.lease_table());
+        workspace.config()?;
+        let table = state.lease_table();
         let leases = table.as_ref().map(|table| &table.leases);
-        let case =
-            Case { holder: &holder, footprint: &footprint, workspace, config: Ok(&config), leases, now: Moment::now() };
+        let case = Case { holder: &holder, footprint: &footprint, workspace, leases, now: Moment::now() };
         rulings.extend(case.admit(&mut Vec::new()));
     }
     let root = workspace.as_ref().map_or(&*folder, Workspace::root);
@@ -94,7 +94,7 @@ pub fn verify() -> Answered<Verification> {
         return Err(Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail)
             .with_hint(format!("put `require = [\"ID\"]` under `[stop]` in {CONFIG_FILE}")));
     }
-    found("verify", workspace.root(), requirements::verification(&workspace, &config, &tree)?)
+    found("verify", workspace.root(), requirements::verification(&workspace, config, &tree)?)
 }
 
 /// Lifts protection, and not leases. A span of nothing ends it.

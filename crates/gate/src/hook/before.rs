@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use firsthand_record::Failure;
 use firsthand_record::gate::{Decision, LeaseKind, Rule, Ruling};
 use firsthand_shell::{Footprint, Setting, is_known};
 use firsthand_workspace::time::Moment;
-use firsthand_workspace::{CallUnderWay, Config, Lease, LeaseTable, Pattern, Protected, Workspace, digest};
+use firsthand_workspace::{CallUnderWay, Lease, LeaseTable, Pattern, Protected, Workspace, config, digest};
 
 use super::{Occasion, Visit, denial, done, guarded, known_variables};
 use crate::admission::{Case, is_denied, named_paths, protection};
@@ -44,9 +43,9 @@ pub(super) fn call(occasion: &Occasion, workspace: Option<&Workspace>) -> Option
                 None => denial(&Vec::from_iter(protection(&Protected::of_user(), &footprint, &occasion.folder))),
             };
         };
-        let (config, mut visit) = (workspace.config(), Visit::begin(occasion, workspace));
+        let mut visit = Visit::begin(occasion, workspace);
         visit.note_call();
-        rulings.extend(visit.admit(occasion, &footprint, &config, is_denied(&rulings)));
+        rulings.extend(visit.admit(occasion, &footprint, is_denied(&rulings)));
         // One that is denied writes nothing.
         if is_denied(&rulings) {
             visit.conversation().turn.has_called = true;
@@ -78,9 +77,9 @@ pub(crate) fn rulings_elsewhere(
         .filter_map(Workspace::with_state_at);
     let (mut rulings, mut nearest) = (Vec::new(), None);
     for workspace in others {
-        let (config, table) = (workspace.config(), workspace.read_state().lease_table());
-        let (config, leases) = (config.as_ref(), table.as_ref().map(|table| &table.leases));
-        let case = Case { holder, footprint, workspace: &workspace, config, leases, now: Moment::now() };
+        let table = workspace.read_state().lease_table();
+        let leases = table.as_ref().map(|table| &table.leases);
+        let case = Case { holder, footprint, workspace: &workspace, leases, now: Moment::now() };
         rulings.extend(case.admit(&mut Vec::new()).into_iter().filter(|ruling| ruling.rule != Rule::UnknownFootprint));
         nearest = Some(workspace);
     }
@@ -88,18 +87,14 @@ pub(crate) fn rulings_elsewhere(
 }
 
 impl Visit<'_> {
-    fn admit(
-        &mut self,
-        occasion: &Occasion,
-        footprint: &Footprint,
-        config: &Result<Config, Failure>,
-        is_denied_elsewhere: bool,
-    ) -> Vec<Ruling> {
+    fn admit(&mut self, occasion: &Occasion, footprint: &Footprint, is_denied_elsewhere: bool) -> Vec<Ruling> {
         let Self { workspace, now, .. } = *self;
         let (conversation, leases) = (&mut self.stored.conversation, self.table.as_ref().map(|table| &table.leases));
-        let case = Case { holder: &occasion.holder, footprint, workspace, config: config.as_ref(), leases, now };
-        let (mut warned, defaults) = (conversation.warned.clone(), Config::default());
-        let settings = &config.as_ref().unwrap_or(&defaults).gate;
+        let case = Case { holder: &occasion.holder, footprint, workspace, leases, now };
+        // A broken config may have asked for the strictest check.
+        let strictest = config::Gate { provenance: config::Provenance::Block, ..config::Gate::default() };
+        let settings = workspace.config().map_or(&strictest, |config| &config.gate);
+        let mut warned = conversation.warned.clone();
         let mut rulings = case.admit(&mut warned);
         rulings.extend(
             guarded(|| provenance::check(&occasion.event, settings.provenance, &self.state, conversation)).flatten(),

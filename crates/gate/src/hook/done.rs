@@ -27,14 +27,15 @@ pub(super) fn related(occasion: &Occasion, own: Option<&Workspace>) -> Vec<Works
 
 /// Those of them that a turn answers to, so that moving to another folder drops no requirement.
 pub(super) fn requiring(mut found: Vec<Workspace>, own: Option<&Workspace>) -> Vec<Workspace> {
-    found.retain(|found| !required(found).is_empty());
+    found.retain(may_require);
     // A linked worktree has the requirements of its own copy of the config.
-    let is_apart = |own: &Workspace| own.root().join(".git").is_file() && !required(own).is_empty();
+    let is_apart = |own: &Workspace| own.root().join(".git").is_file() && may_require(own);
     if !found.is_empty() && own.is_some_and(is_apart) { Vec::new() } else { found }
 }
 
-fn required(workspace: &Workspace) -> Vec<String> {
-    workspace.config().map(|config| config.stop.require).unwrap_or_default()
+/// A config that cannot be read may require anything.
+fn may_require(workspace: &Workspace) -> bool {
+    !workspace.config().is_ok_and(|config| config.stop.require.is_empty())
 }
 
 impl Visit<'_> {
@@ -48,7 +49,7 @@ impl Visit<'_> {
         let (workspace, turn) = (self.workspace, &mut self.conversation().turn);
         // The host has not told of a prompt, and only the tree can show whether this call wrote.
         if may_write && !footprint.has_known_writes() && !turn.may_have_written && turn.tree.is_none() {
-            turn.tree = (!required(workspace).is_empty()).then(|| digest(&workspace.snapshot())).flatten();
+            turn.tree = may_require(workspace).then(|| digest(&workspace.snapshot())).flatten();
         }
         (turn.has_called, turn.may_have_written) = (true, turn.may_have_written || may_write);
     }
@@ -61,11 +62,11 @@ fn digest(tree: &Result<Snapshot, Failure>) -> Option<String> {
 /// For a prompt or a stop. The tree is read before the state is locked, since that may take a while.
 pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Ruling> {
     let (event, config) = (&occasion.event, workspace.config());
-    let required = config.as_ref().map(|config| config.stop.require.clone()).unwrap_or_default();
-    let tree = (!required.is_empty()).then(|| workspace.snapshot());
-    let verified = config.as_ref().ok().zip(tree.as_ref()).filter(|_| event.phase == Phase::Stop);
+    let required = config.iter().flat_map(|config| config.stop.require.clone()).collect();
+    let tree = may_require(workspace).then(|| workspace.snapshot());
+    let verified = tree.as_ref().filter(|_| event.phase == Phase::Stop);
     let verified =
-        verified.map(|(config, tree)| verification(workspace, config, tree.as_ref().map_err(Failure::clone)?));
+        verified.map(|tree| verification(workspace, config.clone()?, tree.as_ref().map_err(Failure::clone)?));
 
     let mut visit = Visit::begin(occasion, workspace);
     let (ended, dialect) = (visit.conversation().turn.clone(), occasion.dialect as u8);
@@ -152,7 +153,7 @@ fn remark(verified: &Result<Verification, Failure>) -> String {
 }
 
 /// What was required as the turn began, and was not asked of it at its end.
-fn unasked(ended: &Turn, config: &Result<Config, Failure>) -> Option<String> {
+fn unasked(ended: &Turn, config: &Result<&Config, Failure>) -> Option<String> {
     let is_dropped = |id: &&String| !config.as_ref().is_ok_and(|config| config.stop.require.contains(id));
     let dropped: Vec<_> = ended.required.iter().filter(is_dropped).map(|id| format!("`{id}`")).collect();
     match config {

@@ -185,6 +185,21 @@ fn a_config_that_was_broken_all_turn_is_told_of_if_the_turn_may_have_written() {
 }
 
 #[test]
+fn a_broken_config_is_not_taken_for_one_that_requires_nothing() {
+    let repo = Repo::requiring("true");
+    repo.bash("git init -q build/inner");
+    repo.put("firsthand.toml", &(repo.read("firsthand.toml") + "mistake"));
+    for folder in [".", "build/inner"] {
+        repo.prompt(folder);
+        repo.run(folder, "perl -e 'system(q(echo x >> README.md))'");
+        let answer = repo.stop_in("claude", folder, json!({ "cwd": repo.root.join(folder) }));
+        let reason = answer["reason"].as_str().unwrap_or_default();
+        assert!(reason.contains("could not be checked: firsthand.toml: line 6"), "{folder}: {answer}");
+    }
+    assert_eq!(repo.record_of("leak cart")["execution"]["reason"]["code"], "invalid-config");
+}
+
+#[test]
 fn notes_questions_and_lookups_do_not_make_anothers_edit_the_turns() {
     let repo = Repo::requiring("true");
     for (tool, is_sent_back) in [
