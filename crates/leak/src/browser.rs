@@ -1,15 +1,15 @@
 //! A WebDriver session with the driver behind it, and the page that it may have open.
 
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::Path;
 
 use firsthand_record::Failure;
 use firsthand_sys::Process;
 use serde_json::{Map, Value, json};
-use tempfile::TempDir;
 
 use crate::Scenario;
 use crate::program::{Command, Program};
-use crate::trouble::{Bounds, not_started, step_failed};
+use crate::trouble::{Bounds, step_failed};
 use crate::webdriver::Session;
 
 const OPTIONS: &str = "goog:chromeOptions";
@@ -29,8 +29,8 @@ const SETTLE: &str = "setTimeout(arguments[0])";
 pub(crate) struct Controls {
     session: Session,
     is_page: bool,
-    /// Our own driver, and then the folder that it and its browser write to.
-    own: Option<(Program, TempDir)>,
+    /// The driver, if we started it.
+    own: Option<Program>,
 }
 
 impl Controls {
@@ -43,11 +43,12 @@ impl Controls {
         url: &str,
         driver: Option<&str>,
         scenario: &Scenario,
+        scratch: &Path,
         bounds: Bounds<'_>,
     ) -> Result<Self, Failure> {
         let (own, driver) = match driver {
             Some(driver) => (None, driver.to_owned()),
-            None => start_driver(scenario, bounds).map(|(own, address)| (Some(own), address))?,
+            None => start_driver(scenario, scratch, bounds).map(|(own, address)| (Some(own), address))?,
         };
         let session = Session::start(&driver, with_flags(scenario.capabilities.clone()), bounds)?;
         let controls = Self { session, is_page: true, own };
@@ -86,12 +87,9 @@ impl Drop for Controls {
     }
 }
 
-fn start_driver(scenario: &Scenario, bounds: Bounds<'_>) -> Result<((Program, TempDir), String), Failure> {
-    let folder = tempfile::Builder::new().prefix("firsthand-").tempdir().map_err(|error| {
-        not_started(format!("there is no place for the browser's profile: {error}"), "set TMPDIR to a writable folder")
-    })?;
+fn start_driver(scenario: &Scenario, scratch: &Path, bounds: Bounds<'_>) -> Result<(Program, String), Failure> {
     let variables =
-        ["TMPDIR", "TMP", "TEMP", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name.into(), folder.path().into()));
+        ["TMPDIR", "TMP", "TEMP", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name.into(), scratch.into()));
     let argv = ["chromedriver", "--port=0"].map(str::to_owned);
     let awaited = Some("started successfully".to_owned());
     let command =
@@ -103,7 +101,7 @@ fn start_driver(scenario: &Scenario, bounds: Bounds<'_>) -> Result<((Program, Te
     let listener = |process: Process| process.listening_addresses().into_iter().min();
     let address =
         bounds.poll("chromedriver to listen", || crate::program::processes(driver.pid()).find_map(listener))?;
-    Ok(((driver, folder), format!("http://{address}")))
+    Ok((driver, format!("http://{address}")))
 }
 
 /// A scenario's own flags come last, and so win.

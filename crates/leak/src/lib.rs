@@ -23,6 +23,7 @@ mod growth;
 mod http;
 mod program;
 mod scenario;
+mod secrets;
 mod stage;
 mod trouble;
 mod watch;
@@ -54,7 +55,7 @@ pub struct Round {
 /// Starts what the scenario names, plays it until there is a verdict, and ends all that it started.
 pub fn replay(scenario: &Scenario, options: &Options, mut report: impl FnMut(Round)) -> Result<Leaks, Failure> {
     let interrupts = Interrupts::catch().ok();
-    let mut stage = Stage::set(scenario, interrupts.as_ref())?;
+    let mut stage = Stage::set(scenario, options, interrupts.as_ref())?;
     for changes in 0..MAX_BASELINES {
         if let Some(mut leaks) = follow(&mut stage, scenario, options, &mut report)? {
             let note = "the application's processes changed, so it was warmed up and measured anew";

@@ -12,15 +12,21 @@ use firsthand_record::Failure;
 use firsthand_sys::supervise::{Ending, Launch, Output, Stream, Supervised, Tree, is_same_variable};
 use firsthand_sys::{Process, Signal};
 
+use crate::secrets::Secrets;
 use crate::trouble::{Bounds, TICK, not_started, step_failed};
 
 const TAIL_BYTES: usize = 8 << 10;
 const TAIL_LINES: usize = 20;
 /// How long a runtime gets to remove its own sockets and counters.
 const GRACE: Duration = Duration::from_secs(2);
-/// What Node prints because of us.
-const INSPECTOR_LINES: [&str; 4] =
-    ["Debugger listening on", "Debugger attached", "Debugger ending on", "For help, see: https://nodejs.org"];
+/// How the lines begin that Node and the JVM print because of us.
+const LINES_WE_CAUSE: [&str; 5] = [
+    "Debugger listening on",
+    "Debugger attached",
+    "Debugger ending on",
+    "For help, see: https://nodejs.org",
+    "Picked up JAVA_TOOL_OPTIONS",
+];
 
 /// Dropping it ends the command and all its descendants.
 pub(crate) struct Program {
@@ -132,10 +138,14 @@ impl Program {
     }
 
     /// Its last lines, all of them if it has ended.
-    pub(crate) fn tail(&self) -> Vec<String> {
+    pub(crate) fn tail(&self, secrets: &Secrets) -> Vec<String> {
         let limit = if self.ending(TICK).is_some() { GRACE } else { Duration::ZERO };
-        let text = String::from_utf8_lossy(&self.heard(limit, |heard| heard.is_drained).tail).into_owned();
-        let is_its_own = |line: &&str| !INSPECTOR_LINES.iter().any(|ours| line.starts_with(ours));
+        let kept = self.heard(limit, |heard| heard.is_drained).tail.clone();
+        let text = secrets.hide_in(&String::from_utf8_lossy(&kept));
+        // What was cut off may be the start of a secret, which could then not be recognised.
+        let is_cut = kept.len() == TAIL_BYTES;
+        let text = if is_cut { text.split_once('\n').map_or("", |(_, whole_lines)| whole_lines) } else { &text };
+        let is_its_own = |line: &&str| !LINES_WE_CAUSE.iter().any(|ours| line.starts_with(ours));
         let lines: Vec<_> = text.lines().filter(is_its_own).map(str::to_owned).collect();
         lines[lines.len().saturating_sub(TAIL_LINES)..].to_vec()
     }

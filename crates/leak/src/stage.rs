@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use firsthand_record::Failure;
-use firsthand_runtimes::{Options, Question, Target, examine, examine_page, require_process};
+use firsthand_runtimes::{Options, Question, Scratch, Target, examine, examine_page, require_process};
 use firsthand_sys::Process;
 use firsthand_sys::supervise::{Ending, Interrupts};
 
@@ -16,12 +16,11 @@ use crate::browser::Controls;
 use crate::http;
 use crate::program::{self, Command, Program};
 use crate::scenario::{PORT, Ready, Request, Scenario, Step, Subject};
-use crate::trouble::{Bounds, TICK, step_failed, target_failed};
+use crate::secrets::Secrets;
+use crate::trouble::{Bounds, TICK, not_started, step_failed, target_failed};
 
 /// How long a failure waits to turn out to be the program's death.
 const DYING: Duration = Duration::from_millis(300);
-/// A shorter value is more likely a flag than a secret, and would blot out much else.
-const MIN_HIDDEN_BYTES: usize = 6;
 
 /// Its parts end in the order of its fields.
 pub(crate) struct Stage<'a> {
@@ -34,10 +33,19 @@ pub(crate) struct Stage<'a> {
     measured: Vec<Process>,
     /// Those besides that were there after the last round.
     newcomers: Vec<u32>,
+    /// The temporary folder of all that we start.
+    scratch: Scratch,
 }
 
 impl<'a> Stage<'a> {
-    pub(crate) fn set(scenario: &'a Scenario, interrupts: Option<&'a Interrupts>) -> Result<Self, Failure> {
+    pub(crate) fn set(
+        scenario: &'a Scenario,
+        options: &Options,
+        interrupts: Option<&'a Interrupts>,
+    ) -> Result<Self, Failure> {
+        let scratch = Scratch::create(options).map_err(|error| {
+            not_started(format!("there is no place for temporary files: {error}"), "set TMPDIR to a writable folder")
+        })?;
         let mut stage = Self {
             scenario,
             interrupts,
@@ -46,6 +54,7 @@ impl<'a> Stage<'a> {
             port: Cell::new(None),
             measured: Vec::new(),
             newcomers: Vec::new(),
+            scratch,
         };
         match stage.start() {
             Ok(()) => Ok(stage),
@@ -61,10 +70,13 @@ impl<'a> Stage<'a> {
         if let Some(argv) = &scenario.program {
             let awaited = if let Some(Ready::Stdout(text)) = &scenario.ready { Some(text.clone()) } else { None };
             let mut command = Command { has_input: true, awaited, ..self.command(argv) };
-            let given = scenario.env.get("NODE_OPTIONS").cloned().or_else(|| env::var("NODE_OPTIONS").ok());
-            command.variables.retain(|(name, _)| name != "NODE_OPTIONS");
-            let options = format!("--inspect-port={} {}", inspector_port(), given.unwrap_or_default());
-            command.variables.push(("NODE_OPTIONS".into(), options.into()));
+            let node_flags = format!("--inspect-port={}", inspector_port());
+            // A JVM that is killed would leave its counters in /tmp, whatever TMPDIR says.
+            for (name, ours) in [("NODE_OPTIONS", &*node_flags), ("JAVA_TOOL_OPTIONS", "-XX:+PerfDisableSharedMem")] {
+                let given = scenario.env.get(name).cloned().or_else(|| env::var(name).ok());
+                command.variables.retain(|(other, _)| other != name);
+                command.variables.push((name.into(), format!("{ours} {}", given.unwrap_or_default()).into()));
+            }
             self.program = Some(Program::start(command, self.bounds())?);
         }
         self.program.iter().try_for_each(|program| program.await_text(self.bounds()))?;
@@ -75,7 +87,7 @@ impl<'a> Stage<'a> {
         let driver = scenario.webdriver.as_ref().map(|url| self.with_port(url)).transpose()?;
         self.controls = match (&scenario.subject, driver.as_deref()) {
             (Subject::Page(url), driver) => {
-                Some(Controls::for_page(&self.with_port(url)?, driver, scenario, self.bounds())?)
+                Some(Controls::for_page(&self.with_port(url)?, driver, scenario, self.scratch.path(), self.bounds())?)
             }
             (_, driver) => driver.map(|driver| Controls::for_desktop(driver, scenario, self.bounds())).transpose()?,
         };
@@ -87,7 +99,12 @@ impl<'a> Stage<'a> {
     }
 
     fn command<'b>(&'b self, argv: &'b [String]) -> Command<'b> {
-        let variables = self.scenario.env.iter().map(|(name, value)| (OsString::from(name), value.into())).collect();
+        let given = self.scenario.env.iter().map(|(name, value)| (OsString::from(name), value.into()));
+        // A command has to share the temporary folder of a running process, to find its sockets there.
+        let is_private =
+            |name: &&str| self.scenario.running_process().is_none() && !self.scenario.env.contains_key(*name);
+        let temporary = ["TMPDIR", "TMP", "TEMP"].into_iter().filter(is_private);
+        let variables = given.chain(temporary.map(|name| (name.into(), self.scratch.path().into()))).collect();
         Command { argv, folder: &self.scenario.folder, variables, has_input: false, awaited: None }
     }
 
@@ -164,6 +181,7 @@ impl<'a> Stage<'a> {
         let none = |_| target_failed("it has started no .NET, Node or JVM process", "check `app`");
         self.measured = found.map_err(none).map_err(|failure| self.explain(failure, &after_steps("baseline")))?;
         self.newcomers.clear();
+        self.measured.iter().for_each(|process| self.scratch.clean_up_after(process));
         Ok(self.measured.len())
     }
 
@@ -211,9 +229,10 @@ impl<'a> Stage<'a> {
 
     fn with_tail(&self, mut failure: Failure, program: &Program) -> Failure {
         if let Failure::Error { error } = &mut failure {
-            let values = self.scenario.env.values().filter(|value| value.len() >= MIN_HIDDEN_BYTES);
-            let hide = |line| values.clone().fold(line, |line: String, value| line.replace(value, "[hidden]"));
-            error.output_tail.splice(..0, program.tail().into_iter().map(hide));
+            let text = |text: OsString| text.to_string_lossy().into_owned();
+            let inherited = env::vars_os().map(|(name, value)| (text(name), text(value)));
+            let secrets = Secrets::of(inherited.chain(self.scenario.env.clone()));
+            error.output_tail.splice(..0, program.tail(&secrets));
         }
         failure
     }

@@ -31,6 +31,7 @@ mod jvm;
 mod memory;
 mod parts;
 mod scanning;
+mod scratch;
 mod system;
 mod v8;
 
@@ -47,6 +48,7 @@ use firsthand_sys::{AttachError, Process};
 pub use crate::content::is_heap_input;
 use crate::content::{Content, Format};
 pub use crate::installed::installed;
+pub use crate::scratch::Scratch;
 
 /// The private parsers, for the crate in `fuzz`. Each says whether it took its input for valid.
 #[cfg(fuzzing)]
@@ -129,6 +131,7 @@ pub trait Question {
 pub fn run_as_helper(arguments: &[OsString]) -> Option<ExitCode> {
     match arguments.split_first().filter(|(first, _)| *first == HELPER_ARGUMENT)?.1 {
         [] => Some(dotnet::serve()),
+        [role] if role == scratch::ROLE => Some(ExitCode::from(scratch::serve().map_or(2, |()| 0))),
         [role, pid] => Some(ExitCode::from(capture::serve(role, pid.to_str()?.parse().ok()?).map_or(2, |()| 0))),
         _ => None,
     }

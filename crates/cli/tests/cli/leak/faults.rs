@@ -1,6 +1,7 @@
 //! Applications and steps that fail, and runs that are cut short.
 
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use firsthand_record::Classification;
 
@@ -32,6 +33,20 @@ fn an_app_that_dies_is_named_with_the_round_the_step_and_its_last_words() {
     let stderr = play.command().args(["--html", "page.html"]).output().unwrap().stderr;
     assert!(String::from_utf8(stderr).unwrap().contains(r"| last \u{1b}[2J<b>words"));
     assert!(fs::read_to_string(play.file("page.html")).unwrap().contains("&lt;b&gt;words"));
+}
+
+#[test]
+fn inherited_variables_and_their_passwords_reach_no_output() {
+    let last_words = "const url = process.env.DATABASE_URL; \
+        require('fs').writeSync(2, `no ${url} with ${decodeURIComponent(new URL(url).password)}\\n`); process.exit(1)";
+    let play = Play::with_script(APP, json!({ "steps": [send(last_words)] }));
+    let mut command = play.command();
+    command.env("DATABASE_URL", "postgres://me:SEKRET%21@db/x").args(["--out", "r.json", "--html", "r.html"]);
+    let stderr = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    let [record, page] = ["r.json", "r.html"].map(|name| fs::read_to_string(play.file(name)).unwrap());
+    for text in [stderr, record, page] {
+        assert!(text.contains("no [hidden] with [hidden]") && !text.contains("SEKRET"), "{text}");
+    }
 }
 
 #[test]
@@ -75,6 +90,37 @@ fn a_command_that_fails_is_shown_with_its_output() {
         Play::with_script(APP, json!({ "steps": steps })).assert_fails("(exec, line 1): sh exited with code 7");
     assert_eq!(classification(&failure), Classification::StepFailed);
     assert_eq!(failure.output_tail(), ["ready", "refused"]);
+}
+
+#[test]
+fn no_runtime_leaves_a_file_behind_even_if_we_are_killed() {
+    let mark = json!({ "action": "exec", "argv": ["sh", "-c", "echo >> rounds"] });
+    let keys = json!({ "steps": [mark], "iterations": 100_000 });
+    let mut dotnet = crate::support::program(&crate::support::sdk(10), "Cycles").command();
+    dotnet.env("DOTNET_EnableDiagnostics", "1");
+    Play::with_app(&dotnet, json!({ "steps": [send("garbage")], "iterations": 1 })).leaks();
+
+    let of_page = json!({ "url": "index.html", "steps": [mark], "iterations": 100_000, "timeout": PATIENCE });
+    let of_apps =
+        [dotnet, firsthand_testbed::java(&[], "Cycles").unwrap()].map(|app| Play::with_app(&app, keys.clone()));
+    for play in of_apps.into_iter().chain([Play::of(of_page.to_string()).and_file("index.html", "<p>")]) {
+        let mut run = play.command().stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        while !fs::read(play.file("rounds")).is_ok_and(|marks| marks.len() >= 2) {
+            assert_eq!(run.try_wait().unwrap(), None);
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let sockets =
+            firsthand_sys::family(run.id()).into_iter().map(|pid| PathBuf::from(format!("/tmp/.java_pid{pid}")));
+        let sockets: Vec<_> = sockets.collect();
+        run.kill().and_then(|()| run.wait()).unwrap();
+        let has_leftovers =
+            || fs::read_dir(play.scratch.path()).unwrap().count() > 0 || sockets.iter().any(|socket| socket.exists());
+        let started = Instant::now();
+        while has_leftovers() {
+            assert!(started.elapsed() < Duration::from_secs(60), "something is left in {:?}", play.scratch);
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
 }
 
 #[test]
