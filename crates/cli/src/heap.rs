@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use firsthand_flags::heap::{HeapQuestion, LibraryFlag, TargetFlags};
 use firsthand_heap::{CensusQuery, DupsQuery, Graph, Profile, Progress, RootsQuery, Survey};
 use firsthand_record::heap::{Census, Diff, Dups, Roots, Suspects};
 use firsthand_record::{Collector, Evidence, Failure, Mode};
 use firsthand_runtimes::{Options, Question, Target, examine};
 
-use crate::flags::{HeapQuestion, TargetFlags};
 use crate::output::{Answer, Journalling, Output};
 use crate::page::Page;
 use crate::progress::Bar;
@@ -30,20 +30,25 @@ pub(crate) fn run(question: HeapQuestion, output: Output) -> ExitCode {
             let target = format!("{} {}", before.display(), after.display());
             let collector = Collector { mode: Some(Mode::Dump), target: Some(target), ..Collector::default() };
             let draws = output.has_page();
-            output.deliver(collector, || diff(&before, &after, top, &library.options(), draws))
+            output.deliver(collector, || diff(&before, &after, top, &reading_options(&library), draws))
         }
     }
 }
 
+pub(crate) fn reading_options(library: &LibraryFlag) -> Options {
+    Options { helper: firsthand_sys::own_executable(), debugging_library: library.dac.clone() }
+}
+
 fn ask<Q: Query<Found: Evidence + Outline + Page>>(flags: &TargetFlags, output: Output, query: Q) -> ExitCode {
-    let target = flags.target();
+    let target =
+        flags.source.pid.map_or_else(|| Target::Dump(flags.source.dump.clone().unwrap_or_default()), Target::Process);
     let given = match &target {
         Target::Process(pid) => pid.to_string(),
         Target::Dump(path) => path.display().to_string(),
     };
     let collector = Collector { mode: Some(target.mode()), target: Some(given), ..Collector::default() };
     let question = Asked { query, draws: output.has_page() };
-    output.deliver(collector, || examine(&target, &flags.library.options(), &Bar::on_stderr(), &question))
+    output.deliver(collector, || examine(&target, &reading_options(&flags.library), &Bar::on_stderr(), &question))
 }
 
 /// One heap is open at a time. Only both together say which types to trace, so the first is read twice.

@@ -3,29 +3,11 @@
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Subcommand};
-use clap_complete::Shell;
+use clap::CommandFactory;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
-
-use crate::flags::{Cli, NoRecord};
-
-#[derive(Debug, Subcommand)]
-pub(crate) enum Command {
-    /// Print completions for a shell
-    #[command(
-        after_help = "Example:\n  firsthand completions bash > ~/.local/share/bash-completion/completions/firsthand"
-    )]
-    Completions {
-        #[arg(ignore_case = true)]
-        shell: Shell,
-        #[command(flatten)]
-        no_record: NoRecord,
-    },
-    /// Print the man page
-    #[command(after_help = "Example:\n  firsthand man | man -l -")]
-    Man(NoRecord),
-}
+use firsthand_flags::Cli;
+use firsthand_flags::manuals::Command;
 
 pub(crate) fn run(command: &Command) -> ExitCode {
     let (mut cli, mut text) = (Cli::command().disable_help_subcommand(true), Vec::new());

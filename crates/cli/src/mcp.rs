@@ -1,37 +1,15 @@
 //! `firsthand mcp`.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, thread};
 
-use clap::Args;
+use firsthand_flags::mcp::Flags;
 use firsthand_mcp::Grants;
 use firsthand_record::Failure;
 use firsthand_workspace::Workspace;
 
-use crate::flags::{LibraryFlag, NoRecord};
 use crate::render::{self, Style};
-
-#[derive(Debug, Args)]
-#[command(after_help = "\
-Example:
-  firsthand mcp --attach
-
-A host starts it, once `firsthand init --mcp` has told it to, and speaks to it on standard input and output.
-It runs commands and scenarios only by the ids that firsthand.toml lists, and replaces only the files that it allows.")]
-pub(crate) struct Flags {
-    /// Let the heap tools pause and read running processes
-    #[arg(long)]
-    attach: bool,
-    /// The workspace to serve [default: that of the current directory]
-    #[arg(long, value_name = "FOLDER")]
-    root: Option<PathBuf>,
-    #[command(flatten)]
-    library: LibraryFlag,
-    #[command(flatten)]
-    no_record: NoRecord,
-}
 
 pub(crate) fn run(flags: Flags) -> ExitCode {
     let serve = || {

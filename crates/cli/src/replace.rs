@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{ArgGroup, Args};
+use firsthand_flags::replace::Flags;
 use firsthand_record::replace::{Digest, Leftovers, Outcome, Replacement, without_absolute_paths};
 use firsthand_record::{Collector, Execution, Failure, Record};
 use firsthand_replace::{Effect, Request, refused, workspace};
@@ -14,55 +14,12 @@ use firsthand_workspace::Workspace;
 use crate::output::{Delivery, Output};
 use crate::render::{self, Outline, Style, count, inert, size};
 
-const USAGE: &str = "\
-firsthand replace (--target <ID> | --path <REL>) --expect <DIGEST> --content <FILE>
-       firsthand replace --effect <FILE> --content <FILE>
-       firsthand replace --leftovers";
-
-const AFTER_HELP: &str = r#"Nothing can be replaced until firsthand.toml lists it:
-  [replace]
-  allow = ["src/**"]
-
-Example:
-  old="sha256:$(sha256sum < src/app.py | cut -c-64)"
-  firsthand replace --path src/app.py --expect "$old" --content new.py
-
-Exit codes:
-  0  Replaced and verified. With --leftovers: there are none
-  1  Only with --leftovers: there are some
-  2  The target was left alone
-  3  The target was or may have been replaced, and something then failed"#;
-
-#[derive(Debug, Args)]
-#[command(override_usage = USAGE, after_help = AFTER_HELP)]
-#[command(group = ArgGroup::new("what").required(true).args(["target", "path", "effect", "leftovers"]))]
-pub(crate) struct Flags {
-    /// The file that firsthand.toml lists as [replace.targets.ID]
-    #[arg(long, value_name = "ID", requires_all = ["expect", "content"])]
-    target: Option<String>,
-    /// A file that firsthand.toml allows, by its path from the workspace's root
-    #[arg(long, value_name = "REL", requires_all = ["expect", "content"])]
-    path: Option<String>,
-    /// A request that was approved beforehand, as triagecore.mediated_file_effect.v1 JSON
-    #[arg(long, value_name = "FILE", requires = "content", conflicts_with = "expect")]
-    effect: Option<PathBuf>,
-    /// The digest of the bytes that the file must hold now, as sha256:HEX
-    #[arg(long, value_name = "DIGEST")]
-    expect: Option<String>,
-    /// The file with the new bytes, in UTF-8, or - for standard input
-    #[arg(long, value_name = "FILE")]
-    content: Option<PathBuf>,
-    /// List the backups and unfinished files that earlier runs left, and delete none
-    #[arg(long, conflicts_with_all = ["expect", "content"])]
-    leftovers: bool,
-}
-
 pub(crate) fn run(flags: Flags, output: Output) -> ExitCode {
     if flags.leftovers {
         let found = output.attempt(|| workspace::leftovers(&Workspace::current()?));
         return output.emit(Listing(Record::new(Collector::default(), found.map_err(without_absolute_paths))));
     }
-    let record = output.attempt(|| workspace::replace(&Workspace::current()?, &flags.request()?, flags.content()?));
+    let record = output.attempt(|| workspace::replace(&Workspace::current()?, &request(&flags)?, content(&flags)?));
     output.emit(record.unwrap_or_else(refused))
 }
 
@@ -77,28 +34,26 @@ pub(crate) fn refuse(failure: Failure, output: Output) -> ExitCode {
     }))
 }
 
-impl Flags {
-    fn request(&self) -> Result<Request, Failure> {
-        Ok(match (&self.effect, self.target.clone()) {
-            (Some(file), _) => Request::Effect(Effect::read(open("--effect", file)?)?),
-            (None, Some(id)) => Request::Target { id, expected: self.expected()? },
-            (None, None) => Request::Path { path: self.path.clone().unwrap_or_default(), expected: self.expected()? },
-        })
-    }
+fn request(flags: &Flags) -> Result<Request, Failure> {
+    Ok(match (&flags.effect, flags.target.clone()) {
+        (Some(file), _) => Request::Effect(Effect::read(open("--effect", file)?)?),
+        (None, Some(id)) => Request::Target { id, expected: expected(flags)? },
+        (None, None) => Request::Path { path: flags.path.clone().unwrap_or_default(), expected: expected(flags)? },
+    })
+}
 
-    fn expected(&self) -> Result<Digest, Failure> {
-        self.expect.as_deref().unwrap_or_default().to_ascii_lowercase().parse().map_err(|cause| {
-            Failure::usage(format!("the digest after --expect {cause}"))
-                .with_hint("write `sha256:` and then the digits that sha256sum or Get-FileHash prints for the file")
-        })
-    }
+fn expected(flags: &Flags) -> Result<Digest, Failure> {
+    flags.expect.as_deref().unwrap_or_default().to_ascii_lowercase().parse().map_err(|cause| {
+        Failure::usage(format!("the digest after --expect {cause}"))
+            .with_hint("write `sha256:` and then the digits that sha256sum or Get-FileHash prints for the file")
+    })
+}
 
-    fn content(&self) -> Result<Box<dyn Read>, Failure> {
-        Ok(match &self.content {
-            Some(file) if file != Path::new("-") => Box::new(open("--content", file)?),
-            _ => Box::new(io::stdin()),
-        })
-    }
+fn content(flags: &Flags) -> Result<Box<dyn Read>, Failure> {
+    Ok(match &flags.content {
+        Some(file) if file != Path::new("-") => Box::new(open("--content", file)?),
+        _ => Box::new(io::stdin()),
+    })
 }
 
 /// The name is not quoted: it may be absolute, or be the content itself by mistake.

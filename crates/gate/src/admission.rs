@@ -1,5 +1,6 @@
 //! Whether a call may go ahead. In doubt about a known write, it refuses.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::Failure;
@@ -196,19 +197,10 @@ impl Case<'_> {
     }
 
     fn own_call(&self, call: &OwnCall, is_overridden: bool) -> Option<Ruling> {
-        let (mut words, mut holder, mut rest) =
-            (Vec::new(), call.holder.as_deref(), call.arguments.iter().map(String::as_str));
-        while let Some(argument) = rest.next() {
-            match argument {
-                "-h" | "--help" => return None,
-                "--holder" => holder = rest.next(),
-                "--out" | "--host" | "--ttl" => _ = rest.next(),
-                "--remove" => words.insert(words.len().min(1), argument),
-                _ if argument.starts_with('-') => holder = argument.strip_prefix("--holder=").or(holder),
-                _ => words.push(argument),
-            }
-        }
-        let deed = match words[..] {
+        let outline = &call.outline;
+        let holder = outline.value("holder").and_then(OsStr::to_str).or(call.holder.as_deref());
+        let operands: Vec<_> = outline.operands.iter().filter_map(|operand| operand.to_str()).collect();
+        let deed = match outline.command()[..] {
             // An agent that could extend an override would never be bound again.
             ["override", ..] => {
                 return Some(ruling(
@@ -218,16 +210,17 @@ impl Case<'_> {
                 ));
             }
             _ if is_overridden => return None,
-            ["init", "--remove", ..] => "remove the gate's hooks",
+            ["init"] if outline.has("remove") => "remove the gate's hooks",
             ["hook", ..] => "send the gate an event of its own making",
             ["lease", "reset", ..] => "end every holder's leases",
-            ["lease", "release" | "renew", ref patterns @ ..]
-                if self.names_anothers(holder, patterns, &call.folder) =>
-            {
+            ["lease", "release" | "renew"] if self.names_anothers(holder, &operands, &call.folder) => {
                 "release or change another holder's lease"
             }
             ["mcp", ..] if holder.is_some_and(|name| name != self.holder) => "serve as another holder",
-            [verb, ..] if !is_known(verb) => "run firsthand with arguments that cannot be checked",
+            // An unknown word could be any of the commands and flags above.
+            [] | ["lease" | "init"] if !operands.iter().all(|word| is_known(word)) => {
+                "run firsthand with arguments that cannot be checked"
+            }
             [verb, ..] => return self.tampering(verb, call),
             [] => return None,
         };
@@ -237,9 +230,8 @@ impl Case<'_> {
     /// A variable such as `PATH` can make a listed command do anything, and its record would still be clean.
     fn tampering(&self, verb: &str, call: &OwnCall) -> Option<Ruling> {
         let config = self.workspace.config();
-        let is_named = |id: &String| {
-            call.arguments.iter().any(|word| !is_known(word) || word.rsplit('=').next() == Some(id.as_str()))
-        };
+        let has_hole = !call.arguments.iter().all(|word| is_known(word));
+        let is_named = |id: &String| has_hole || call.outline.words().any(|(_, word)| word == id.as_str());
         let makes_evidence = |id: &String| match verb {
             "run" => is_named(id),
             "leak" => config.as_ref().is_ok_and(|config| config.scenario(id).is_some()),

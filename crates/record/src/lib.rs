@@ -23,6 +23,7 @@ pub mod replace;
 pub mod report;
 pub mod run;
 mod text;
+pub mod time;
 mod tree;
 pub mod verify;
 

@@ -24,8 +24,8 @@ mod score;
 mod taxonomy;
 
 pub use baseline::Baseline;
-pub use ingest::{Context, Reading, is_others_log};
+pub use ingest::{Context, Reading};
 pub use paths::Root;
-pub use sarif::write_sarif;
+pub use sarif::{is_our_sarif, write_sarif};
 pub use score::{Policy, assess};
 pub use taxonomy::Taxonomy;

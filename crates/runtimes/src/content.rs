@@ -23,10 +23,6 @@ const HEAD_BYTES: u64 = 4096;
 /// No real name is longer. Any number of things in a file can share one, and each gets a copy.
 pub(crate) const MAX_NAME_BYTES: usize = 4096;
 
-/// A snapshot that was saved again may begin with any of its sections.
-const SNAPSHOT_KEYS: [&[u8]; 8] =
-    [b"snapshot", b"nodes", b"edges", b"strings", b"locations", b"samples", b"trace_function_infos", b"trace_tree"];
-
 pub(crate) enum Content {
     Mapped(Bytes),
     Unpacked(Vec<u8>),
@@ -94,18 +90,6 @@ pub(crate) fn open(path: &Path) -> Result<File, Failure> {
         return Err(fail(&"it is not a regular file").with_hint("pass the path of a dump on disk"));
     }
     File::open(path).map_err(unopened)
-}
-
-/// Whether the file looks like a dump, packed or not, or like a library that is needed to read one.
-pub fn is_heap_input(path: &Path) -> bool {
-    let mut head = Vec::new();
-    let _ = open(path).map(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
-    let head = Content::Unpacked(head);
-    match head.format() {
-        Ok(Format::V8) => head.split(|&byte| byte == b'"').nth(1).is_some_and(|key| SNAPSHOT_KEYS.contains(&key)),
-        Ok(Format::Memory | Format::Hprof) => true,
-        Err(_) => head.starts_with(GZIP) || head.starts_with(PE),
-    }
 }
 
 impl Content {

@@ -45,7 +45,6 @@ use firsthand_heap::{Graph, Progress};
 use firsthand_record::{Failure, Mode, Stage};
 use firsthand_sys::{AttachError, Process};
 
-pub use crate::content::is_heap_input;
 use crate::content::{Content, Format};
 pub use crate::installed::installed;
 pub use crate::scratch::Scratch;

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use firsthand_flags::Outline;
+
 /// Every path is absolute, with its links and `..` resolved.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Footprint {
@@ -38,6 +40,8 @@ pub struct Unknown {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct OwnCall {
     pub arguments: Vec<String>,
+    /// What firsthand would make of them. It is empty for a call that only prints help.
+    pub outline: Outline,
     /// `FIRSTHAND_HOLDER`, if the command sets it.
     pub holder: Option<String>,
     /// The names of the variables that the command puts into its environment, or changes there.

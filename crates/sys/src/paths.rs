@@ -44,11 +44,3 @@ pub fn program_name(file: &str) -> Cow<'_, str> {
         None => name,
     }
 }
-
-/// What is before the first `=`, and what is after it.
-pub fn split_at_equals(argument: &OsStr) -> (&[u8], Option<&OsStr>) {
-    let bytes = argument.as_encoded_bytes();
-    let Some(at) = bytes.iter().position(|&byte| byte == b'=') else { return (bytes, None) };
-    // SAFETY: the bytes are those of an `OsStr`, cut right after a piece of UTF-8.
-    (&bytes[..at], Some(unsafe { OsStr::from_encoded_bytes_unchecked(&bytes[at + 1..]) }))
-}

@@ -24,7 +24,6 @@ mod protection;
 mod root;
 mod sealed;
 mod state;
-pub mod time;
 mod tokens;
 mod tree;
 
@@ -34,6 +33,7 @@ pub use attempts::{Attempt, Subject};
 pub use caller::{Caller, HOLDER_VARIABLE, SERVER_FLAG, holder_from_environment, server_ticket};
 pub use config::Config;
 pub use conversation::{CallUnderWay, Conversation, Evidence, Outcome, StoredConversation, Turn};
+pub use firsthand_record::time;
 pub use lease_index::LeaseIndex;
 pub use leases::{Lease, Leases};
 pub use liveness::{Probed, ProcessMark};

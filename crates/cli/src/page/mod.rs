@@ -44,6 +44,12 @@ pub(crate) fn page(record: &Record<impl Evidence + Outline + Page>, picture: &[P
     frame(badge(record.state()), record.collector.target.as_deref().unwrap_or_default(), &headline, &body, &footer)
 }
 
+/// Whether a file that begins so is a page that [`frame`] wrote.
+pub(crate) fn is_our_page(head: &str) -> bool {
+    let title = format!("content=\"{POLICY}\">\n<title>firsthand: ");
+    head.starts_with("<!doctype html>\n") && head.contains(&title)
+}
+
 /// The header's class and label.
 fn badge(state: State) -> (&'static str, &'static str) {
     match state {

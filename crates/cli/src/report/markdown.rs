@@ -14,13 +14,24 @@ const PATH_BYTES: usize = 10_000;
 const INPUT_BYTES: usize = 10_000;
 const MAX_CLUSTERS: usize = 50;
 const MAX_CHARS: usize = 240;
+const NO_REPORT: &str = "## INCOMPLETE: there is no report\n";
+const COVERAGE: &str =
+    "\n<details><summary>Coverage</summary>\n\n| Input | From | State | Results |\n|---|---|---|---|\n";
+const ENDING: &str = "\n</details>\n";
+
+/// Whether the text is what [`markdown`] writes, with nothing added before or after it.
+pub(crate) fn is_report_markdown(text: &str) -> bool {
+    let has_verdict = ["## PASSED: ", "## FAILED: ", "## INCOMPLETE: "].iter().any(|start| text.starts_with(start));
+    let is_failure = text.starts_with(NO_REPORT) && text.lines().count() == 4;
+    is_failure || (has_verdict && text.contains(COVERAGE) && text.ends_with(ENDING))
+}
 
 pub(super) fn markdown(report: &Report) -> String {
     let Ranking { scope, clusters } = match &report.outcome {
         Ok(ranking) => ranking,
         Err(failure) => {
             let [detail, hint] = [failure.detail(), failure.hint().unwrap_or_default()].map(text);
-            return format!("## INCOMPLETE: there is no report\n\n- Error: {detail}\n- Next: {hint}\n");
+            return format!("{NO_REPORT}\n- Error: {detail}\n- Next: {hint}\n");
         }
     };
     let mut page = String::new();
@@ -42,8 +53,8 @@ pub(super) fn markdown(report: &Report) -> String {
     let paths: Vec<_> = listed().flat_map(telling_findings).filter_map(retention_path).collect();
     page += &within(PATH_BYTES, paths.iter().cloned(), paths.len(), "retention path");
     let inputs = &report.coverage.inputs;
-    page += "\n<details><summary>Coverage</summary>\n\n| Input | From | State | Results |\n|---|---|---|---|\n";
-    page + &within(INPUT_BYTES, inputs.iter().map(input), inputs.len(), "input") + "\n</details>\n"
+    page += COVERAGE;
+    page + &within(INPUT_BYTES, inputs.iter().map(input), inputs.len(), "input") + ENDING
 }
 
 /// As many parts as fit, and a count of the rest.

@@ -1,88 +1,36 @@
 //! `firsthand report`.
 
-mod files;
 mod markdown;
 
-use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
 use std::mem::ManuallyDrop;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, Path};
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
+use firsthand_flags::OutputKind;
+use firsthand_flags::report::Flags;
 use firsthand_record::Failure;
 use firsthand_record::report::{Report, ReportRecord, Severity};
-use firsthand_report::{Baseline, Context, Policy, Reading, Root, Taxonomy, assess};
+use firsthand_report::{Baseline, Context, Policy, Reading, Root, Taxonomy, assess, write_sarif};
 use firsthand_sys::paths;
 use serde::{Serialize, Serializer};
 
-use self::files::Files;
-use crate::flags::OutputFlags;
+pub(crate) use self::markdown::is_report_markdown;
+use self::markdown::markdown;
 use crate::output::{Delivery, Journalling, Output};
+use crate::page::report_page;
 use crate::render::{self, Style};
 
 /// Nobody reads a longer record by eye, and indentation would double it.
 const MAX_INDENTED_FINDINGS: u64 = 10_000;
 
-#[derive(Debug, Args)]
-#[command(after_help = "\
-Examples:
-  firsthand report roslyn.sarif leak.json --sarif report.sarif --html report.html
-  firsthand report roslyn.sarif --fail-on never --out baseline.json
-  firsthand report roslyn.sarif --baseline baseline.json --markdown comment.md
-
-Exit codes:
-  0  Every tool looked, and nothing new reaches --fail-on
-  1  A cluster reaches --fail-on, and is not in the baseline
-  2  Otherwise, if an input is unreadable or its tool did not finish")]
-pub(crate) struct Flags {
-    /// SARIF 2.1.0 or 1.0.0 logs, firsthand's records, or leak-harness results
-    #[arg(required = true, value_name = "FILE")]
-    inputs: Vec<PathBuf>,
-    /// Exit 1 for a cluster that is at least this severe
-    #[arg(long, value_name = "SEVERITY", default_value = "P1", ignore_case = true)]
-    fail_on: FailOn,
-    /// The record of an earlier report. What it has fails nothing
-    #[arg(long, value_name = "RECORD")]
-    baseline: Option<PathBuf>,
-    /// The folder that paths are made relative to
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    root: PathBuf,
-    /// Another prefix to remove from paths, such as a build machine's folder. May be repeated
-    #[arg(long, value_name = "PREFIX")]
-    strip: Vec<String>,
-    /// How many lines from a cluster's first a finding may be
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    line_tol: u32,
-    /// A TOML file that maps more rules to categories
-    #[arg(long, value_name = "FILE")]
-    taxonomy: Option<PathBuf>,
-    /// List at most N clusters in the text. Counts always cover all
-    #[arg(long, value_name = "N", default_value_t = 20, help_heading = "Output")]
-    top: usize,
-    #[command(flatten)]
-    renderings: files::RenderingFlags,
+pub(crate) fn run(flags: &Flags, output: Output) -> ExitCode {
+    let report = output.attempt(|| evaluate(flags));
+    deliver(report.unwrap_or_else(Report::from), flags.top, output)
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-#[value(rename_all = "verbatim")]
-enum FailOn {
-    P0,
-    P1,
-    P2,
-    P3,
-    #[value(name = "never")]
-    Never,
-}
-
-pub(crate) fn run(flags: Flags, output: OutputFlags, arguments: &[OsString]) -> ExitCode {
-    let (files, output) = Files::claim(&flags.renderings, output, arguments);
-    let report = files.refusal().and_then(|()| output.attempt(|| evaluate(&flags)));
-    deliver(report.unwrap_or_else(Report::from), flags.top, &files, output)
-}
-
-pub(crate) fn refuse(failure: Failure, output: Output, arguments: &[OsString]) -> ExitCode {
-    deliver(failure.into(), 0, &Files::salvage(arguments), output)
+pub(crate) fn refuse(failure: Failure, output: Output) -> ExitCode {
+    deliver(failure.into(), 0, output)
 }
 
 fn evaluate(flags: &Flags) -> Result<Report, Failure> {
@@ -118,9 +66,14 @@ fn spellings(root: &Path) -> io::Result<Vec<String>> {
     Ok(spellings.into_iter().flatten().map(|path| path.to_string_lossy().into_owned()).collect())
 }
 
-fn deliver(mut report: Report, top: usize, files: &Files, output: Output) -> ExitCode {
+fn deliver(mut report: Report, top: usize, output: Output) -> ExitCode {
     // The renderings come first, so that the record can say that one failed.
-    if let Err(failure) = files.write(&report) {
+    let written = [
+        output.write(OutputKind::Sarif, |file| write_sarif(&report, file)),
+        output.write(OutputKind::Page, |file| file.write_all(report_page(&report).as_bytes())),
+        output.write(OutputKind::Markdown, |file| file.write_all(markdown(&report).as_bytes())),
+    ];
+    if let Some(failure) = written.into_iter().find_map(Result::err) {
         report.outcome = Err(failure);
     }
     output.journalling(Journalling::WithoutFindings).emit(Delivered { report: ManuallyDrop::new(report), top })

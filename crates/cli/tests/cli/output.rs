@@ -7,7 +7,7 @@ use std::process::Stdio;
 use firsthand_testbed::{DumpKind, workspace};
 use serde_json::Value;
 
-use crate::support::{Answer, Dump, Target, firsthand, sdk, shop};
+use crate::support::{Answer, Dump, EARLIER_RECORD, Target, firsthand, sdk, shop};
 
 fn read(path: &std::path::Path) -> Value {
     serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
@@ -39,7 +39,7 @@ fn a_refused_command_line_still_gets_its_record() {
         ("heap dups --pid 1 --min-wasted-bytes lots", "lots"),
         ("heap diff one", "AFTER"),
     ] {
-        fs::write(&out, "stale").unwrap();
+        fs::write(&out, EARLIER_RECORD).unwrap();
         let answer = Answer::of(firsthand(&line.split(' ').collect::<Vec<_>>()).arg("--json").arg("--out").arg(&out));
         answer.assert_refused("usage-error", "none", says);
         assert_eq!(read(&out), answer.record);
@@ -118,14 +118,44 @@ fn out_never_overwrites_a_dump() {
 }
 
 #[test]
-fn out_never_overwrites_a_snapshot_however_it_was_saved() {
+fn an_output_replaces_only_an_empty_file_or_one_of_its_own_kind() {
     let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("saved");
-    for start in ["\u{feff}{\"snapshot\":{", "\r\n{\r\n  \"snapshot\": {", "{ \"edges\": ["] {
-        fs::write(&file, start).unwrap();
-        let mut command = firsthand(&["heap", "census", "--json", "--out"]);
-        Answer::of(command.arg(&file)).assert_refused("usage-error", "none", "would overwrite");
-        assert_eq!(fs::read_to_string(&file).unwrap(), start);
+    let run = |line: &str| firsthand(&line.split(' ').collect::<Vec<_>>()).current_dir(&folder).output().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    run("report missing --out report-record --html page --sarif sarif --markdown markdown");
+    run("heap census --dump missing --out heap-record");
+    run("run --list --out run-record");
+    let markdown = fs::read_to_string(at("markdown")).unwrap();
+    for (name, text) in [
+        ("empty", ""),
+        ("scenario", "app: [node, app.js]\n"),
+        ("snapshot", r#"{"snapshot":{"meta":{}}}"#),
+        ("others-record", r#"{"schema":"own-runtime/1","collector":{"tool":"own"}}"#),
+        ("others-page", "<!doctype html>\n<title>firsthand: my notes</title>"),
+        ("others-markdown", "## PASSED: my exam\n"),
+        ("edited-markdown", &(markdown + "My notes.\n")),
+    ] {
+        fs::write(at(name), text).unwrap();
+    }
+    let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let files: Vec<_> = files.map(|name| (fs::read(at(&name)).unwrap(), name)).collect();
+    assert_eq!(files.len(), 13);
+    for (command, replaceable) in [
+        ("leak --html", "empty page"),
+        ("heap census --dump other --html", "empty page"),
+        ("heap census --dump other --out", "empty report-record heap-record run-record"),
+        ("nonsense --out", "empty report-record heap-record run-record"),
+        ("report other --out", "empty report-record"),
+        ("report other --html", "empty page"),
+        ("report other --sarif", "empty sarif"),
+        ("report other --markdown", "empty markdown"),
+    ] {
+        for (bytes, name) in &files {
+            fs::write(at("output"), bytes).unwrap();
+            assert_eq!(run(&format!("{command} output")).status.code(), Some(2));
+            let is_replaced = fs::read(at("output")).unwrap() != *bytes;
+            assert_eq!(is_replaced, replaceable.split(' ').any(|listed| listed == name), "{command} {name}");
+        }
     }
 }
 
@@ -134,7 +164,7 @@ fn a_stale_record_does_not_survive_a_killed_run() {
     let app = shop(&sdk(10));
     let out = tempfile::NamedTempFile::new().unwrap();
     for _ in 0..200 {
-        fs::write(&out, "stale").unwrap();
+        fs::write(&out, EARLIER_RECORD).unwrap();
         let mut command = Target::pid(app.pid()).command(&["census"]);
         let mut reader = command.arg("--out").arg(out.path()).stdout(Stdio::null()).spawn().unwrap();
         // Once it has a helper, it has begun to look.
@@ -142,7 +172,7 @@ fn a_stale_record_does_not_survive_a_killed_run() {
         while reader.try_wait().unwrap().is_none() && fs::read(&helpers).unwrap().is_empty() {}
         reader.kill().unwrap();
         if !reader.wait().unwrap().success() {
-            assert_ne!(fs::read_to_string(&out).unwrap_or_default(), "stale");
+            assert_ne!(fs::read_to_string(&out).unwrap_or_default(), EARLIER_RECORD);
             return;
         }
     }

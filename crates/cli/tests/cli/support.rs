@@ -18,6 +18,9 @@ use tempfile::TempDir;
 
 pub(crate) const EXECUTABLE: &str = env!("CARGO_BIN_EXE_firsthand");
 
+/// The record of an earlier run, which `--out` may replace.
+pub(crate) const EARLIER_RECORD: &str = r#"{"schema": "firsthand-report/1", "note": "stale"}"#;
+
 /// Something to ask about, with the .NET installation that firsthand may look in.
 #[derive(Clone)]
 pub(crate) struct Target {

@@ -129,10 +129,13 @@ fn an_override_lifts_protection_and_nothing_else() {
         ("firsthand hook stop", "an event of its own making"),
         ("firsthand --json lease reset", "end every holder's leases"),
         ("firsthand lease release api", "another holder's lease"),
-        ("firsthand lease --holder alice renew --ttl 1s", "another holder's lease"),
+        ("firsthand lease renew --holder alice --ttl 1s", "another holder's lease"),
         ("firsthand lease release --holder=nobody", "another holder's lease"),
-        ("firsthand mcp --holder alice", "serve as another holder"),
+        ("FIRSTHAND_HOLDER=alice firsthand mcp", "serve as another holder"),
         ("firsthand $X", "cannot be checked"),
+        ("firsthand lease $X", "cannot be checked"),
+        ("firsthand init $X", "cannot be checked"),
+        ("firsthand run other --ou ci/job", "ci/job, which is protected"),
         ("PATH=. firsthand run tests", "Setting PATH"),
     ];
     let mut world = World::with(&["alice api"]);
@@ -153,7 +156,7 @@ fn an_agent_may_use_firsthand_for_what_is_its_own() {
         ("firsthand; firsthand override --help; firsthand init; firsthand lease list", ""),
         ("firsthand lease release mine both old free; firsthand lease renew --ttl both", ""),
         ("firsthand lease release --holder team; firsthand lease release --holder bob", ""),
-        ("firsthand mcp; firsthand mcp --holder bob", ""),
+        ("firsthand mcp; FIRSTHAND_HOLDER=bob firsthand mcp", ""),
         ("firsthand lease release --holder dave", "another holder's lease"),
     ]);
     World::with(&["alice api"]).check(&[("firsthand lease release free", "")]);
@@ -165,6 +168,10 @@ fn a_variable_is_refused_only_where_it_could_change_required_evidence() {
     world.check(&[
         ("A=1 firsthand run --command-id=tests", "Setting A"),
         ("A=1 firsthand run $X", "Setting A"),
+        ("A=1 firsthand run tests --claim --help", "Setting A"),
+        ("A=1 firsthand run tests --cl -h", "Setting A"),
+        ("A=1 firsthand run tests $X --help", "Setting A"),
+        ("A=1 firsthand run tests --help", ""),
         ("A=1 firsthand mcp", "Setting A"),
         ("NO_COLOR=1 firsthand run tests; A=1 firsthand run other; A=1 firsthand leak a.yml; A=1 firsthand log", ""),
     ]);

@@ -126,7 +126,7 @@ impl Visit<'_> {
 
         if let Ok(LeaseTable { leases, .. }) = &mut self.table {
             let count = leases.all.len();
-            if footprint.own_calls.iter().any(|call| call.arguments.iter().any(|word| word == "acquire")) {
+            if footprint.own_calls.iter().any(|call| call.outline.command() == ["lease", "acquire"]) {
                 // In a host's sandbox, the command cannot probe the processes that we can.
                 leases.all.retain(|lease| lease.is_live(now));
             }

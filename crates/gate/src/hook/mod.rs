@@ -13,6 +13,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use firsthand_flags::hook::Flags;
 use firsthand_record::Failure;
 use firsthand_record::gate::{self, Decision, Ruling};
 use firsthand_sys::paths;
@@ -34,7 +35,11 @@ pub(crate) const LONG_SILENCE: Span = Span::minutes(15);
 
 /// Answers the event on standard input. `arguments` follow the word `hook`. Returns the exit code.
 pub fn serve_hook(arguments: impl Iterator<Item = OsString>) -> u8 {
-    let Some((host, phase)) = parse_arguments(arguments) else {
+    let flags = match Flags::of(arguments) {
+        Err(help) if !help.use_stderr() => return help.print().is_err().into(),
+        parsed => parsed.ok().filter(|flags| !flags.no_record.is_asked_for_one()),
+    };
+    let Some((host, phase)) = flags.as_ref().and_then(host_and_phase) else {
         let _ = writeln!(io::stderr(), "error: the hook was started wrongly\nhint: it takes {HOOK_USAGE}");
         // With 2, a host would block the call.
         return 1;
@@ -51,16 +56,8 @@ pub fn serve_hook(arguments: impl Iterator<Item = OsString>) -> u8 {
     0
 }
 
-fn parse_arguments(arguments: impl Iterator<Item = OsString>) -> Option<(Host, Phase)> {
-    let (mut host, mut phase, mut arguments) = (Host::Claude, None, arguments.map(OsString::into_string));
-    while let Some(argument) = arguments.next() {
-        match argument.ok()?.as_str() {
-            "--host" => host = arguments.next()?.ok()?.parse().ok()?,
-            attached if attached.starts_with("--host=") => host = attached["--host=".len()..].parse().ok()?,
-            name => phase = Some(Phase::ALL.into_iter().find(|phase| phase.name() == name)?),
-        }
-    }
-    Some((host, phase?))
+fn host_and_phase(flags: &Flags) -> Option<(Host, Phase)> {
+    Some((flags.host.parse().ok()?, Phase::ALL.into_iter().find(|phase| phase.name() == flags.phase)?))
 }
 
 /// None if it panics.

@@ -161,6 +161,7 @@ impl Tool<'_> {
         let arguments = vec![server_ticket(tool, &serde_json::from_str(&self.input).unwrap_or_default())];
         footprint.own_calls.push(OwnCall {
             arguments,
+            outline: firsthand_flags::Outline::default(),
             holder: None,
             exported: Vec::new(),
             folder: setting.folder.clone(),

@@ -75,19 +75,6 @@ impl Reading {
     }
 }
 
-/// Whether the file is another tool's SARIF log, which is more likely meant as an input than to be overwritten.
-pub fn is_others_log(path: &Path) -> bool {
-    if !path.is_file() || crate::sarif::is_our_own(path) {
-        return false;
-    }
-    // An earlier record of ours can be large too, and need not be understood.
-    let Some(text) = text::json_file(path).ok().filter(|text| text.contains("\"runs\"")) else { return false };
-    let context = Context { root: Root::new([], []), taxonomy: Taxonomy::default() };
-    let Reading { input, .. } = Reading::of_text("", Ok(text), Vec::new(), &context);
-    input.format.is_some_and(|format| format.starts_with("SARIF"))
-        && input.tools.iter().any(|tool| &**tool != crate::sarif::TOOL)
-}
-
 /// The keys that tell the formats apart.
 #[derive(Deserialize)]
 struct Marks {

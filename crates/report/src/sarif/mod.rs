@@ -3,9 +3,7 @@
 mod result;
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::path::Path;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use firsthand_record::inert;
@@ -27,10 +25,9 @@ const MAX_DESCRIPTION_CHARS: usize = 1000;
 const BATCH: usize = 5000;
 const PIECE: usize = 250;
 
-/// It reads only the beginning, since a log may be huge.
-pub(crate) fn is_our_own(log: &Path) -> bool {
-    let mut head = [0; BEGINNING.len()];
-    File::open(log).and_then(|mut file| file.read_exact(&mut head)).is_ok() && head == BEGINNING.as_bytes()
+/// Whether a file that begins so is a log that [`write_sarif`] wrote.
+pub fn is_our_sarif(head: &str) -> bool {
+    head.starts_with(BEGINNING)
 }
 
 /// Writes one result for each cluster, highest rank first.

@@ -1,9 +1,9 @@
 //! The plain effects, which many programs share.
 
 use super::{Call, may_write};
-use crate::files::{Content, Node};
+use crate::files::Node;
 use crate::interpreter::{Shell, Status};
-use crate::{HOLE, OwnCall, is_known};
+use crate::{HOLE, is_known};
 
 pub(super) const DONE: Status = Some(true);
 
@@ -255,33 +255,4 @@ pub(super) fn starts_project(shell: &mut Shell, call: &Call) -> Status {
         shell.write(call.detail);
     }
     unknown(shell, call)
-}
-
-pub(super) fn calls_us(shell: &mut Shell, call: &Call) -> Status {
-    let arguments =
-        (call.name == "firsthand-hook").then(|| "hook".to_owned()).into_iter().chain(call.arguments.iter().cloned());
-    let holder = shell.array("FIRSTHAND_HOLDER").map(|values| values.concat());
-    let own_call = OwnCall {
-        arguments: arguments.collect(),
-        holder,
-        exported: shell.scope.exported.iter().cloned().collect(),
-        folder: shell.files.native(&shell.scope.folder).unwrap_or_default().into_owned(),
-    };
-    shell.files.has_met_hole |= !own_call.arguments.iter().all(|argument| is_known(argument));
-    shell.files.footprint.own_calls.push(own_call);
-    match call.options.operands.first().map(String::as_str) {
-        // It refuses a protected or leased file itself. The path is from the workspace's root.
-        Some("replace") => {
-            if let Some((root, path)) = shell.repository.as_ref().zip(call.options.value("--path")) {
-                shell.files.put(
-                    &format!("{}/{path}", root.display()),
-                    Node::File(Content::Text(HOLE.to_owned())),
-                    false,
-                );
-            }
-            shell.prints_something()
-        }
-        Some("run" | "leak" | "mcp") if !call.options.has("--list") => unknown(shell, call),
-        _ => shell.prints_something(),
-    }
 }

@@ -8,6 +8,7 @@ mod find;
 mod git;
 mod inline;
 mod options;
+mod own_call;
 mod patch;
 mod search;
 mod table;

@@ -1,7 +1,7 @@
 //! What each program writes. The first row that fits applies, and a program in none is unknown.
 
 use super::effects::{self, formats, reads, unknown, writes_all, writes_listed};
-use super::{Effect, Program, archives, copying, editors, find, git, inline, patch, search, text, wrappers};
+use super::{Effect, Program, archives, copying, editors, find, git, inline, own_call, patch, search, text, wrappers};
 
 const fn row(names: &'static str, effect: Effect) -> Program {
     Program { names, effect, values: "", outputs: "", when: "", detail: "", is_wrapper: false }
@@ -202,7 +202,7 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("bundle add, bundle remove", writes_listed).detail("Gemfile Gemfile.lock"),
     row("make, gmake, just", reads).values("-C -f").when("-n --dry-run --just-print -q --list"),
 
-    row("firsthand, firsthand-hook", effects::calls_us).values("--path --holder --ttl --pid --for --host").outputs("--out --html --sarif --markdown"),
+    row("firsthand, firsthand-hook", own_call::calls_us),
     row("npm ls, npm list, npm view, npm info, npm outdated, npm why, npm explain, npm root, npm prefix, npm whoami, npm pkg get, \
         npm config get, pnpm ls, pnpm list, pnpm why, yarn list, yarn why, yarn info, pip list, pip show, pip freeze, pip check, \
         pip3 list, pip3 show, pip3 freeze, uv pip list, uv pip show, uv pip freeze, poetry show, cargo search, cargo info, \

@@ -14,7 +14,7 @@ fn out_has_the_record_on_every_outcome() {
     for line in
         ["--target app --expect OLD --content new", "--effect effect.json --content new", "--target", "--leftovers"]
     {
-        project.put("record.json", "stale");
+        project.put("record.json", crate::support::EARLIER_RECORD);
         let reply = project.ask(&format!("--out record.json {line}"));
         assert_eq!(serde_json::from_str::<Value>(&project.read("record.json")).unwrap(), reply.record, "{line}");
     }

@@ -6,7 +6,8 @@ use super::*;
 
 fn with_stale_outputs() -> Desk {
     let desk = shop();
-    OUTPUTS.iter().for_each(|name| desk.write(name, "stale"));
+    desk.record(&format!("stale {ALL}"));
+    OUTPUTS.iter().for_each(|name| assert_says(desk.read(name), "stale"));
     desk
 }
 
@@ -49,7 +50,7 @@ fn an_output_that_is_also_an_input_is_refused_and_nothing_is_lost() {
             symlink("lint.sarif", desk.path("link")).unwrap();
             let record = desk.record(&format!("{inputs} {}", ALL.replace(own, output)));
             assert_eq!((state(&record), desk.read("lint.sarif")), ("not_evaluated", before), "{flag} {inputs}");
-            assert!(OUTPUTS.iter().all(|&name| name == own || desk.read(name) != "stale"));
+            assert!(OUTPUTS.iter().all(|&name| name == own || !desk.read(name).contains("stale")));
         }
     }
 }
@@ -57,9 +58,9 @@ fn an_output_that_is_also_an_input_is_refused_and_nothing_is_lost() {
 #[test]
 fn two_outputs_cannot_share_a_file() {
     for flags in ["--sarif out.md --markdown ./out.md", "--out out.md --html out.md"] {
-        let desk = with_stale_outputs();
-        assert_says(desk.record(&format!("lint.sarif {flags}")), "two outputs name the same file");
-        assert_says(desk.read("out.md"), "two outputs name the same file");
+        let desk = shop();
+        assert_says(desk.record(&format!("lint.sarif {flags}")), "name the same file");
+        assert_says(desk.read("out.md"), "name the same file");
     }
 }
 

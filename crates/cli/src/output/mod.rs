@@ -1,18 +1,22 @@
 //! Getting a record to the user, whatever the outcome.
 
-use std::ffi::OsString;
-use std::io::{self, ErrorKind, Write};
+mod earlier;
+mod file;
+mod inputs;
+
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
+use firsthand_flags::OutputKind;
 use firsthand_heap::PictureBox;
 use firsthand_record::{Classification, Collector, Evidence, Failure, Record, Stage};
 use firsthand_workspace::Workspace;
 use serde::Serialize;
 
-use crate::flags::OutputFlags;
-use crate::output_file::{OutputFile, unwritable};
+use self::file::{OutputFile, unwritable};
 use crate::page::{Page, page};
 use crate::render::{self, Outline, Render, Style};
 
@@ -68,25 +72,39 @@ pub(crate) enum Journalling {
 pub(crate) struct Output {
     is_json: bool,
     journalling: Journalling,
-    record_file: Result<Option<OutputFile>, Failure>,
-    page_file: Result<Option<OutputFile>, Failure>,
+    files: Vec<OutputFile>,
+    /// Why the first file that could not be claimed was not.
+    refusal: Option<Failure>,
 }
 
 impl Output {
-    pub(crate) fn new(flags: OutputFlags, page: Option<PathBuf>, arguments: &[OsString]) -> Self {
-        let record = flags.out.as_deref().and_then(OutputFile::identity);
-        let page_file = match page {
-            Some(path) if record.is_some() && record == OutputFile::identity(&path) => {
-                Err(Failure::usage("--out and --html name the same file").with_hint("give each a file of its own"))
+    /// Every file is claimed even after one is refused, so that no earlier output is left to pass for this one.
+    pub(crate) fn claim(outline: &firsthand_flags::Outline) -> Self {
+        let mut output = Self::without_files(outline);
+        for (kind, path) in outline.outputs() {
+            let file = OutputFile::at(kind, path, outline);
+            let is_same = |other: &&OutputFile| other.identity().is_some_and(|other| Some(other) == file.identity());
+            let claimed = match output.files.iter().find(is_same) {
+                Some(other) => {
+                    let detail = format!("--{} and --{} name the same file", other.kind.flag(), kind.flag());
+                    Err(Failure::usage(detail).with_hint("give each a file of its own"))
+                }
+                None => file.claim(outline),
+            };
+            match claimed {
+                Ok(()) => output.files.push(file),
+                Err(failure) => _ = output.refusal.get_or_insert(failure),
             }
-            path => path.map(|path| OutputFile::claim(path, arguments)).transpose(),
-        };
-        Self {
-            is_json: flags.json,
-            journalling: Journalling::Whole,
-            record_file: flags.out.map(|path| OutputFile::claim(path, arguments)).transpose(),
-            page_file,
         }
+        output
+    }
+
+    pub(crate) fn without_files(outline: &firsthand_flags::Outline) -> Self {
+        Self { is_json: outline.has("json"), journalling: Journalling::Whole, files: Vec::new(), refusal: None }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.is_json
     }
 
     pub(crate) fn journalling(self, journalling: Journalling) -> Self {
@@ -94,13 +112,21 @@ impl Output {
     }
 
     pub(crate) fn has_page(&self) -> bool {
-        matches!(self.page_file, Ok(Some(_)))
+        self.files.iter().any(|file| file.kind == OutputKind::Page)
+    }
+
+    /// Fills the file of that kind, if the command line names one.
+    pub(crate) fn write(
+        &self,
+        kind: OutputKind,
+        fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        self.files.iter().find(|file| file.kind == kind).map_or(Ok(()), |file| file.write(fill))
     }
 
     /// Runs `evaluate`, unless its record could not be kept. A panic becomes a failure.
     pub(crate) fn attempt<T>(&self, evaluate: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-        self.record_file.as_ref().and(self.page_file.as_ref()).map_err(Failure::clone)?;
-        catch_panic(evaluate)
+        self.refusal.clone().map_or_else(|| catch_panic(evaluate), Err)
     }
 
     /// Reports what came of a question that has a page.
@@ -114,18 +140,14 @@ impl Output {
             .map_or_else(|failure| (Err(failure), Vec::new()), |answer| (Ok(answer.found), answer.picture));
         let mut record = Record::new(collector, outcome);
         // The page comes first, so that the record can say that it failed.
-        if let Ok(Some(file)) = &self.page_file
-            && let Err(failure) = file.write(&page(&record, &picture))
-        {
+        if let Err(failure) = self.write(OutputKind::Page, |file| file.write_all(page(&record, &picture).as_bytes())) {
             record.fail(failure);
         }
         self.emit(record)
     }
 
     pub(crate) fn emit(self, mut record: impl Delivery) -> ExitCode {
-        if let Ok(Some(file)) = &self.record_file
-            && let Err(failure) = file.write(&record.json())
-        {
+        if let Err(failure) = self.write(OutputKind::Record, |file| file.write_all(record.json().as_bytes())) {
             record.fail(failure);
         }
         if self.journalling != Journalling::Nothing

@@ -1,0 +1,34 @@
+//! The flags of `firsthand leak`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::heap::LibraryFlag;
+
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Example:
+  firsthand leak --example > scenario.yml
+  firsthand leak scenario.yml --html leak.html
+
+Exit codes:
+  0  STEADY or SATURATING
+  1  LEAKING
+  2  The scenario is broken, or could not be played to its end")]
+pub struct Flags {
+    /// The scenario, in YAML, or its id under [leak.scenarios] in firsthand.toml
+    #[arg(required_unless_present_any = ["example", "schema"])]
+    pub scenario: Option<PathBuf>,
+    /// Print a scenario with comments, to start from
+    #[arg(long, exclusive = true)]
+    pub example: bool,
+    /// Print the JSON Schema of scenarios, for an editor
+    #[arg(long, exclusive = true)]
+    pub schema: bool,
+    #[command(flatten)]
+    pub library: LibraryFlag,
+    /// Also write a self-contained page to FILE, with the growth curves and paths
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub html: Option<PathBuf>,
+}
