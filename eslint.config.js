@@ -7,4 +7,5 @@ module.exports = [
   configs.recommended,
   { rules: { "no-undef": "off" } },
   { files: ["**/*.js"], languageOptions: { sourceType: "commonjs" } },
+  { files: ["corpus/page/*.js", "corpus/hosts/page.js"], languageOptions: { sourceType: "module" } },
 ];

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod app;
+pub mod corpus;
 mod leak_examples;
 mod mcp_client;
 mod other_runtimes;
@@ -50,9 +51,13 @@ pub fn run(command: &mut Command) -> Result<String> {
 
 /// Changes with a source file or with the tools that build it.
 fn fingerprint(source: &Path, tools: &Path) -> Result<String> {
+    Ok(hash_of((fs::read(source)?, tools)))
+}
+
+fn hash_of(value: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
-    (fs::read(source)?, tools).hash(&mut hasher);
-    Ok(format!("{:016x}", hasher.finish()))
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
 }
 
 /// Has `fill` make a folder under the ignored `.tools`, unless this or another process has done so.

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod corpus;
 mod cross;
 mod hosts;
 mod package;
@@ -35,6 +36,8 @@ enum Task {
     Cross(cross::Job),
     /// Time the release build against `cksum` and the peers that are installed
     Bench(bench::Options),
+    /// Score `leak` on the corpus of leaks and their fixed twins
+    Corpus(corpus::Options),
     /// Install the real agent hosts from npm, and check the gate in each against a scripted model
     Hosts(hosts::Options),
     /// Package every crate, install from those packages alone, and name the example's leak
@@ -53,6 +56,7 @@ fn main() -> Result<()> {
         Task::Lint => lint(),
         Task::Cross(job) => cross::run(&job),
         Task::Bench(options) => bench::run(&options),
+        Task::Corpus(options) => corpus::run(&options),
         Task::Hosts(options) => hosts::check(&options),
         Task::Package { prefix } => name_a_leak(&package::install(&prefix)?),
         Task::Schemas => schemas(),
@@ -99,7 +103,7 @@ fn lint() -> Result<()> {
     let format = |folder: &Path| {
         run(sdk.dotnet().args(["format", "whitespace", "--folder", "--verify-no-changes"]).current_dir(folder))
     };
-    format(&workspace().join("examples/leak/aspnet"))?;
+    format(&workspace().join("examples/leak/aspnet")).and(format(&workspace().join("corpus")))?;
     format(&workspace().join("examples/report")).and(firsthand_testbed::report_example(&Sdk::for_web()?))?;
     for folder in ["examples/dotnet", "crates/testbed/dotnet"].map(|folder| workspace().join(folder)) {
         format(&folder)?;
