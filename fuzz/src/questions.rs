@@ -34,6 +34,6 @@ impl Question for Everything {
 }
 
 pub fn read(input: &[u8]) -> bool {
-    let options = Options { helper: "/no-helper".into(), debugging_library: None };
+    let options = Options { helper: "/no-helper".into(), debugging_library: None, force: false };
     examine(&Target::Dump(jail::write("/heap", input).into()), &options, &(), &Everything).is_ok()
 }

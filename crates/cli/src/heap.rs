@@ -36,7 +36,7 @@ pub(crate) fn run(question: HeapQuestion, output: Output) -> ExitCode {
 }
 
 pub(crate) fn reading_options(library: &LibraryFlag) -> Options {
-    Options { helper: firsthand_sys::own_executable(), debugging_library: library.dac.clone() }
+    Options { helper: firsthand_sys::own_executable(), debugging_library: library.dac.clone(), force: library.force }
 }
 
 fn ask<Q: Query<Found: Evidence + Outline + Page>>(flags: &TargetFlags, output: Output, query: Q) -> ExitCode {
@@ -47,6 +47,9 @@ fn ask<Q: Query<Found: Evidence + Outline + Page>>(flags: &TargetFlags, output: 
         Target::Dump(path) => path.display().to_string(),
     };
     let collector = Collector { mode: Some(target.mode()), target: Some(given), ..Collector::default() };
+    if flags.source.pid.is_some() {
+        firsthand_sys::room::volunteer_to_be_killed();
+    }
     let question = Asked { query, draws: output.has_page() };
     output.deliver(collector, || examine(&target, &reading_options(&flags.library), &Bar::on_stderr(), &question))
 }

@@ -21,13 +21,15 @@ pub(crate) fn run(flags: Flags, output: Output) -> ExitCode {
         return crate::manuals::print(text.as_bytes());
     };
     let options = reading_options(&flags.library);
+    let collector =
+        Collector { mode: Some(Mode::Attach), target: Some(path.display().to_string()), ..Collector::default() };
+    let last_words = output.last_words_for::<Leaks>(&collector);
     let outcome = output.attempt(|| {
         let rounds = Rounds::on_stderr(output.is_json());
         replay_on_tree(&path, &options, |round| rounds.show(round))
     });
+    drop(last_words);
     let has_output = outcome.as_ref().is_err_and(|failure| !failure.output_tail().is_empty());
-    let collector =
-        Collector { mode: Some(Mode::Attach), target: Some(path.display().to_string()), ..Collector::default() };
     output
         .journalling(if has_output { Journalling::Nothing } else { Journalling::Whole })
         .deliver(collector, || outcome.map(|found| Answer { found, picture: Vec::new() }))

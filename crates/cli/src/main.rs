@@ -26,7 +26,7 @@ use firsthand_record::{Collector, Failure, NoCommand};
 use crate::output::{Journalling, Output};
 
 #[global_allocator]
-static ALLOCATOR: firsthand_sys::HugePageAllocator = firsthand_sys::HugePageAllocator;
+static ALLOCATOR: firsthand_sys::last_words::Allocator = firsthand_sys::last_words::Allocator;
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();

@@ -114,6 +114,9 @@ pub struct LibraryFlag {
     /// The .NET debugging library to use, or its folder, if no installed one matches
     #[arg(long, value_name = "PATH")]
     pub dac: Option<PathBuf>,
+    /// Read a live process even if that might run its signal handler, or take more memory than it has left
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Debug, Args)]

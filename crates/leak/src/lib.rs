@@ -7,7 +7,7 @@
 //! use firsthand_leak::{Scenario, replay};
 //! use firsthand_runtimes::Options;
 //!
-//! let options = Options { helper: "firsthand".into(), debugging_library: None };
+//! let options = Options { helper: "firsthand".into(), debugging_library: None, force: false };
 //! let leaks = replay(&Scenario::read("cart.yml".as_ref())?, &options, |round| eprintln!("round {}", round.number))?;
 //! println!("{:?}", leaks.verdict());
 //! # Ok::<(), firsthand_record::Failure>(())

@@ -34,7 +34,7 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     };
     let target = place.to_string_lossy().parse().map_or_else(|_| Target::Dump(place.into()), Target::Process);
-    let options = Options { helper: firsthand_sys::own_executable(), debugging_library: None };
+    let options = Options { helper: firsthand_sys::own_executable(), debugging_library: None, force: false };
     let question = WhoHolds(names.iter().map(|name| name.to_string_lossy().into_owned()).collect());
     match examine(&target, &options, &(), &question) {
         Ok(answers) => {

@@ -1,9 +1,14 @@
 //! What to tell the user when a live process cannot be read.
 
-use firsthand_record::{Failure, ReasonCode, Stage};
-use firsthand_sys::AttachError;
+use std::time::Duration;
 
+use firsthand_record::{Failure, ReasonCode, Stage};
+use firsthand_sys::{AttachError, Process};
+
+use crate::capture::wait_for;
 use crate::system::HERE;
+
+const DYING_TIME: Duration = Duration::from_millis(300);
 
 const USE_A_DUMP: &str = match cfg!(windows) {
     true => "write a full dump with Task Manager or `dotnet-dump collect`, and pass --dump",
@@ -30,6 +35,20 @@ pub(crate) fn failure(pid: u32, error: &AttachError) -> Failure {
         }
         AttachError::Io(_) => unreadable().with_hint(USE_A_DUMP),
     }
+}
+
+/// Whatever else went wrong follows from the process's end. It closes its sockets a moment before it is gone.
+pub(crate) fn unless_ended(process: &Process, failure: Failure) -> Failure {
+    let lost_contact =
+        matches!(&failure, Failure::NotEvaluated { reason } if reason.stage == Some(Stage::CreateRuntime));
+    let patience = if lost_contact { DYING_TIME } else { Duration::ZERO };
+    if wait_for(patience, || process.has_exited().then_some(())).is_none() {
+        return failure;
+    }
+    Failure::unreadable(Stage::OpenTarget, format!("process {} ended while it was being read", process.pid()))
+        .with_hint(
+            "its own log says why, or the system's if it ran out of memory; start it again, and read the new process",
+        )
 }
 
 fn refused(pid: u32, cause: &AttachError) -> Failure {

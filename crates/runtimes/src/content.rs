@@ -5,10 +5,11 @@ use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::ops::{Deref, Range};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
 use firsthand_heap::Progress;
-use firsthand_record::{Failure, Stage};
+use firsthand_record::{Classification, Failure, Stage};
 use firsthand_sys::Bytes;
 use flate2::bufread::MultiGzDecoder;
 
@@ -42,6 +43,13 @@ pub(crate) enum Flaw {
     Truncated,
     Corrupt(String),
     Foreign(&'static str),
+    /// A sound file of a kind that has a next step of its own.
+    Unsupported {
+        what: &'static str,
+        hint: &'static str,
+    },
+    /// The fault is not the file's.
+    Unmapped(io::Error),
     /// Only firsthand on that system can read it.
     Elsewhere {
         what: &'static str,
@@ -63,6 +71,11 @@ impl Flaw {
                 cause.into(),
                 format!("pass a .NET dump from {} on x64, a V8 .heapsnapshot, or a JVM .hprof", HERE.write_dump),
             ),
+            Self::Unsupported { what, hint } => (format!("it is {what}"), hint.into()),
+            Self::Unmapped(error) if error.kind() == ErrorKind::OutOfMemory => return out_of_memory(),
+            Self::Unmapped(error) => {
+                (format!("it cannot be mapped into memory: {error}"), "copy it to a local disk".into())
+            }
             Self::Elsewhere { what, system } => {
                 (format!("it is {what}"), format!("read a .NET dump from {system} with firsthand on {system} x64"))
             }
@@ -92,9 +105,43 @@ pub(crate) fn open(path: &Path) -> Result<File, Failure> {
     File::open(path).map_err(unopened)
 }
 
+/// A file that changed while `read` had it was neither its old self nor its new one, whatever came of it.
+pub(crate) fn while_unchanged<T>(path: &Path, read: impl FnOnce(File) -> Result<T, Failure>) -> Result<T, Failure> {
+    let file = open(path)?;
+    let handle = file.try_clone();
+    let stamp = || handle.as_ref().ok()?.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+    let before = stamp();
+    // Readers trust what they have checked once, and may panic when it changes.
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| read(file)));
+    if stamp() != before {
+        return Err(changed_while_read());
+    }
+    outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+pub fn changed_while_read() -> Failure {
+    Failure::unreadable(
+        Stage::OpenTarget,
+        "a file was truncated or changed while it was being read, or its disk failed",
+    )
+    .with_hint("wait until whatever writes or copies the file is done, and try again")
+}
+
+pub fn out_of_memory() -> Failure {
+    Failure::error(Classification::LimitExceeded, Stage::Walk, "firsthand ran out of memory, address space or threads")
+        .with_hint("raise its limits (`ulimit -d`, `-v` and `-u`), or run it where there is more memory")
+}
+
+/// The first bytes of each kind of dump that OpenJ9 writes.
+const OPENJ9_FILES: [(&[u8], &str); 3] = [
+    (b"\0\x12portable heap dump", "an OpenJ9 portable heap dump (.phd), which has no roots and no field names"),
+    (b"// Version: ", "an OpenJ9 classic heap dump, which has no roots and no field names"),
+    (b"0SECTION ", "an OpenJ9 javacore, which has threads and no heap"),
+];
+
 impl Content {
     pub(crate) fn of(file: &File, progress: &dyn Progress) -> Result<(Self, Format), Flaw> {
-        let bytes = Bytes::map(file).map_err(|error| Flaw::Corrupt(format!("it cannot be mapped ({error})")))?;
+        let bytes = Bytes::map(file).map_err(Flaw::Unmapped)?;
         if !bytes.starts_with(GZIP) {
             let content = Self::Mapped(bytes);
             return content.format().map(|format| (content, format));
@@ -103,6 +150,7 @@ impl Content {
         progress.begin("unpacking", 0);
         let failed = |error: io::Error| match error.kind() {
             ErrorKind::UnexpectedEof => Flaw::Truncated,
+            ErrorKind::OutOfMemory => Flaw::Unmapped(error),
             _ => Flaw::Corrupt(error.to_string()),
         };
         let (mut decoder, mut unpacked) = (MultiGzDecoder::new(&*bytes), Vec::new());
@@ -119,6 +167,9 @@ impl Content {
     }
 
     fn format(&self) -> Result<Format, Flaw> {
+        if let Some((_, what)) = OPENJ9_FILES.iter().find(|(start, _)| self.starts_with(start)) {
+            return Err(Flaw::Unsupported { what, hint: jvm::OPENJ9_HINT });
+        }
         Err(Flaw::Foreign(match self.without_byte_order_mark().trim_ascii_start() {
             _ if self.starts_with(jvm::MAGIC) => return Ok(Format::Hprof),
             _ if self.starts_with(b"\x7fELF") || self.starts_with(dump::MINIDUMP) => return Ok(Format::Memory),

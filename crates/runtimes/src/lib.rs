@@ -15,7 +15,7 @@
 //!     }
 //! }
 //!
-//! let options = Options { helper: "firsthand".into(), debugging_library: None };
+//! let options = Options { helper: "firsthand".into(), debugging_library: None, force: false };
 //! let largest = examine(&Target::Dump("shop.hprof".into()), &options, &(), &LargestTypes)?;
 //! # Ok::<(), Failure>(())
 //! ```
@@ -27,6 +27,7 @@ mod dotnet;
 mod dump;
 mod image;
 mod installed;
+mod janitor;
 mod jvm;
 mod memory;
 mod parts;
@@ -40,12 +41,15 @@ use std::fs::File;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use firsthand_heap::{Graph, Progress};
 use firsthand_record::{Failure, Mode, Stage};
-use firsthand_sys::{AttachError, Process};
+use firsthand_sys::Process;
 
+use crate::capture::Dumper;
 use crate::content::{Content, Format};
+pub use crate::content::{changed_while_read, out_of_memory};
 pub use crate::installed::installed;
 pub use crate::scratch::Scratch;
 
@@ -91,6 +95,8 @@ pub struct Options {
     pub helper: PathBuf,
     /// The .NET `libmscordaccore.so` or `mscordaccore.dll` to use, or its folder, in place of one that is installed.
     pub debugging_library: Option<PathBuf>,
+    /// Read a live process even where that could run its signal handler, or take more memory than it has left.
+    pub force: bool,
 }
 
 /// Fails as [`examine`] would for a process that is not there or refuses us.
@@ -101,12 +107,12 @@ pub fn require_process(pid: u32) -> Result<Process, Failure> {
 /// Whether the process has a runtime whose heap can be read.
 pub fn is_managed(process: &Process) -> bool {
     let mappings = process.mappings().unwrap_or_default();
-    dotnet::is_loaded(&mappings) || capture::role_for(process, &mappings).is_some()
+    dotnet::is_loaded(&mappings) || Dumper::of(process, &mappings).is_some()
 }
 
 /// Puts `question` to the heap of the Chromium page with that target id, through the browser's debugging port.
 pub fn examine_page<Q: Question>(browser: SocketAddr, page: &str, question: &Q) -> Result<Q::Answer, Failure> {
-    let file = v8::inspector::capture_page(browser, page).map_err(|error| {
+    let file = v8::live::capture_page(browser, page).map_err(|error| {
         Failure::unreadable(Stage::CreateRuntime, format!("the page gave no heap snapshot: {error}"))
             .with_hint("check that the page neither hangs nor crashes")
     })?;
@@ -131,7 +137,10 @@ pub fn run_as_helper(arguments: &[OsString]) -> Option<ExitCode> {
     match arguments.split_first().filter(|(first, _)| *first == HELPER_ARGUMENT)?.1 {
         [] => Some(dotnet::serve()),
         [role] if role == scratch::ROLE => Some(ExitCode::from(scratch::serve().map_or(2, |()| 0))),
-        [role, pid] => Some(ExitCode::from(capture::serve(role, pid.to_str()?.parse().ok()?).map_or(2, |()| 0))),
+        [role, pid, force] => {
+            capture::serve(role, pid.to_str()?.parse().ok()?, force == "true");
+            Some(ExitCode::SUCCESS)
+        }
         _ => None,
     }
 }
@@ -150,13 +159,9 @@ pub fn examine<Q: Question>(
     match target {
         Target::Process(pid) => {
             let process = require_process(*pid)?;
-            reading.process(&process, question).map_err(|failure| match process.has_exited() {
-                // Whatever else went wrong follows from this.
-                true => attach::failure(*pid, &AttachError::Gone),
-                false => failure,
-            })
+            reading.process(&process, question).map_err(|failure| attach::unless_ended(&process, failure))
         }
-        Target::Dump(path) => reading.file(content::open(path)?, None, question),
+        Target::Dump(path) => content::while_unchanged(path, |file| reading.file(file, None, question)),
     }
 }
 
@@ -169,29 +174,39 @@ struct Reading<'a> {
 impl Reading<'_> {
     fn process<Q: Question>(&self, process: &Process, question: &Q) -> Result<Q::Answer, Failure> {
         let mappings = process.mappings().map_err(|error| attach::failure(process.pid(), &error))?;
-        match capture::role_for(process, &mappings).filter(|_| !dotnet::is_loaded(&mappings)) {
-            Some(role) => {
+        match Dumper::of(process, &mappings).filter(|_| !dotnet::is_loaded(&mappings)) {
+            Some(dumper) => {
                 self.progress.begin("waiting for a dump", 0);
-                let role = if role == capture::JVM_ROLE && Q::WANTS_COLLECTION { capture::LIVE_JVM_ROLE } else { role };
-                self.file(capture::take(&self.options.helper, role, process.pid())?, Some(process), question)
+                let captured = dumper.capture(process, self.options, Q::WANTS_COLLECTION)?;
+                self.file(captured.file, Some((process, captured.paused)), question)
             }
             None => self.dotnet_process(process, &mappings, |heap| question.ask(heap, self.progress)),
         }
     }
 
-    fn file<Q: Question>(&self, file: File, process: Option<&Process>, question: &Q) -> Result<Q::Answer, Failure> {
+    fn file<Q: Question>(
+        &self,
+        file: File,
+        live: Option<(&Process, Duration)>,
+        question: &Q,
+    ) -> Result<Q::Answer, Failure> {
         let (mode, progress) = (self.target.mode(), self.progress);
+        let (process, paused_ms) = live.map(|(process, paused)| (process, paused.as_millis() as u64)).unzip();
         let flawed = |flaw: content::Flaw| flaw.into_failure(self.target);
         match Content::of(&file, progress).map_err(flawed)? {
             (_, Format::Memory) => {
                 self.dotnet_dump(&dump::MemoryDump::parse(file).map_err(flawed)?, |heap| question.ask(heap, progress))
             }
             (content, Format::Hprof) => {
-                question.ask(&jvm::Heap::read(&content, process, mode, progress).map_err(flawed)?, progress)
+                let mut heap = jvm::Heap::read(&content, process, mode, progress).map_err(flawed)?;
+                heap.source.paused_ms = paused_ms;
+                question.ask(&heap, progress)
             }
             (content, Format::V8) => {
                 progress.begin("reading the snapshot", 0);
-                question.ask(&v8::Heap::read(&content, mode, false).map_err(flawed)?, progress)
+                let mut heap = v8::Heap::read(&content, mode, false).map_err(flawed)?;
+                heap.source.paused_ms = paused_ms;
+                question.ask(&heap, progress)
             }
         }
     }

@@ -39,7 +39,7 @@ impl Scratch {
     pub fn create(options: &Options) -> io::Result<Self> {
         let mut command = Command::new(&options.helper);
         command.args([HELPER_ARGUMENT, ROLE]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let helper = firsthand_sys::helper::in_own_group(&mut command).spawn()?;
+        let helper = firsthand_sys::helper::outlasting_us(&mut command).spawn()?;
         let mut scratch = Self { path: PathBuf::new(), helper };
         let mut answer = String::new();
         BufReader::new(scratch.helper.stdout.take().ok_or(ErrorKind::BrokenPipe)?).read_line(&mut answer)?;

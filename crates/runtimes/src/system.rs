@@ -14,8 +14,9 @@ pub(crate) struct System {
     pub(crate) write_dump: &'static str,
     pub(crate) write_full_dump: &'static str,
     pub(crate) list_processes: &'static str,
-    /// These two are the beginnings of names.
+    /// These three are the beginnings of names.
     pub(crate) jvm_library: &'static str,
+    pub(crate) openj9_library: &'static str,
     pub(crate) node_library: &'static str,
     /// `node::Start`, as the program exports it.
     pub(crate) node_start: &'static str,
@@ -33,6 +34,7 @@ const LINUX: System = System {
     write_full_dump: "`createdump --full PID`",
     list_processes: "`pgrep -a 'dotnet|node|java'`",
     jvm_library: "libjvm.so",
+    openj9_library: "libj9vm",
     node_library: "libnode.so",
     node_start: "_ZN4node5StartEiPPc",
     chromium_mark: "ChromeMain",
@@ -48,6 +50,7 @@ const WINDOWS: System = System {
     write_full_dump: "`procdump -ma PID`",
     list_processes: "`tasklist`",
     jvm_library: "jvm.dll",
+    openj9_library: "j9vm",
     node_library: "libnode.dll",
     node_start: "?Start@node@@YAHHQEAPEAD@Z",
     chromium_mark: "GetHandleVerifier",
@@ -79,4 +82,8 @@ pub(crate) const HERE: System = if cfg!(windows) {
 pub(crate) fn is_named(path: &Path, name: &str) -> bool {
     path.file_name()
         .is_some_and(|file| file.to_string_lossy().trim_end_matches(" (deleted)").eq_ignore_ascii_case(name))
+}
+
+pub(crate) fn is_prefixed(path: &Path, prefix: &str) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
 }

@@ -34,7 +34,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 let mut child = Command::new(&own);
                 println!(
                     "{}",
-                    firsthand_sys::helper::in_own_group(&mut child).arg("rest").stdin(Stdio::null()).spawn()?.id()
+                    firsthand_sys::helper::outlasting_us(&mut child).arg("rest").stdin(Stdio::null()).spawn()?.id()
                 );
             }
             ["supervise"] => {

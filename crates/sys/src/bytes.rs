@@ -14,7 +14,7 @@ impl Bytes {
     pub fn map(file: &File) -> io::Result<Self> {
         // SAFETY: the mapping is read-only, and its readers check every offset that they take from
         // it. Another process that rewrites the file can make them fail, and one that truncates it
-        // ends this process with SIGBUS, but neither leads them outside the mapping.
+        // raises SIGBUS, which `last_words` reports, but neither leads them outside the mapping.
         unsafe { Mmap::map(file) }.map(Self)
     }
 

@@ -14,6 +14,7 @@ compile_error!("firsthand is for Linux x64, Windows x64 and macOS");
 
 mod bytes;
 pub mod files;
+pub mod last_words;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -23,20 +24,22 @@ pub mod paths;
 mod plain;
 mod process;
 mod processor;
+pub mod room;
 pub mod supervise;
 pub mod swap;
+pub mod turn;
 #[cfg(unix)]
 mod unix;
 
 pub use bytes::{Buffer, Bytes};
 pub use native::{
-    HugePageAllocator, Process, available_memory, boot_id, host_name, is_superuser, listing, login_name,
-    own_executable, parent_id, pid_namespace, process_exists, ptrace_scope, survive_file_size_limit,
+    Process, available_memory, boot_id, host_name, is_superuser, listing, login_name, own_executable, parent_id,
+    pid_namespace, process_exists, ptrace_scope, survive_file_size_limit,
 };
 pub use process::{AttachError, Listing, Mapping, Registers, Signal, Thread, family};
 pub use processor::prefetch;
 
 /// Starting this program again, to do what could crash it or must outlive it.
 pub mod helper {
-    pub use crate::native::helper::{Channel, Loan, in_own_group, report_for_duty, start};
+    pub use crate::native::helper::{Channel, Loan, outlasting_us, report_for_duty, start};
 }

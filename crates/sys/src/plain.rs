@@ -20,6 +20,33 @@ pub fn own_executable() -> PathBuf {
     std::env::current_exe().unwrap_or_default()
 }
 
+/// The temporary folder is the user's own on these systems. The files are few and empty, so they can stay.
+pub(crate) fn turn_file(subject: crate::turn::Subject) -> std::io::Result<std::fs::File> {
+    let name = match subject {
+        crate::turn::Subject::Process(pid) => (pid % 61).to_string(),
+        crate::turn::Subject::Ports => "ports".to_owned(),
+    };
+    std::fs::File::create(std::env::temp_dir().join(format!("firsthand-turn-{name}")))
+}
+
+pub(crate) mod room {
+    use crate::room::{Bound, Room};
+
+    pub(crate) fn under_each_bound(_pid: u32) -> Vec<Room> {
+        crate::available_memory().map(|bytes| Room { bytes, bound: Bound::Machine }).into_iter().collect()
+    }
+
+    pub fn resident_bytes(_pid: u32) -> Option<u64> {
+        None
+    }
+
+    pub fn is_in_memory(_: &std::path::Path) -> bool {
+        false
+    }
+
+    pub fn volunteer_to_be_killed() {}
+}
+
 impl crate::Process {
     pub fn own_id(&self) -> u32 {
         self.pid()

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use firsthand_flags::{Outline, OutputKind};
 use firsthand_record::{Classification, Failure, Stage};
 use firsthand_sys::files::create_private_file;
+use firsthand_sys::last_words::Destination;
 use firsthand_sys::paths;
 
 use super::earlier::Replaceable;
@@ -79,6 +80,15 @@ impl OutputFile {
         let folder = paths::real(self.folder()).ok().filter(|_| !self.is_stream)?;
         let name = self.path.file_name()?;
         Some(name.to_str().map_or_else(|| folder.join(name), |name| folder.join(&*paths::folded(name))))
+    }
+
+    pub(super) fn destination(&self) -> Option<Destination> {
+        match self.is_stream {
+            // Opening a named pipe would wait for its reader, and closing it again would end that reader.
+            true if !self.path.starts_with(paths::DESCRIPTORS) => None,
+            true => File::options().append(true).open(&self.path).ok().map(Destination::Open),
+            false => Some(Destination::New(self.path.clone())),
+        }
     }
 
     fn folder(&self) -> &Path {

@@ -3,6 +3,7 @@
 mod earlier;
 mod file;
 mod inputs;
+mod last_words;
 
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 use firsthand_flags::OutputKind;
 use firsthand_heap::PictureBox;
 use firsthand_record::{Classification, Collector, Evidence, Failure, Record, Stage};
+use firsthand_sys::last_words::LastWords;
 use firsthand_workspace::Workspace;
 use serde::Serialize;
 
@@ -129,15 +131,25 @@ impl Output {
         self.refusal.clone().map_or_else(|| catch_panic(evaluate), Err)
     }
 
+    /// While they live, running out of memory or losing a mapped file ends in a record of that.
+    pub(crate) fn last_words_for<E: Evidence + Outline + Page>(&self, collector: &Collector) -> LastWords {
+        self.prepare_last_words(|failure| {
+            let record = Record::<E>::new(collector.clone(), Err(failure));
+            [record.json(), if self.has_page() { page(&record, &[]) } else { String::new() }]
+        })
+    }
+
     /// Reports what came of a question that has a page.
     pub(crate) fn deliver<E: Evidence + Outline + Page>(
         self,
         collector: Collector,
         evaluate: impl FnOnce() -> Result<Answer<E>, Failure>,
     ) -> ExitCode {
+        let last_words = self.last_words_for::<E>(&collector);
         let (outcome, picture) = self
             .attempt(evaluate)
             .map_or_else(|failure| (Err(failure), Vec::new()), |answer| (Ok(answer.found), answer.picture));
+        drop(last_words);
         let mut record = Record::new(collector, outcome);
         // The page comes first, so that the record can say that it failed.
         if let Err(failure) = self.write(OutputKind::Page, |file| file.write_all(page(&record, &picture).as_bytes())) {

@@ -25,7 +25,12 @@ use crate::render::{self, Style};
 const MAX_INDENTED_FINDINGS: u64 = 10_000;
 
 pub(crate) fn run(flags: &Flags, output: Output) -> ExitCode {
+    let last_words = output.prepare_last_words(|failure| {
+        let failed = Delivered { report: ManuallyDrop::new(failure.into()), top: 0 };
+        [failed.json(), report_page(&failed.report)]
+    });
     let report = output.attempt(|| evaluate(flags));
+    drop(last_words);
     deliver(report.unwrap_or_else(Report::from), flags.top, output)
 }
 

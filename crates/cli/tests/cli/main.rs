@@ -6,6 +6,7 @@ mod census;
 mod dumps;
 mod gate;
 mod growth;
+mod harm;
 mod jvm;
 mod leak;
 mod libraries;

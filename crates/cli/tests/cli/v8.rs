@@ -132,7 +132,7 @@ fn a_damaged_snapshot_is_never_clean() {
 }
 
 /// The sockets that a process has open, not counting its standard streams.
-fn sockets(app: &App) -> usize {
+pub(crate) fn sockets(app: &App) -> usize {
     let links = fs::read_dir(format!("/proc/{}/fd", app.pid()))
         .unwrap()
         .filter_map(|entry| fs::read_link(entry.unwrap().path()).ok());

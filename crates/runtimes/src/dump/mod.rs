@@ -39,7 +39,7 @@ struct Segment {
 
 impl MemoryDump {
     pub(crate) fn parse(file: File) -> Result<Self, Flaw> {
-        let bytes = Bytes::map(&file).map_err(damaged)?;
+        let bytes = Bytes::map(&file).map_err(Flaw::Unmapped)?;
         let Parts { mut segments, mappings, threads } = native::parse(&bytes)?;
         segments.sort_by_key(|segment| segment.address);
         segments.dedup_by(|next, merged| {

@@ -5,7 +5,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, ProgramHeader64};
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader};
 
-use super::find_in;
+use super::{MAX_DATA_BYTES, find_in};
 use crate::memory::{Memory, PAGE};
 
 pub(crate) struct Image<'a, M> {
@@ -55,11 +55,22 @@ impl<'a, M: Memory> Image<'a, M> {
 
     /// Applies `find` to each segment of initialised data, until it gives something.
     pub(crate) fn find_in_data<T>(&self, find: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+        find_in(self.memory, self.writable().map(|(segment, start)| (*start, segment.p_filesz(LE))), find)
+    }
+
+    /// The words of all static variables, those that start as zero too.
+    pub(crate) fn static_words(&self) -> Vec<u64> {
+        let read = |(segment, start): &(ProgramHeader64<LE>, u64)| {
+            self.memory.read_sparse(start & !7, segment.p_memsz(LE).min(MAX_DATA_BYTES).next_multiple_of(8))
+        };
+        self.writable().flat_map(|segment| bytemuck::pod_collect_to_vec::<u8, u64>(&read(segment))).collect()
+    }
+
+    fn writable(&self) -> impl Iterator<Item = &(ProgramHeader64<LE>, u64)> {
         let is_writable = |segment: &ProgramHeader64<LE>| {
             segment.p_type(LE) == elf::PT_LOAD && segment.p_flags(LE).contains(elf::PF_W)
         };
-        let data = self.segments.iter().filter(|(segment, _)| is_writable(segment));
-        find_in(self.memory, data.map(|(segment, start)| (*start, segment.p_filesz(LE))), find)
+        self.segments.iter().filter(move |(segment, _)| is_writable(segment))
     }
 }
 

@@ -7,7 +7,7 @@ mod native;
 mod pe;
 
 use object::read::macho::{FatArch, MachOFatFile32};
-use object::{NameOrOrdinal, Object};
+use object::{NameOrOrdinal, Object, ObjectSymbol};
 
 use crate::memory::Memory;
 
@@ -39,6 +39,14 @@ pub(crate) fn exports(file: &[u8], name: &str) -> bool {
     program.exports().is_ok_and(|mut all| {
         all.any(|export| export.is_ok_and(|export| export.name() == NameOrOrdinal::Name(name.as_bytes())))
     })
+}
+
+/// Whether a library's file needs a symbol of one of those names. One that cannot be parsed may.
+pub(crate) fn imports_any(file: &[u8], names: &[&str]) -> bool {
+    let Ok(library) = object::File::parse(file) else { return true };
+    library
+        .dynamic_symbols()
+        .any(|symbol| symbol.is_undefined() && symbol.name().is_ok_and(|name| names.contains(&name)))
 }
 
 /// Reads the first three numbers of `8.0.15-preview`.

@@ -75,6 +75,12 @@ impl<'a> Cursor<'a> {
     }
 }
 
+fn of_old_agent(what: &'static str) -> Flaw {
+    let hint =
+        "write a dump with `jcmd PID GC.heap_dump FILE`, or have the agent write one heap: `heap=dump,format=b,doe=n`";
+    Flaw::Unsupported { what, hint }
+}
+
 /// All but the heap itself.
 #[derive(Default)]
 pub(super) struct Hprof<'a> {
@@ -95,6 +101,9 @@ pub(super) struct Hprof<'a> {
 
 impl<'a> Hprof<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, Flaw> {
+        if bytes.starts_with(b"JAVA PROFILE 1.0.1, created") {
+            return Err(of_old_agent("a text profile from the old hprof agent"));
+        }
         let mut file = Cursor::new(bytes, memchr::memchr(0, bytes).ok_or(Flaw::Truncated)? + 1, 0);
         if bytes.starts_with(b"JAVA PROFILE 1.0.3") {
             return Err(Flaw::Foreign("it is from Android; `hprof-conv` converts it"));
@@ -106,7 +115,7 @@ impl<'a> Hprof<'a> {
         file.take(8).ok_or(Flaw::Truncated)?;
 
         let mut hprof = Self { bytes, id_size: file.id_size, ..Self::default() };
-        let (mut is_open, mut is_complete) = (false, false);
+        let (mut is_open, mut is_complete, mut is_from_agent) = (false, false, false);
         while file.at < bytes.len() {
             let record = file.at;
             let (Some(tag), Some(_time), Some(length)) = (file.u8(), file.u32(), file.u32()) else {
@@ -115,6 +124,13 @@ impl<'a> Hprof<'a> {
             let start = file.at;
             file.take(length as usize).ok_or(Flaw::Truncated)?;
             match tag {
+                // Only the agent writes its settings.
+                0x0e => is_from_agent = true,
+                0x0c | 0x1c if is_complete && is_from_agent => {
+                    return Err(of_old_agent(
+                        "from the old hprof agent, which added a heap on each signal and at exit",
+                    ));
+                }
                 0x0c | 0x1c if is_complete => return Err(Flaw::Foreign("it has more than one heap")),
                 0x0c | 0x1c => {
                     hprof.segments.push(start..file.at);
@@ -128,6 +144,9 @@ impl<'a> Hprof<'a> {
                         .ok_or_else(|| Flaw::Corrupt(format!("there is no valid record at byte {record}")))?;
                 }
             }
+        }
+        if is_from_agent && hprof.segments.is_empty() {
+            return Err(of_old_agent("a profile from the old hprof agent, with no heap in it"));
         }
         // A file that was cut between two records is otherwise sound.
         if is_open || hprof.segments.is_empty() { Err(Flaw::Truncated) } else { Ok(hprof) }
@@ -151,7 +170,7 @@ impl<'a> Hprof<'a> {
                 let (_serial, thread, count) = (body.u32()?, body.u32()?, body.u32()?);
                 self.stacks.insert(thread, (0..count).map(|_| body.id()).collect::<Option<_>>()?);
             }
-            0x03 | 0x06 | 0x07 | 0x0a | 0x0b | 0x0d | 0x0e => {}
+            0x03 | 0x06 | 0x07 | 0x0a | 0x0b | 0x0d => {}
             _ => return None,
         }
         Some(())

@@ -45,7 +45,7 @@ pub(crate) struct Heap<'a> {
     pub(super) process: Option<&'a Process>,
     /// References that have led to no object.
     missing: AtomicUsize,
-    source: Source,
+    pub(crate) source: Source,
 }
 
 impl<'a> Heap<'a> {

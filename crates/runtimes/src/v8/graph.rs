@@ -56,7 +56,7 @@ pub(crate) struct Heap<'a> {
     string: Option<u32>,
     native: Option<u32>,
     provenance: OnceLock<Provenance>,
-    source: Source,
+    pub(crate) source: Source,
 }
 
 impl<'a> Heap<'a> {

@@ -3,11 +3,11 @@
 mod classify;
 mod file;
 mod graph;
-pub(crate) mod inspector;
+pub(crate) mod live;
 mod locations;
 mod numbers;
 mod roots;
-mod session;
+pub(crate) mod session;
 mod strings;
 mod threads;
 

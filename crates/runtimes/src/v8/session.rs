@@ -1,8 +1,7 @@
 //! Speaking to an inspector, in the DevTools protocol.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpStream};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -10,11 +9,14 @@ use tungstenite::{Message, WebSocket};
 
 pub(super) const OPENING_LIMIT: Duration = Duration::from_secs(10);
 /// Node sends progress all through a snapshot.
-const SILENCE_LIMIT: Duration = Duration::from_secs(120);
+pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(120);
 
-/// One is answered before the next is sent, so all have the same id.
-fn request(method: &str, params: Value) -> String {
-    json!({ "id": 1, "method": method, "params": params }).to_string()
+/// One of Node's threads. Each has a heap of its own.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Thread {
+    Main,
+    /// By the id of its session.
+    Worker(Value),
 }
 
 fn dial(address: SocketAddr) -> io::Result<TcpStream> {
@@ -23,17 +25,21 @@ fn dial(address: SocketAddr) -> io::Result<TcpStream> {
     stream.set_read_timeout(Some(SILENCE_LIMIT)).map(|()| stream)
 }
 
-pub(super) struct Session {
+pub(crate) struct Session {
     socket: WebSocket<TcpStream>,
-    ended_workers: Vec<Value>,
+    last_id: u64,
+    /// Those that are running, once [`Session::threads`] has asked.
+    workers: Vec<Thread>,
 }
 
 impl Session {
+    /// To Node's inspector. Fails for any other server.
     pub(super) fn connect(mut address: SocketAddr) -> io::Result<Self> {
         if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
         let mut stream = dial(address)?;
+        stream.set_read_timeout(Some(OPENING_LIMIT))?;
         stream
             .write_all(format!("GET /json/list HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n").as_bytes())?;
         // The headers have no bracket, and the server does not close the connection after the body.
@@ -41,88 +47,101 @@ impl Session {
         io::BufRead::skip_until(&mut body, b'[')?;
         let target: Value = serde::Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(body))?;
         let id = target["id"].as_str().ok_or_else(|| io::Error::other("it lists nothing to inspect"))?;
-        Self::open(address, id)
+        let mut session = Self::open(address, id)?;
+        session.send("NodeRuntime.notifyWhenWaitingForDisconnect", json!({ "enabled": true }))?;
+        Ok(session)
     }
 
     pub(super) fn open(address: SocketAddr, path: &str) -> io::Result<Self> {
         let (socket, _) =
             tungstenite::client(format!("ws://{address}/{path}"), dial(address)?).map_err(io::Error::other)?;
-        Ok(Self { socket, ended_workers: Vec::new() })
+        Ok(Self { socket, last_id: 0, workers: Vec::new() })
+    }
+
+    pub(super) fn set_patience(&self, limit: Option<Duration>) -> io::Result<()> {
+        self.socket.get_ref().set_read_timeout(limit)
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> String {
+        self.last_id += 1;
+        json!({ "id": self.last_id, "method": method, "params": params }).to_string()
     }
 
     fn send(&mut self, method: &str, params: Value) -> io::Result<()> {
-        self.socket.send(Message::text(request(method, params))).map_err(io::Error::other)
+        let request = self.request(method, params);
+        self.socket.send(Message::text(request)).map_err(io::Error::other)
     }
 
     fn receive(&mut self) -> io::Result<Value> {
         let message: Value = serde_json::from_slice(&self.socket.read().map_err(io::Error::other)?.into_data())?;
-        if message["method"] == "NodeWorker.detachedFromWorker" {
-            self.ended_workers.push(message["params"]["sessionId"].clone());
+        let worker = || Thread::Worker(message["params"]["sessionId"].clone());
+        match message["method"].as_str() {
+            Some("NodeWorker.attachedToWorker") => self.workers.push(worker()),
+            Some("NodeWorker.detachedFromWorker") => self.workers.retain(|other| *other != worker()),
+            // Node does not exit while a session is open.
+            Some("NodeRuntime.waitingForDisconnect") => {
+                self.socket.get_ref().shutdown(Shutdown::Both)?;
+                return Err(io::Error::new(ErrorKind::ConnectionAborted, "the app is exiting"));
+            }
+            _ => {}
         }
         Ok(message)
     }
 
-    /// It ends this session too, so there is no answer to wait for.
-    pub(super) fn close_inspector(mut self) -> io::Result<()> {
-        self.send("Runtime.evaluate", json!({ "expression": "process._debugEnd()" }))?;
-        while self.receive().is_ok() {}
-        Ok(())
-    }
-
-    /// The session of each of Node's worker threads.
-    pub(super) fn workers(&mut self) -> io::Result<Vec<Value>> {
-        self.send("NodeWorker.enable", json!({ "waitForDebuggerOnStart": false }))?;
-        let mut workers = Vec::new();
-        loop {
-            let mut message = self.receive()?;
-            if message["id"] == 1 {
-                return Ok(workers);
-            } else if message["method"] == "NodeWorker.attachedToWorker" {
-                workers.push(message["params"]["sessionId"].take());
-            }
+    /// The main thread, and then each worker.
+    pub(crate) fn threads(&mut self) -> io::Result<Vec<Thread>> {
+        if self.workers.is_empty() {
+            self.call(&Thread::Main, "NodeWorker.enable", json!({ "waitForDebuggerOnStart": false }))?;
         }
+        Ok([Thread::Main].into_iter().chain(self.workers.iter().cloned()).collect())
     }
 
-    /// That of a worker, or else of the main thread. False if the worker ended first.
-    pub(super) fn take_snapshot(&mut self, worker: Option<&Value>, file: &File) -> io::Result<bool> {
-        if worker.is_some() {
-            // One that is in a synchronous call would otherwise be waited for as long as a large snapshot.
-            self.socket.get_ref().set_read_timeout(Some(OPENING_LIMIT))?;
-            let answered = self.ask(worker, "Runtime.getIsolateId", json!({}), io::sink());
-            self.socket.get_ref().set_read_timeout(Some(SILENCE_LIMIT))?;
-            answered.map_err(|_| io::Error::other("a worker thread does not answer, as in a synchronous call"))?;
-        }
-        self.ask(worker, "HeapProfiler.takeHeapSnapshot", json!({ "reportProgress": true }), BufWriter::new(file))
+    /// The error's kind is `NotFound` if the thread is a worker that has ended.
+    pub(crate) fn call(&mut self, thread: &Thread, method: &str, params: Value) -> io::Result<Value> {
+        self.call_with_events(thread, method, params, |_| {})
     }
 
-    /// Waits for the answer, and writes any chunks that come before it.
-    fn ask(&mut self, worker: Option<&Value>, method: &str, params: Value, mut output: impl Write) -> io::Result<bool> {
-        match worker {
-            Some(worker) if self.ended_workers.contains(worker) => return Ok(false),
-            Some(worker) => {
-                let wrapped = json!({ "sessionId": worker, "message": request(method, params) });
+    /// Hands over each event of that thread that comes before the answer.
+    pub(crate) fn call_with_events(
+        &mut self,
+        thread: &Thread,
+        method: &str,
+        params: Value,
+        mut on_event: impl FnMut(Value),
+    ) -> io::Result<Value> {
+        let id = self.last_id + 1;
+        match thread {
+            Thread::Main => self.send(method, params)?,
+            Thread::Worker(session) => {
+                let wrapped = json!({ "sessionId": session, "message": self.request(method, params) });
                 self.send("NodeWorker.sendMessageToWorker", wrapped)?;
             }
-            None => self.send(method, params)?,
         }
-        // After a failed write the rest is still read, so that the session can be used to close the port.
-        let mut written = Ok(());
-        loop {
+        while *thread == Thread::Main || self.workers.contains(thread) {
             let mut message = self.receive()?;
-            if let Some(worker) = worker {
-                match message["params"]["message"].as_str().filter(|_| message["params"]["sessionId"] == *worker) {
-                    Some(relayed) => message = serde_json::from_str(relayed)?,
-                    None if self.ended_workers.contains(worker) => return Ok(false),
-                    None => continue,
-                }
+            if let Thread::Worker(session) = thread {
+                let relayed =
+                    message["params"]["message"].as_str().filter(|_| message["params"]["sessionId"] == *session);
+                let Some(relayed) = relayed else { continue };
+                message = serde_json::from_str(relayed)?;
             }
-            if let Some(chunk) = message["params"]["chunk"].as_str() {
-                written = written.and_then(|()| output.write_all(chunk.as_bytes()));
-            } else if let Some(error) = message["error"]["message"].as_str() {
-                return Err(io::Error::other(error.to_owned()));
-            } else if message["id"] == 1 {
-                return written.and_then(|()| output.flush()).map(|()| true);
+            if message["id"] == id {
+                let error = message["error"]["message"].as_str().map(|error| io::Error::other(error.to_owned()));
+                return error.map_or_else(|| Ok(message["result"].take()), Err);
             }
+            on_event(message);
         }
+        Err(io::Error::new(ErrorKind::NotFound, "the worker has ended"))
+    }
+
+    /// Writes out the snapshot that `method` sends.
+    pub(crate) fn snapshot(&mut self, thread: &Thread, method: &str, output: impl Write) -> io::Result<()> {
+        let (mut output, mut written) = (io::BufWriter::new(output), Ok(()));
+        self.call_with_events(thread, method, json!({ "reportProgress": true }), |event| {
+            if let (Ok(()), Some(chunk)) = (&written, event["params"]["chunk"].as_str()) {
+                written = output.write_all(chunk.as_bytes());
+            }
+        })?;
+        written.and_then(|()| output.flush())
     }
 }

@@ -9,7 +9,7 @@ const HUGE_PAGE: usize = 2 << 20;
 /// Tables with an entry per heap object are filled once and then read at random, so page faults
 /// and TLB misses are much of their cost.
 #[derive(Debug)]
-pub struct HugePageAllocator;
+pub(crate) struct HugePageAllocator;
 
 fn advised(block: *mut u8, size: usize) -> *mut u8 {
     if size >= 2 * HUGE_PAGE && !block.is_null() {

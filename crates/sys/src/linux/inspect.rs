@@ -66,7 +66,7 @@ impl Process {
         fs::read_link(self.entry("ns/net")).ok() == fs::read_link("/proc/self/ns/net").ok()
     }
 
-    /// The TCP addresses on which it, and no other process, accepts connections.
+    /// The TCP addresses on which it, and no other process, accepts connections, in order of descriptor.
     pub fn listening_addresses(&self) -> Vec<SocketAddr> {
         let descriptors = fs::read_dir(self.entry("fd")).into_iter().flatten().flatten();
         let open: Vec<_> = descriptors.filter_map(|entry| fs::read_link(entry.path()).ok()).collect();
@@ -76,7 +76,8 @@ impl Process {
             else {
                 return None;
             };
-            let (host, port) = local.split_once(':').filter(|_| open.contains(&format!("socket:[{inode}]").into()))?;
+            let (host, port) = local.split_once(':')?;
+            let order = open.iter().position(|link| *link == Path::new(&format!("socket:[{inode}]")))?;
             // The address is in words of the machine's byte order.
             let words =
                 (0..host.len() / 8).map(|word| u32::from_str_radix(&host[8 * word..][..8], 16).map(u32::to_ne_bytes));
@@ -84,9 +85,11 @@ impl Process {
             let host = <[u8; 4]>::try_from(&bytes[..])
                 .map(IpAddr::from)
                 .or(<[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from));
-            Some(SocketAddr::new(host.ok()?, u16::from_str_radix(port, 16).ok()?))
+            Some((order, SocketAddr::new(host.ok()?, u16::from_str_radix(port, 16).ok()?)))
         };
-        tables.iter().flat_map(|table| table.lines()).filter_map(address).collect()
+        let mut addresses: Vec<_> = tables.iter().flat_map(|table| table.lines()).filter_map(address).collect();
+        addresses.sort();
+        addresses.into_iter().map(|(_, address)| address).collect()
     }
 
     /// A bit for each signal that it has a handler for.

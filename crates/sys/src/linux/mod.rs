@@ -3,20 +3,20 @@
 mod allocator;
 mod identity;
 mod inspect;
-mod memory_limit;
 mod pause;
 mod process;
+pub(crate) mod room;
 pub(crate) mod supervise;
 
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-pub use allocator::HugePageAllocator;
+pub(crate) use allocator::HugePageAllocator;
 pub(crate) use identity::pids_and_parents;
 pub use identity::{boot_id, host_name, listing, pid_namespace};
-pub use memory_limit::available_memory;
 pub use process::{Process, ptrace_scope};
+pub use room::available_memory;
 
 pub use crate::unix::common::*;
 
@@ -27,6 +27,14 @@ pub(crate) fn become_disposable() {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
         libc::prctl(libc::PR_SET_DUMPABLE, 0);
     }
+}
+
+/// The kernel has a file for each, so a turn leaves nothing behind and is shared by all users.
+pub(crate) fn turn_file(subject: crate::turn::Subject) -> io::Result<File> {
+    File::open(match subject {
+        crate::turn::Subject::Process(pid) => format!("/proc/{pid}"),
+        crate::turn::Subject::Ports => "/proc/self/ns/net".to_owned(),
+    })
 }
 
 /// The group's bits in the mode bound what an ACL grants.

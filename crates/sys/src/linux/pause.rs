@@ -159,12 +159,13 @@ fn check(result: libc::c_long) -> io::Result<()> {
 }
 
 /// Ignores Ctrl-Z while it lives: a suspended tracer would hold its target for as long.
-struct NoJobControl([(libc::c_int, libc::sighandler_t); 2]);
+struct NoJobControl([(libc::c_int, libc::sighandler_t); 3]);
 
 impl NoJobControl {
     fn new() -> Self {
+        let signals = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
         // SAFETY: ignoring a signal installs no handler.
-        Self([libc::SIGTSTP, libc::SIGTTOU].map(|signal| (signal, unsafe { libc::signal(signal, libc::SIG_IGN) })))
+        Self(signals.map(|signal| (signal, unsafe { libc::signal(signal, libc::SIG_IGN) })))
     }
 }
 

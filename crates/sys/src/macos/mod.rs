@@ -6,7 +6,7 @@ mod sockets;
 pub(crate) mod supervise;
 mod table;
 
-pub use std::alloc::System as HugePageAllocator;
+pub(crate) use std::alloc::System as HugePageAllocator;
 use std::ffi::CStr;
 use std::ptr;
 
@@ -16,6 +16,7 @@ pub use table::listing;
 pub(crate) use table::pids_and_parents;
 
 pub use crate::plain::{boot_id, own_executable, pid_namespace, ptrace_scope};
+pub(crate) use crate::plain::{room, turn_file};
 pub use crate::unix::common::*;
 use crate::unix::host::{system_names, text};
 

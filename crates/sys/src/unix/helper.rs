@@ -36,6 +36,8 @@ pub fn start(mut command: Command, loan: Loan, patience: Duration) -> io::Result
     let (channel, theirs) = UnixStream::pair()?;
     channel.set_read_timeout(Some(patience))?;
     channel.set_write_timeout(Some(patience))?;
+    // A helper that Ctrl-Z suspended would keep us waiting, with the target paused.
+    command.process_group(0);
     Ok((command.stdin(loan.0).stdout(OwnedFd::from(theirs)).stderr(Stdio::null()).spawn()?, channel))
 }
 
@@ -47,7 +49,15 @@ pub fn report_for_duty() -> io::Result<(Loan, impl Read, impl Write)> {
     Ok((loan, channel.try_clone()?, channel))
 }
 
-/// Keeps the terminal's Ctrl-C from the command.
-pub fn in_own_group(command: &mut Command) -> &mut Command {
-    command.process_group(0)
+/// For a helper that cleans up after us. It ignores the signals that a terminal or a service manager sends to us both.
+pub fn outlasting_us(command: &mut Command) -> &mut Command {
+    let ignore = || {
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+            // SAFETY: ignoring a signal installs no code.
+            unsafe { libc::signal(signal, libc::SIG_IGN) };
+        }
+        Ok(())
+    };
+    // SAFETY: `signal` may be called between `fork` and `exec`.
+    unsafe { command.process_group(0).pre_exec(ignore) }
 }

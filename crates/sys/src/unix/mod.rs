@@ -1,5 +1,6 @@
 //! What Linux and macOS have in common.
 
+pub(crate) mod fatal;
 pub(crate) mod files;
 pub(crate) mod helper;
 pub(crate) mod host;
@@ -17,7 +18,7 @@ pub(crate) mod common {
 
     pub use super::host::{is_superuser, login_name};
     pub use super::signals::{process_exists, survive_file_size_limit};
-    pub(crate) use super::{files, helper, paths};
+    pub(crate) use super::{fatal, files, helper, paths};
 
     pub(crate) const NO_SUCH_PROCESS: i32 = libc::ESRCH;
 }

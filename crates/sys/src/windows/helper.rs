@@ -106,7 +106,7 @@ pub fn report_for_duty() -> io::Result<(Loan, impl Read, impl Write)> {
     Ok((Loan(loan), requests, File::from(io::stdout().as_handle().try_clone_to_owned()?)))
 }
 
-/// Keeps the console's Ctrl-C from the command.
-pub fn in_own_group(command: &mut Command) -> &mut Command {
+/// For a helper that cleans up after us. It does not get the console's Ctrl-C.
+pub fn outlasting_us(command: &mut Command) -> &mut Command {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP)
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod calls;
 mod exposure;
+pub(crate) mod fatal;
 pub(crate) mod files;
 pub(crate) mod helper;
 mod host;
@@ -17,7 +18,7 @@ pub(crate) mod security;
 mod sockets;
 pub(crate) mod supervise;
 
-pub use std::alloc::System as HugePageAllocator;
+pub(crate) use std::alloc::System as HugePageAllocator;
 
 pub use host::{available_memory, host_name, is_superuser, login_name, survive_file_size_limit};
 pub(crate) use identity::{NO_SUCH_PROCESS, pids_and_parents};
@@ -25,3 +26,4 @@ pub use identity::{listing, parent_id, process_exists};
 pub use process::Process;
 
 pub use crate::plain::{boot_id, own_executable, pid_namespace, ptrace_scope};
+pub(crate) use crate::plain::{room, turn_file};

@@ -16,27 +16,34 @@ use crate::capture::{Refusal, wait_for};
 const OPENING_LIMIT: Duration = Duration::from_secs(10);
 const DUMP_LIMIT: Duration = Duration::from_secs(3600);
 
-/// `file` is as the JVM sees it.
-pub(crate) fn capture(process: &Process, file: &Path, collects: bool) -> Result<(), Refusal> {
-    let socket = its_file(process, ".java_pid");
-    let connect = || {
-        // Anyone can make a file of that name.
-        let is_its_own = fs::symlink_metadata(&socket)
-            .is_ok_and(|file| file.file_type().is_socket() && Some(file.uid()) == process.user());
-        is_its_own.then(|| UnixStream::connect(&socket).ok())?
-    };
-    let mut stream = connect().map_or_else(|| start_listener(process, connect), Ok)?;
+/// A connection to the JVM's attach listener, which takes one command.
+pub(super) struct Listener(UnixStream);
 
-    let mut answer = String::new();
-    let mut ask = || -> io::Result<usize> {
-        stream.set_read_timeout(Some(DUMP_LIMIT))?;
-        // `-all` takes the heap as it is, where `-live` forces a full collection.
-        let objects: &[u8] = if collects { b"\0-live\0\0" } else { b"\0-all\0\0" };
-        stream.write_all(&[b"1\0dumpheap\0", file.as_os_str().as_bytes(), objects].concat())?;
-        stream.read_to_string(&mut answer)
-    };
-    ask().map_err(|error| Refusal::new(format!("it did not answer: {error}"), OTHER_WAY))?;
-    require_dump(answer.starts_with("0\n"), &answer, "check that its /tmp has room for its heap")
+impl Listener {
+    pub(super) fn reach(process: &Process) -> Result<Self, Refusal> {
+        let socket = its_file(process, ".java_pid");
+        let connect = || {
+            // Anyone can make a file of that name.
+            let is_its_own = fs::symlink_metadata(&socket)
+                .is_ok_and(|file| file.file_type().is_socket() && Some(file.uid()) == process.user());
+            is_its_own.then(|| UnixStream::connect(&socket).ok())?
+        };
+        connect().map_or_else(|| start_listener(process, connect), Ok).map(Self)
+    }
+
+    /// `file` is as the JVM sees it.
+    pub(super) fn dump(mut self, file: &Path, collects: bool) -> Result<(), Refusal> {
+        let mut answer = String::new();
+        let mut ask = || -> io::Result<usize> {
+            self.0.set_read_timeout(Some(DUMP_LIMIT))?;
+            // `-all` takes the heap as it is, where `-live` forces a full collection.
+            let objects: &[u8] = if collects { b"\0-live\0\0" } else { b"\0-all\0\0" };
+            self.0.write_all(&[b"1\0dumpheap\0", file.as_os_str().as_bytes(), objects].concat())?;
+            self.0.read_to_string(&mut answer)
+        };
+        ask().map_err(|error| Refusal::new(format!("it did not answer: {error}"), OTHER_WAY))?;
+        require_dump(answer.starts_with("0\n"), &answer, "check that its /tmp has room for its heap")
+    }
 }
 
 fn its_file(process: &Process, prefix: &str) -> PathBuf {
