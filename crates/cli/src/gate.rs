@@ -23,16 +23,22 @@ where
 
 pub(crate) fn run(command: Command, output: Output) -> ExitCode {
     match command {
-        Command::Init { hosts, mcp, skill, remove } => {
+        Command::Init { hosts, mcp, skill, user, remove } => {
             let is_all = remove && !mcp && !skill;
             let chosen = [(Part::Hooks, !remove), (Part::Mcp, mcp), (Part::Skill, skill)];
             let parts: Vec<_> =
                 chosen.into_iter().filter(|(_, is_chosen)| *is_chosen || is_all).map(|(part, _)| part).collect();
             answer(output, || {
                 let hosts = named_hosts(&hosts)?;
+                let hosts = match remove {
+                    _ if !hosts.is_empty() => &hosts[..],
+                    false => &[Host::Claude],
+                    true => &Host::ALL,
+                };
                 match remove {
-                    false => commands::init(if hosts.is_empty() { &[Host::Claude] } else { &hosts }, &parts),
-                    true => commands::uninstall(if hosts.is_empty() { &Host::ALL } else { &hosts }, &parts),
+                    _ if user => commands::set_users_hooks(hosts, remove),
+                    false => commands::init(hosts, &parts),
+                    true => commands::uninstall(hosts, &parts),
                 }
             })
         }

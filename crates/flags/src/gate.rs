@@ -19,6 +19,9 @@ pub enum Command {
         /// Also install the agent skill
         #[arg(long)]
         skill: bool,
+        /// Set the hooks in your own settings, so that they apply in every repository and subfolder
+        #[arg(long, conflicts_with_all = ["mcp", "skill"])]
+        user: bool,
         /// Take it all out again, or only what --mcp and --skill name
         #[arg(long)]
         remove: bool,

@@ -1,16 +1,20 @@
 //! Whether a call may go ahead. In doubt about a known write, it refuses.
 
+mod protection;
+
+use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::Failure;
 use firsthand_record::gate::{Decision, LeaseKind, Rule, Ruling};
-use firsthand_shell::{Footprint, OwnCall, Tree, Unknown, is_known};
-use firsthand_sys::paths::{below, folded, with_slashes};
+use firsthand_shell::{Footprint, GitAct, Manner, OwnCall, Tree, Unknown, is_known};
+use firsthand_sys::paths::{below, folded};
 use firsthand_workspace::time::Moment;
-use firsthand_workspace::{Config, Lease, Leases, Pattern, Protected, Workspace, relative_to};
+use firsthand_workspace::{Config, Lease, LeaseIndex, Leases, Pattern, Protected, Workspace, Writer, relative_to};
 use walkdir::WalkDir;
 
+pub(crate) use self::protection::protection;
 use crate::hosts::lists;
 use crate::ruling;
 
@@ -21,7 +25,7 @@ const ASK_FOR_OVERRIDE: &str = "Ask the user to do it, or to run `firsthand over
 
 /// A call, and what one workspace has to hold it against.
 pub(crate) struct Case<'a> {
-    pub(crate) holder: &'a str,
+    pub(crate) writer: &'a Writer,
     pub(crate) footprint: &'a Footprint,
     pub(crate) workspace: &'a Workspace,
     pub(crate) leases: Result<&'a Leases, &'a Failure>,
@@ -50,25 +54,6 @@ fn written_in(tree: &Tree, root: &Path, pattern: &Pattern) -> Option<PathBuf> {
     written.into_iter().find(|path| relative_to(root, path).is_some_and(|inside| pattern.matches(&inside)))
 }
 
-pub(crate) fn protection(protected: &[Protected], footprint: &Footprint, shown_from: &Path) -> Option<Ruling> {
-    let unnamed: Vec<_> =
-        footprint.unknown.iter().filter_map(|unknown| Some(unknown.within.as_ref()?.join("..."))).collect();
-    let named: Vec<_> = named_paths(footprint).chain(unnamed.iter().map(PathBuf::as_path)).collect();
-    let in_trees = || {
-        let reached =
-            |file: &Protected| footprint.trees.iter().find_map(|tree| written_in(tree, &file.root, &file.pattern));
-        protected.iter().find_map(|file| Some((file, reached(file)?)))
-    };
-    let (file, path) =
-        Protected::find(protected, &named).map(|(file, path)| (file, path.to_owned())).or_else(in_trees)?;
-    let path = with_slashes(below(shown_from, &path).unwrap_or(&path).to_string_lossy());
-    Some(ruling(
-        Decision::Deny,
-        Rule::Protected,
-        format!("This would change {path}, which is protected: it is {}. {ASK_FOR_OVERRIDE}", file.what),
-    ))
-}
-
 impl Case<'_> {
     /// `warned` has the leases that the caller has been warned of, in order, and gets any new ones.
     pub(crate) fn admit(&self, warned: &mut Vec<u64>) -> Vec<Ruling> {
@@ -79,9 +64,17 @@ impl Case<'_> {
         if !is_overridden && named_paths(self.footprint).next().is_some() {
             // With a broken config, what is always protected still is, and no write in the workspace goes ahead.
             let (config, built_in) = (self.workspace.config(), Config::default());
-            let protected = self.workspace.protected(config.as_ref().map_or(&built_in, |config| config));
+            let mut protected = self.workspace.protected(config.as_ref().map_or(&built_in, |config| config));
+            let checkout = self.workspace.checkout();
+            // A worktree that goes as a whole takes no rules away from the repository.
+            if let Some(worktree) =
+                checkout.filter(|found| found.is_linked() && protection::removes(self.footprint, found.root()))
+            {
+                protected.retain(|file| !file.root.starts_with(worktree.root()));
+            }
             let protected = [protected, Protected::of_user()].concat();
-            rulings.extend(protection(&protected, self.footprint, self.workspace.root()));
+            let removal = checkout.and_then(|checkout| protection::repository_removal(checkout, self.footprint));
+            rulings.extend(removal.or_else(|| protection(&protected, self.footprint, self.workspace.root())));
             if let Err(failure) = config
                 && self.writes_inside()
             {
@@ -93,7 +86,7 @@ impl Case<'_> {
         }
         match self.leases {
             Ok(leases) => {
-                rulings.extend(self.collisions(leases));
+                rulings.extend(self.collisions(leases).or_else(|| self.collisions_with_other_worktrees()));
                 rulings.extend((!is_denied(&rulings)).then(|| self.doubt(leases, warned)).flatten());
             }
             Err(failure) if self.writes_inside() || !unknown.is_empty() => rulings.push(unchecked(failure)),
@@ -108,6 +101,37 @@ impl Case<'_> {
             .iter()
             .chain(trees.iter().map(|tree| &tree.path))
             .any(|path| below(self.workspace.root(), path).is_some())
+    }
+
+    fn collisions_with_other_worktrees(&self) -> Option<Ruling> {
+        // Bringing in commits, or removing a finished worktree, is no work on the leased paths.
+        let is_work = |path: &PathBuf| !self.footprint.changes_only(path, Manner::is_by_git);
+        let writes = self.footprint.writes.iter().filter(|path| is_work(path)).cloned().collect();
+        let footprint = Footprint { writes, trees: self.footprint.trees.clone(), ..Footprint::default() };
+        let case = Case { footprint: &footprint, ..*self };
+        let is_judged = case.writes_inside() && !protection::removes(self.footprint, self.workspace.root());
+        is_judged.then(|| self.workspace.leases_of_siblings().find_map(|(_, leases)| case.collisions(&leases)))?
+    }
+
+    /// The files that the call stages or commits, and that another writer has claimed or leased.
+    pub(crate) fn staged_of_others(&self) -> Vec<(String, Writer)> {
+        let Ok(leases) = self.leases else { return Vec::new() };
+        let staged = self
+            .footprint
+            .git
+            .iter()
+            .flat_map(|(_, act)| if let GitAct::Stage(paths) = act { &paths[..] } else { &[] });
+        let others = LazyCell::new(|| LeaseIndex::of(leases.all.iter().filter(|lease| !lease.belongs_to(self.writer))));
+        let barred = |path: String| {
+            let is_barring =
+                |lease: &&Lease| lease.pattern.matches(&path) && leases.bars(lease, self.writer, &path, self.now);
+            let lease = others.near(&Pattern::file(&path)).find(is_barring)?;
+            Some((path, lease.writer()))
+        };
+        let mut found: Vec<_> = staged.filter_map(|path| barred(self.workspace.relative(path)?)).collect();
+        found.sort();
+        found.dedup();
+        found
     }
 
     fn collisions(&self, leases: &Leases) -> Option<Ruling> {
@@ -131,10 +155,10 @@ impl Case<'_> {
                 .map(|file| file.to_string())
                 .chain(whole)
                 .chain(in_trees);
-            let path = paths.find(|path| leases.bars(lease, self.holder, path, self.now))?;
+            let path = paths.find(|path| leases.bars(lease, self.writer, path, self.now))?;
             Some(format!("{path} is {}", self.described(lease)))
         };
-        let others = leases.all.iter().filter(|lease| !lease.is_held_by(self.holder) && self.now < lease.expires);
+        let others = leases.all.iter().filter(|lease| !lease.belongs_to(self.writer) && self.now < lease.expires);
         let found: Vec<_> = others.filter_map(collision).take(MAX_NAMED).collect();
         let advice = "Work on other files, or wait for that to end; `firsthand lease list` shows what is held. If you need it now, ask the user.";
         (!found.is_empty())
@@ -145,9 +169,12 @@ impl Case<'_> {
         let until = format!("{} (in {})", lease.expires, lease.expires.since(self.now));
         match lease.kind {
             LeaseKind::Claim => {
-                format!("being edited by another agent, {}, until its turn ends or it is idle at {until}", lease.holder)
+                format!(
+                    "being edited by another agent, {}, until its turn ends or it is idle at {until}",
+                    lease.writer()
+                )
             }
-            _ => format!("in the lease `{}` of {}, which expires at {until}", lease.pattern, lease.holder),
+            _ => format!("in the lease `{}` of {}, which expires at {until}", lease.pattern, lease.writer()),
         }
     }
 
@@ -161,7 +188,7 @@ impl Case<'_> {
             _ => Some((unknown, None)),
         };
         let reaches: Vec<_> = self.footprint.unknown.iter().filter_map(reach).collect();
-        let others = leases.all.iter().filter(|lease| !lease.is_held_by(self.holder) && self.now < lease.expires);
+        let others = leases.all.iter().filter(|lease| !lease.belongs_to(self.writer) && self.now < lease.expires);
         others.filter_map(move |lease| {
             Some((
                 lease,
@@ -183,7 +210,7 @@ impl Case<'_> {
         let mut held: Vec<_> = new
             .iter()
             .take(MAX_NAMED)
-            .map(|(lease, _)| format!("`{}` is held by {}", lease.pattern, lease.holder))
+            .map(|(lease, _)| format!("`{}` is held by {}", lease.pattern, lease.writer()))
             .collect();
         held.extend(
             (new.len() > MAX_NAMED).then(|| format!("`firsthand lease list` has {} more", new.len() - MAX_NAMED)),
@@ -216,7 +243,7 @@ impl Case<'_> {
             ["lease", "release" | "renew"] if self.names_anothers(holder, &operands, &call.folder) => {
                 "release or change another holder's lease"
             }
-            ["mcp", ..] if holder.is_some_and(|name| name != self.holder) => "serve as another holder",
+            ["mcp", ..] if holder.is_some_and(|name| name != self.writer.holder) => "serve as another holder",
             // An unknown word could be any of the commands and flags above.
             [] | ["lease" | "init"] if !operands.iter().all(|word| is_known(word)) => {
                 "run firsthand with arguments that cannot be checked"
@@ -252,16 +279,17 @@ impl Case<'_> {
 
     fn names_anothers(&self, holder: Option<&str>, patterns: &[&str], here: &Path) -> bool {
         let all = self.leases.map_or(&[][..], |leases| &leases.all);
-        let is_own_name = |name| {
+        let is_own_name = |name: &str| {
             let mut named = all.iter().filter(|lease| lease.is_held_by(name) && self.now < lease.expires).peekable();
-            name == self.holder || (named.peek().is_some() && named.all(|lease| lease.is_held_by(self.holder)))
+            name == self.writer.holder
+                || (named.peek().is_some() && named.all(|lease| lease.is_held_by(&self.writer.holder)))
         };
         let is_anothers = |pattern: Pattern| {
             let named: Vec<_> = all
                 .iter()
                 .filter(|lease| lease.pattern.spelling() == pattern.spelling() && lease.is_live(self.now))
                 .collect();
-            !named.is_empty() && !named.iter().any(|lease| lease.is_held_by(self.holder))
+            !named.is_empty() && !named.iter().any(|lease| lease.is_held_by(&self.writer.holder))
         };
         holder.is_some_and(|name| !is_own_name(name))
             || patterns.iter().flat_map(|typed| self.workspace.pattern(typed, here)).any(is_anothers)

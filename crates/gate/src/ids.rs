@@ -1,5 +1,6 @@
 //! What counts as an id in a call's arguments, and the tokens by which one is recognised in any text.
 
+use firsthand_shell::RemoteCall;
 use firsthand_workspace::digest;
 
 use crate::hosts::{lists, words};
@@ -24,6 +25,7 @@ const STANDARDS: &str = "aes base cp cve ed es float gpt h http int iso rfc rsa 
 /// An argument that names something.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Id {
+    /// As a message names it.
     pub(crate) argument: String,
     /// It is known if each of these is.
     pub(crate) parts: Vec<u64>,
@@ -198,12 +200,28 @@ pub(crate) fn in_arguments(arguments: &str) -> Vec<Id> {
             .or(value.starts_with(char::is_numeric).then(|| value.into()))
             .filter(|value| is_id(key, value))
         {
-            let mut found = Vec::new();
-            each_word(&value, |word| parts(word, &mut |part| found.push(hash(part))));
-            ids.extend((!found.is_empty()).then_some(Id { argument: path, parts: found }));
+            ids.extend(Id::of(format!("`{path}`"), &value));
         }
     }
     ids
+}
+
+/// An operand of a subcommand that acts on something names that thing.
+pub(crate) fn in_remote_call(call: &RemoteCall) -> Vec<Id> {
+    let id = |(option, value): &(Option<String>, String)| {
+        let key = option.as_deref().map_or(Key { is_plain: false, is_of_id: value.parse::<u64>().is_ok() }, Key::of);
+        Id::of(option.as_ref().map_or("an operand".to_owned(), |option| format!("`{option}`")), value)
+            .filter(|_| is_id(key, value))
+    };
+    call.arguments.iter().filter_map(id).take(MAX_IDS).collect()
+}
+
+impl Id {
+    fn of(argument: String, value: &str) -> Option<Self> {
+        let mut found = Vec::new();
+        each_word(value, |word| parts(word, &mut |part| found.push(hash(part))));
+        (!found.is_empty()).then_some(Self { argument, parts: found })
+    }
 }
 
 #[cfg(test)]
@@ -239,7 +257,7 @@ mod tests {
         ] {
             let [id] = &in_arguments(&format!(r#"{{"a":[{{"id":"{value}"}}]}}"#))[..] else { panic!("{value}") };
             assert!(
-                id.argument == "a.id" && id.parts.iter().all(|part| tokens(text, 99).unwrap().contains(part)),
+                id.argument == "`a.id`" && id.parts.iter().all(|part| tokens(text, 99).unwrap().contains(part)),
                 "{value}"
             );
         }

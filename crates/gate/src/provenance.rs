@@ -1,12 +1,14 @@
 //! Whether the ids in a mutating call came from the user or from a result. In doubt, it says nothing.
 
 use firsthand_record::gate::{Decision, Rule, Ruling};
+use firsthand_shell::{Footprint, Setting, may_call_remote};
 use firsthand_workspace::config::Provenance;
 use firsthand_workspace::{Conversation, Evidence, State};
 
 use crate::hosts::{Action, Event, Phase};
 use crate::{ids, ruling};
 
+const MAX_REMOTE_CALLS: usize = 32;
 const MAX_TOKENS: usize = 700_000;
 /// A result this short that has one of these is an error, whatever its flags say.
 const MAX_COMPLAINT_BYTES: usize = 600;
@@ -40,8 +42,22 @@ pub(crate) struct Observed {
     is_evidence: bool,
 }
 
-pub(crate) fn observe(event: &Event, has_failed: bool) -> Observed {
+/// A shell command that asks or changes another system counts as a server's tool would.
+fn action_of(event: &Event) -> Action {
     let action = event.tool.action();
+    let command =
+        (action == Action::Shell).then(|| event.tool.command()).flatten().filter(|text| may_call_remote(text));
+    let setting = Setting { folder: event.folder.as_deref().unwrap_or("/").into(), ..Setting::default() };
+    let calls = command.map(|command| setting.command(&command).remote_calls).unwrap_or_default();
+    match calls.iter().map(|call| call.is_change).max() {
+        Some(true) => Action::Mutate,
+        Some(false) => Action::Lookup,
+        None => action,
+    }
+}
+
+pub(crate) fn observe(event: &Event, has_failed: bool) -> Observed {
+    let action = action_of(event);
     let complains = || {
         let text = event.content.to_ascii_lowercase().replace("\"iserror\"", "").replace("\"is_error\"", "");
         COMPLAINTS.iter().any(|complaint| text.contains(complaint))
@@ -86,11 +102,29 @@ pub(crate) fn remember(observed: Observed, state: &State, conversation: &mut Con
     }
 }
 
-pub(crate) fn check(event: &Event, mode: Provenance, state: &State, conversation: &Conversation) -> Option<Ruling> {
-    if event.tool.action() != Action::Mutate || conversation.evidence != Evidence::Complete {
+pub(crate) fn check(
+    event: &Event,
+    footprint: &Footprint,
+    mode: Provenance,
+    state: &State,
+    conversation: &Conversation,
+) -> Option<Ruling> {
+    if conversation.evidence != Evidence::Complete {
         return None;
+    } else if event.tool.action() == Action::Mutate {
+        return check_ids(&event.tool.name, &ids::in_arguments(&event.tool.input), mode, state, conversation);
     }
-    let ids = ids::in_arguments(&event.tool.input);
+    let mut changes = footprint.remote_calls.iter().filter(|call| call.is_change).take(MAX_REMOTE_CALLS);
+    changes.find_map(|call| check_ids(&call.name, &ids::in_remote_call(call), mode, state, conversation))
+}
+
+fn check_ids(
+    tool: &str,
+    ids: &[ids::Id],
+    mode: Provenance,
+    state: &State,
+    conversation: &Conversation,
+) -> Option<Ruling> {
     let mut sought: Vec<_> =
         ids.iter().flat_map(|id| &id.parts).map(|part| (stored(conversation, *part), None)).collect();
     sought.sort_unstable_by_key(|(token, _)| *token);
@@ -112,8 +146,7 @@ pub(crate) fn check(event: &Event, mode: Provenance, state: &State, conversation
     let (unseen, partly_seen): (Vec<&ids::Id>, Vec<_>) =
         doubted.into_iter().partition(|id| !id.parts.iter().any(is_seen));
     let is_sure = !unseen.is_empty();
-    let mut names: Vec<_> =
-        if is_sure { unseen } else { partly_seen }.iter().map(|id| format!("`{}`", id.argument)).collect();
+    let mut names: Vec<_> = if is_sure { unseen } else { partly_seen }.iter().map(|id| id.argument.clone()).collect();
     names.dedup();
     names.first()?;
     let decision = match mode {
@@ -123,9 +156,8 @@ pub(crate) fn check(event: &Event, mode: Provenance, state: &State, conversation
     };
     let (what, confidence) = if is_sure { ("The id", "high") } else { ("A part of the id", "low") };
     let message = format!(
-        "{what} in {} of `{}` is in no prompt or result of this conversation, so it may be invented ({confidence} confidence). Look it up, or ask the user for it.",
-        names.join(", "),
-        event.tool.name
+        "{what} in {} of `{tool}` is in no prompt or result of this conversation, so it may be invented ({confidence} confidence). Look it up, or ask the user for it.",
+        names.join(", ")
     );
     Some(ruling(decision, Rule::Provenance, message))
 }

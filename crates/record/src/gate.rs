@@ -220,6 +220,9 @@ pub struct HostSettings {
     pub host: String,
     pub part: Part,
     pub file: String,
+    /// A second file with the same hooks, which the host also reads in subfolders and other worktrees.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub also_in: Option<String>,
     pub changed: bool,
     /// What the user has yet to do.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,6 +1,6 @@
 //! What a call writes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use firsthand_flags::Outline;
 
@@ -16,6 +16,64 @@ pub struct Footprint {
     pub unknown: Vec<Unknown>,
     pub own_calls: Vec<OwnCall>,
     pub makes_commit: bool,
+    /// How each path is changed, sorted. A path that is changed in several ways is here once for each.
+    pub manners: Vec<(PathBuf, Manner)>,
+    /// The files that it prints, or hands to a filter.
+    pub reads: Vec<PathBuf>,
+    /// The folders in which it runs a program whose writes are unknown.
+    pub folders: Vec<PathBuf>,
+    /// What it does to git's own state, each with the root of its checkout.
+    pub git: Vec<(PathBuf, GitAct)>,
+    pub remote_calls: Vec<RemoteCall>,
+    /// Whether a part of it goes on after the call has returned.
+    pub is_background: bool,
+}
+
+/// What a change does with the content that was there.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Manner {
+    /// It builds on that content.
+    #[default]
+    Edit,
+    /// It changes only the layout, or lets the owner do more with the file.
+    Tidy,
+    /// It writes the whole file anew.
+    Replace,
+    Remove,
+    /// Git brings in other commits, and refuses to overwrite uncommitted changes.
+    Switch,
+    Stash,
+    /// Git throws uncommitted changes away.
+    Revert,
+    /// `git clean` removes it.
+    Clean,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum GitAct {
+    /// These files go into the index, or into a commit.
+    Stage(Vec<PathBuf>),
+    SwitchBranch,
+    Stash,
+    /// It applies, pops or drops the stashes that are these commits.
+    TakeStashes(Vec<String>),
+}
+
+/// A call of a program that acts on another system, such as `gh issue close`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RemoteCall {
+    /// The program and its subcommands.
+    pub name: String,
+    pub is_change: bool,
+    /// The arguments that could say what it acts on, each with its option, or with none for an operand.
+    pub arguments: Vec<(Option<String>, String)>,
+}
+
+impl Manner {
+    /// Whether git picks the files, and the command does not name them.
+    pub fn is_by_git(self) -> bool {
+        matches!(self, Self::Switch | Self::Stash | Self::Revert | Self::Clean)
+    }
 }
 
 /// Each file that is below `listing` would be written at the same place below `path`.
@@ -52,6 +110,16 @@ pub struct OwnCall {
 impl Footprint {
     pub fn of_unknown(cause: impl Into<String>) -> Self {
         Self { unknown: vec![Unknown { cause: cause.into(), within: None, is_tentative: false }], ..Self::default() }
+    }
+
+    pub fn manners_of(&self, path: &Path) -> impl Iterator<Item = Manner> {
+        let from = self.manners.partition_point(|(other, _)| **other < *path);
+        self.manners[from..].iter().take_while(move |(other, _)| other == path).map(|(_, manner)| *manner)
+    }
+
+    /// Whether the path is changed, and in no way that `is_fitting` refuses.
+    pub fn changes_only(&self, path: &Path, is_fitting: impl Fn(Manner) -> bool) -> bool {
+        self.manners_of(path).next().is_some() && self.manners_of(path).all(is_fitting)
     }
 
     pub fn has_known_writes(&self) -> bool {

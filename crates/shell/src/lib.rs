@@ -25,7 +25,8 @@ mod wildcard;
 use std::path::PathBuf;
 
 use firsthand_sys::paths::named_in_bash;
-pub use footprint::{Footprint, OwnCall, Tree, Unknown};
+pub use footprint::{Footprint, GitAct, Manner, OwnCall, RemoteCall, Tree, Unknown};
+pub use programs::may_call_remote;
 
 use crate::interpreter::{Effort, Shell};
 
@@ -48,7 +49,7 @@ pub struct Setting {
     pub folder: PathBuf,
     /// The variables that are known, such as `HOME`.
     pub variables: Vec<(String, String)>,
-    /// The root of the one repository that `git` may be asked about. Another's config could run code.
+    /// The workspace's root. `git` is asked only about its repository, since another's config could run code.
     pub repository: Option<PathBuf>,
 }
 
@@ -82,9 +83,10 @@ impl Setting {
         shell.files.finish()
     }
 
-    /// A tool that names the files that it writes, or removes.
-    pub fn named(&self, written: &[String], removed: &[String]) -> Footprint {
+    /// A tool that names the files that it writes in that manner, and those that it removes.
+    pub fn named(&self, written: &[String], manner: Manner, removed: &[String]) -> Footprint {
         let mut shell = Shell::new(self, Effort::Quick);
+        shell.files.manner = manner;
         let home = shell.variable("HOME");
         let expanded = |name: &String| {
             let name = named_in_bash(name, &self.folder);

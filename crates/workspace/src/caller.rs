@@ -4,7 +4,7 @@ use std::env;
 
 use crate::liveness::ancestors;
 use crate::time::Moment;
-use crate::{CallUnderWay, Conversation, ProcessMark, State, StoredConversation, digest};
+use crate::{CallUnderWay, Conversation, ProcessMark, State, StoredConversation, Writer, digest};
 
 pub const HOLDER_VARIABLE: &str = "FIRSTHAND_HOLDER";
 /// Hosts that tell their shells which conversation they serve do it in one of these.
@@ -29,6 +29,8 @@ pub struct Caller {
     pub name: String,
     /// The holder of the conversation that it is a part of.
     pub agent: Option<String>,
+    /// The subagent of that conversation, if it is one.
+    pub subagent: String,
     pub host: Option<ProcessMark>,
     /// Whether the name is only the login, which any number of workers may share.
     pub is_anonymous: bool,
@@ -38,6 +40,10 @@ impl Caller {
     /// An agent cannot become another holder by naming it.
     pub fn identity(&self) -> &str {
         self.agent.as_deref().unwrap_or(&self.name)
+    }
+
+    pub fn writer(&self) -> Writer {
+        Writer { holder: self.identity().to_owned(), subagent: self.subagent.clone() }
     }
 }
 
@@ -55,14 +61,27 @@ impl State {
         if let Some(server) = ancestors().next().filter(|_| is_anonymous && is_for_server()) {
             // A host without our hooks has a server for each agent.
             let host = Some(ProcessMark::of(server));
-            return Caller { name: format!("mcp:{server}"), agent: None, host, is_anonymous: false };
+            return Caller {
+                name: format!("mcp:{server}"),
+                agent: None,
+                subagent: String::new(),
+                host,
+                is_anonymous: false,
+            };
         }
-        let (agent, host) = agent.map(|found| (found.conversation.holder, found.conversation.process)).unzip();
-        Caller { name: named.or(agent.clone()).unwrap_or_else(login), agent, host: host.flatten(), is_anonymous }
+        let (conversation, subagent) = agent.unzip();
+        let (agent, host) = conversation.map(|found| (found.holder, found.process)).unzip();
+        Caller {
+            name: named.or(agent.clone()).unwrap_or_else(login),
+            agent,
+            subagent: subagent.unwrap_or_default(),
+            host: host.flatten(),
+            is_anonymous,
+        }
     }
 
-    /// The hook noted the arguments of our call before the agent's shell made it.
-    fn calling_agent(&self, may_guess: bool) -> Option<StoredConversation> {
+    /// The hook noted the arguments of our call before the agent's shell made it. Also returns the subagent.
+    fn calling_agent(&self, may_guess: bool) -> Option<(Conversation, String)> {
         let is_for_server = is_for_server();
         let arguments = env::args_os().skip(1).take(if is_for_server { 1 } else { usize::MAX });
         let arguments: Vec<_> = arguments.map(|argument| digest(&[&argument.to_string_lossy()])).collect();
@@ -100,6 +119,8 @@ impl State {
         let mut stored = busy.swap_remove(named.or(noted).or_else(guessed)?);
         stored.conversation.last_own_call = Some(Moment::now());
         let _ = self.keep(&mut stored);
-        Some(stored)
+        let call = stored.conversation.calls.iter().rfind(|call| call.own_calls.iter().any(is_ours));
+        let subagent = call.map(|call| call.subagent.clone()).unwrap_or_default();
+        Some((stored.conversation, subagent))
     }
 }

@@ -20,6 +20,7 @@ const MAX_BYTES: u64 = 1 << 20;
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub gate: Gate,
+    pub history: History,
     pub run: Run,
     pub replace: Replace,
     pub leak: Leak,
@@ -44,6 +45,15 @@ pub enum Provenance {
     Observe,
     Warn,
     Block,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    /// A larger file is watched, and its bytes are not kept.
+    pub max_file_bytes: u64,
+    /// Past this, the oldest changes are forgotten.
+    pub max_bytes: u64,
 }
 
 #[derive(Debug, Default, Clone, Deserialize)]
@@ -104,6 +114,12 @@ impl Default for Gate {
     }
 }
 
+impl Default for History {
+    fn default() -> Self {
+        Self { max_file_bytes: 64 << 20, max_bytes: 2 << 30 }
+    }
+}
+
 impl Default for Replace {
     fn default() -> Self {
         Self { allow: Vec::new(), max_bytes: 8 << 20, targets: BTreeMap::new() }
@@ -121,7 +137,7 @@ fn patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, 
 impl Workspace {
     /// The defaults apply only where there is no `firsthand.toml`. The file is read once, however often this is called.
     pub fn config(&self) -> Result<&Config, Failure> {
-        self.config.get_or_init(|| self.read_config()).as_ref().map_err(Failure::clone)
+        self.found.config.get_or_init(|| self.read_config()).as_ref().map_err(Failure::clone)
     }
 
     fn read_config(&self) -> Result<Config, Failure> {

@@ -9,13 +9,15 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 
 use crate::liveness::ancestors;
+use crate::migration::ConversationV1;
 use crate::root::create_private_folder;
-use crate::sealed::{Condition, SealedFile, seal};
+use crate::sealed::{Condition, SealedFile, seal_version};
 use crate::time::Moment;
 use crate::tokens::{MAX_TOKEN_BYTES, TOKENS};
-use crate::{ProcessMark, State, digest};
+use crate::{ProcessMark, Sightings, State, digest};
 
-const FOLDER: &str = "conversations";
+pub(crate) const FOLDER: &str = "conversations";
+const VERSION: u8 = 2;
 /// The least recent make way. So do their tokens, past a total size.
 const MAX_CONVERSATIONS: usize = 200;
 const MAX_TOTAL_BYTES: u64 = 64 << 20;
@@ -29,7 +31,7 @@ pub struct Conversation {
     pub holder: String,
     /// The host's process, once it has been seen to outlive a hook.
     pub process: Option<ProcessMark>,
-    ancestors: Vec<u32>,
+    pub(crate) ancestors: Vec<u32>,
     /// Since when it has been making calls with no long pause.
     pub busy_since: Moment,
     pub last_call: Moment,
@@ -48,8 +50,19 @@ pub struct Conversation {
     pub evidence: Evidence,
     /// The sum of its tokens, which shows when their file is damaged.
     pub(crate) token_sum: u64,
-    secret: [u64; 2],
+    pub(crate) secret: [u64; 2],
     pub turn: Turn,
+    /// The host's name, such as `claude`.
+    pub host: String,
+    /// Its latest subagents, as [`crate::Writer`] names them.
+    pub subagents: Vec<String>,
+    /// Whether work was running in the background at its last stop.
+    pub has_background_work: bool,
+    pub sightings: Sightings,
+    /// The digests of the paths that have been compared with the other worktrees', so that each is told of once.
+    pub compared_paths: Vec<u64>,
+    /// The roots of the other workspaces that it has written in.
+    pub visited: Vec<PathBuf>,
 }
 
 /// What decides whether a turn needs evidence to end.
@@ -80,8 +93,10 @@ pub struct CallUnderWay {
     pub is_unknown: bool,
     /// The arguments of each call of firsthand that it will make, where they are known.
     pub own_calls: Vec<Vec<Option<u64>>>,
-    /// The fingerprints of others' leases as it began.
-    pub watched: Vec<(u64, u64)>,
+    /// The subagent that makes it, if any.
+    pub subagent: String,
+    /// Whether it starts a subagent.
+    pub is_delegating: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +147,13 @@ pub struct StoredConversation {
     file: SealedFile,
 }
 
+impl StoredConversation {
+    /// Whether the state had nothing of it.
+    pub fn is_new(&self) -> bool {
+        self.file.condition == Condition::Missing
+    }
+}
+
 impl State {
     pub(crate) fn conversation_path(&self, conversation: &Conversation) -> PathBuf {
         self.folder.join(FOLDER).join(format!("{:016x}", conversation.key()))
@@ -140,8 +162,8 @@ impl State {
     /// A new one, if there is none that can be read.
     pub fn conversation(&self, id: &str, holder: &str) -> StoredConversation {
         let new = Conversation { id: id.to_owned(), holder: holder.to_owned(), ..Conversation::default() };
-        let file = SealedFile::open(&self.conversation_path(&new));
-        let conversation = file.value().unwrap_or_else(|| {
+        let file = SealedFile::open_up_to(&self.conversation_path(&new), VERSION);
+        let conversation = file.migrated_value::<ConversationV1, _>().unwrap_or_else(|| {
             let evidence = if file.condition == Condition::Missing { Evidence::NoneYet } else { Evidence::Incomplete };
             Conversation { evidence, secret: [0, 1].map(|half| RandomState::new().hash_one(half)), ..new }
         });
@@ -150,17 +172,19 @@ impl State {
 
     pub fn conversations(&self) -> impl Iterator<Item = StoredConversation> + use<> {
         let paths = fs::read_dir(self.folder.join(FOLDER)).into_iter().flatten().flatten().map(|entry| entry.path());
-        let files = paths.filter(|path| path.extension().is_none()).map(|path| SealedFile::open(&path));
-        files.filter_map(|file| Some(StoredConversation { conversation: file.value()?, file }))
+        let files = paths.filter(|path| path.extension().is_none()).map(|path| SealedFile::open_up_to(&path, VERSION));
+        files.filter_map(|file| {
+            Some(StoredConversation { conversation: file.migrated_value::<ConversationV1, _>()?, file })
+        })
     }
 
     pub fn keep(&self, stored: &mut StoredConversation) -> io::Result<()> {
         self.writable()?;
-        if stored.file.condition == Condition::Missing {
+        if stored.is_new() {
             self.conversations_folder()?;
             self.make_room();
         }
-        stored.file.write(&seal(&stored.conversation, 0), false)
+        stored.file.write(&seal_version(VERSION, &stored.conversation, 0), false)
     }
 
     pub(crate) fn conversations_folder(&self) -> io::Result<()> {

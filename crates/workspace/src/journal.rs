@@ -64,6 +64,7 @@ impl Workspace {
         if is_private || serde_json::to_string(&keys)?.len() > MAX_RECORD_BYTES {
             keys.retain(|key, _| ENVELOPE.contains(&key.as_str()));
         }
-        self.lock_state(Duration::from_secs(1)).journal(Event::Ran { record: keys.into() }, Moment::now())
+        let state = self.lock_state(Duration::from_secs(1));
+        state.journal(Event::Ran { record: keys.into() }, Moment::now()).map(|()| self.refresh_backup())
     }
 }

@@ -4,7 +4,8 @@ use firsthand_record::gate::{self, LeaseKind};
 use serde::{Deserialize, Serialize};
 
 use crate::time::{Moment, Span};
-use crate::{LeaseIndex, Pattern, ProcessMark};
+use crate::writer::are_in_line;
+use crate::{LeaseIndex, Pattern, ProcessMark, Writer};
 
 /// Past this, a conversation's oldest claims make way.
 const MAX_CLAIMS: usize = 2000;
@@ -26,6 +27,32 @@ pub struct Lease {
     pub acquired: Moment,
     pub expires: Moment,
     pub process: Option<ProcessMark>,
+    /// The subagent that took it, as [`Writer`] names it. It keeps that subagent's siblings out.
+    pub subagent: String,
+    /// Whether it is the claim of a command that goes on in the background.
+    pub is_background: bool,
+}
+
+/// Which of a conversation's work has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending<'a> {
+    /// One subagent, with those that it started.
+    Subagent(&'a str),
+    /// The turn, while subagents or commands go on in the background.
+    Foreground,
+    Turn,
+    Conversation,
+}
+
+impl Ending<'_> {
+    /// Whether it is the end of work that this subagent, or with no name the conversation itself, was doing.
+    pub fn ends(self, subagent: &str, is_background: bool) -> bool {
+        match self {
+            Self::Subagent(ended) => subagent.len() >= ended.len() && are_in_line(ended, subagent),
+            Self::Foreground => subagent.is_empty() && !is_background,
+            Self::Turn | Self::Conversation => true,
+        }
+    }
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,17 +61,39 @@ pub struct Leases {
     pub all: Vec<Lease>,
     /// Until when protection is lifted.
     pub override_until: Moment,
-    last_id: u64,
+    pub(crate) last_id: u64,
 }
 
 impl Lease {
     pub fn new(holder: &str, pattern: Pattern, kind: LeaseKind, ttl: Span, now: Moment) -> Self {
         let (holder, expires) = (holder.to_owned(), now.plus(ttl));
-        Self { id: 0, holder, agent: None, pattern, kind, conversation: 0, ttl, acquired: now, expires, process: None }
+        Self {
+            id: 0,
+            holder,
+            agent: None,
+            pattern,
+            kind,
+            conversation: 0,
+            ttl,
+            acquired: now,
+            expires,
+            process: None,
+            subagent: String::new(),
+            is_background: false,
+        }
     }
 
     pub fn is_held_by(&self, holder: &str) -> bool {
         self.holder == holder || self.agent.as_deref() == Some(holder)
+    }
+
+    /// Whether it is that writer's, or that of its parent or one of its children.
+    pub fn belongs_to(&self, writer: &Writer) -> bool {
+        self.is_held_by(&writer.holder) && are_in_line(&self.subagent, &writer.subagent)
+    }
+
+    pub fn writer(&self) -> Writer {
+        Writer { holder: self.holder.clone(), subagent: self.subagent.clone() }
     }
 
     /// The one rule for when a lease has ended. It may probe a process, so ask it last.
@@ -73,13 +122,13 @@ impl Leases {
         now < self.override_until
     }
 
-    /// Whether `lease`, which covers `path`, keeps `holder` from writing it.
-    pub fn bars(&self, lease: &Lease, holder: &str, path: &str, now: Moment) -> bool {
+    /// Whether `lease`, which covers `path`, keeps `writer` from writing it.
+    pub fn bars(&self, lease: &Lease, writer: &Writer, path: &str, now: Moment) -> bool {
         let is_sharing = |own: &Lease| {
-            own.kind == LeaseKind::Shared && own.is_held_by(holder) && own.pattern.matches(path) && own.is_live(now)
+            own.kind == LeaseKind::Shared && own.belongs_to(writer) && own.pattern.matches(path) && own.is_live(now)
         };
         let has_a_share =
-            lease.is_held_by(holder) || (lease.kind == LeaseKind::Shared && self.all.iter().any(is_sharing));
+            lease.belongs_to(writer) || (lease.kind == LeaseKind::Shared && self.all.iter().any(is_sharing));
         !has_a_share && lease.is_live(now)
     }
 
@@ -109,6 +158,7 @@ impl Leases {
             let covers = |own: &Lease| {
                 let is_lasting = own.kind == LeaseKind::Exclusive || own.conversation == claim.conversation;
                 is_lasting
+                    && (own.subagent == claim.subagent && own.is_background >= claim.is_background)
                     && own.pattern.matches(claim.pattern.base())
                     && now < own.expires
                     && (own.process == claim.process || own.is_live(now))
@@ -124,11 +174,20 @@ impl Leases {
         });
     }
 
-    /// A call from `holder` renews what has not expired. Says whether there was any.
-    pub fn renew_on_call(&mut self, holder: &str, conversation: u64, host: Option<ProcessMark>, now: Moment) -> bool {
+    /// A call from `writer` renews what has not expired. Says whether there was any.
+    pub fn renew_on_call(
+        &mut self,
+        writer: &Writer,
+        conversation: u64,
+        host: Option<ProcessMark>,
+        now: Moment,
+    ) -> bool {
         let mut has_renewed = false;
-        for lease in self.all.iter_mut().filter(|lease| lease.is_held_by(holder) && now < lease.expires) {
-            if lease.conversation == conversation {
+        for lease in self.all.iter_mut().filter(|lease| lease.belongs_to(writer) && now < lease.expires) {
+            if lease.kind == LeaseKind::Claim && lease.subagent.len() > writer.subagent.len() {
+                // A parent's calls are no sign that its subagent is still at work.
+                continue;
+            } else if lease.conversation == conversation {
                 lease.process = host;
             } else if lease.kind == LeaseKind::Claim {
                 continue;
@@ -148,9 +207,20 @@ impl Leases {
         }
     }
 
-    /// Says whether there were any.
-    pub fn end_claims(&mut self, conversation: u64) -> bool {
-        self.all.extract_if(.., |lease| lease.conversation == conversation).count() > 0
+    /// Ends the claims of the work that has ended. A subagent's leases pass to its holder. Says whether any changed.
+    pub fn end_claims(&mut self, holder: &str, conversation: u64, ending: Ending) -> bool {
+        let has_ended = |lease: &Lease| ending.ends(&lease.subagent, lease.is_background);
+        let ended = self.all.extract_if(.., |lease| lease.conversation == conversation && has_ended(lease)).count();
+        let is_orphan = |lease: &&mut Lease| {
+            lease.kind != LeaseKind::Claim && !lease.subagent.is_empty() && lease.is_held_by(holder) && has_ended(lease)
+        };
+        ended + self.all.iter_mut().filter(is_orphan).map(|lease| lease.subagent.clear()).count() > 0
+    }
+
+    /// Those that hold in the repository's other worktrees too. A claim is on one file on disk, and so does not.
+    pub fn repository_wide(mut self) -> Self {
+        self.all.retain(|lease| lease.kind != LeaseKind::Claim);
+        self
     }
 }
 

@@ -11,7 +11,9 @@
 #![forbid(unsafe_code)]
 
 mod attempts;
+mod backup;
 mod caller;
+mod checkout;
 pub mod config;
 mod conversation;
 mod glob;
@@ -19,31 +21,37 @@ mod journal;
 mod lease_index;
 mod leases;
 mod liveness;
+mod migration;
 mod pattern;
 mod protection;
 mod root;
-mod sealed;
+pub mod sealed;
+mod sightings;
 mod state;
 mod tokens;
 mod tree;
+mod writer;
 
 use std::hash::Hasher;
 
 pub use attempts::{Attempt, Subject};
 pub use caller::{Caller, HOLDER_VARIABLE, SERVER_FLAG, holder_from_environment, server_ticket};
+pub use checkout::Checkout;
 pub use config::Config;
 pub use conversation::{CallUnderWay, Conversation, Evidence, Outcome, StoredConversation, Turn};
 pub use firsthand_record::time;
 pub use lease_index::LeaseIndex;
-pub use leases::{Lease, Leases};
+pub use leases::{Ending, Lease, Leases};
 pub use liveness::{Probed, ProcessMark};
 pub use pattern::Pattern;
-pub use protection::{ALLOWLIST_VARIABLE, Bar, EXECUTABLES, Protected};
+pub use protection::{ALLOWLIST_VARIABLE, Bar, EXECUTABLES, Protected, users_host_file};
 pub use root::{CONFIG_FILE, STATE_FOLDER, Workspace, relative_to};
-pub use state::{LeaseTable, State};
+pub use sightings::Sightings;
+pub use state::{LeaseTable, State, lock_folder};
 #[cfg(fuzzing)]
 pub use tree::fuzzing;
 pub use tree::{Snapshot, TreeWatch};
+pub use writer::{Writer, readable_name};
 
 /// The same in every process and version.
 pub fn digest(texts: &[&str]) -> u64 {

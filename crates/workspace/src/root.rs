@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use firsthand_record::{Failure, ReasonCode};
 use firsthand_sys::{files, paths};
 
-use crate::Config;
+use crate::{Checkout, Config};
 
 pub const CONFIG_FILE: &str = "firsthand.toml";
 pub const STATE_FOLDER: &str = ".firsthand";
@@ -17,8 +17,15 @@ pub const STATE_FOLDER: &str = ".firsthand";
 #[derive(Debug, Clone)]
 pub struct Workspace {
     root: PathBuf,
-    /// Read on first use and shared by every clone, so that all of a command's decisions rest on the same text.
-    pub(crate) config: Arc<OnceLock<Result<Config, Failure>>>,
+    pub(crate) found: Arc<Found>,
+}
+
+/// Each is read on first use and shared by every clone, so that all of a command's decisions rest on the same facts.
+#[derive(Debug, Default)]
+pub(crate) struct Found {
+    pub(crate) config: OnceLock<Result<Config, Failure>>,
+    pub(crate) checkout: OnceLock<Option<Checkout>>,
+    pub(crate) siblings: OnceLock<Vec<Workspace>>,
 }
 
 impl PartialEq for Workspace {
@@ -39,12 +46,14 @@ impl Workspace {
     }
 
     pub(crate) fn at(root: &Path) -> Self {
-        Self { root: root.to_owned(), config: Arc::default() }
+        Self { root: root.to_owned(), found: Arc::default() }
     }
 
     /// The workspace whose root this is, if it has state.
     pub fn with_state_at(root: &Path) -> Option<Self> {
-        Some(Self::at(root)).filter(Self::has_state)
+        let is_there = |name| root.join(name).symlink_metadata().is_ok();
+        // Most folders are no workspace, and looking for a backup takes longer than this.
+        (is_there(STATE_FOLDER) || is_there(".git")).then(|| Self::at(root)).filter(Self::has_state)
     }
 
     /// The workspace of the current directory.
@@ -70,8 +79,9 @@ impl Workspace {
         self.root.join(STATE_FOLDER)
     }
 
+    /// It puts back a state folder that `git clean` has removed.
     pub fn has_state(&self) -> bool {
-        self.state_folder().symlink_metadata().is_ok()
+        self.state_folder().symlink_metadata().is_ok() || self.restore_state()
     }
 
     /// Creates the state folder if there is none: private to the user, and ignoring itself in git.
@@ -79,15 +89,20 @@ impl Workspace {
         let folder = self.state_folder();
         let ignore = folder.join(".gitignore");
         match fs::symlink_metadata(&folder) {
+            Err(_) if self.restore_state() => return Ok(folder),
             Err(_) => create_private_folder(&folder)?,
             // A repository could ship a link here, and so choose where our files go.
             Ok(found) if !found.is_dir() => return Err(io::Error::other("it is not a folder")),
             Ok(_) if fs::metadata(&ignore).is_ok_and(|file| file.len() == 2) => return Ok(folder),
             Ok(_) => {}
         }
-        let mut file = private_file().create(true).open(ignore)?;
-        file.write_all(b"*\n").and_then(|()| file.set_len(2)).map(|()| folder)
+        ignore_in_git(&folder).map(|()| folder)
     }
+}
+
+pub(crate) fn ignore_in_git(folder: &Path) -> io::Result<()> {
+    let mut file = private_file().create(true).open(folder.join(".gitignore"))?;
+    file.write_all(b"*\n").and_then(|()| file.set_len(2))
 }
 
 /// The rest of `path`, with `/` between its names. Both are absolute and resolved.

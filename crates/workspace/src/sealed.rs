@@ -14,26 +14,27 @@ use siphasher::sip::SipHasher13;
 use crate::root::private_file;
 
 const MAGIC: &[u8] = b"fhstate";
-const VERSION: u8 = 1;
+/// Each kind of file counts its own versions from this one.
+const FIRST_VERSION: u8 = 1;
 const CHECKED_FROM: usize = 16;
 const HEADER_BYTES: usize = 32;
 /// Room for the hashes of several million files.
 const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Condition {
+pub enum Condition {
     Missing,
     Damaged,
     Newer,
     Whole { sequence: u64 },
 }
 
-pub(crate) struct SealedFile {
+pub struct SealedFile {
     path: PathBuf,
     /// If it could be opened for writing.
     file: Option<File>,
     bytes: Vec<u8>,
-    pub(crate) condition: Condition,
+    pub condition: Condition,
 }
 
 fn number(bytes: &[u8], at: usize) -> Option<u64> {
@@ -61,8 +62,13 @@ fn unseal(bytes: &[u8]) -> Option<(u64, &[u8])> {
     is_whole.then_some((number(bytes, 16)?, &bytes[HEADER_BYTES..end]))
 }
 
-pub(crate) fn seal(value: &impl Serialize, sequence: u64) -> Vec<u8> {
-    let header = [MAGIC, &[VERSION], &[0; 8], &sequence.to_le_bytes(), &[0; 8]].concat();
+/// For a kind of file whose layout has never changed.
+pub fn seal(value: &impl Serialize, sequence: u64) -> Vec<u8> {
+    seal_version(FIRST_VERSION, value, sequence)
+}
+
+pub fn seal_version(version: u8, value: &impl Serialize, sequence: u64) -> Vec<u8> {
+    let header = [MAGIC, &[version], &[0; 8], &sequence.to_le_bytes(), &[0; 8]].concat();
     let mut bytes = postcard::to_extend(value, header).expect("the state has only plain data");
     let length = (bytes.len() - HEADER_BYTES) as u64;
     bytes[24..32].copy_from_slice(&length.to_le_bytes());
@@ -72,7 +78,13 @@ pub(crate) fn seal(value: &impl Serialize, sequence: u64) -> Vec<u8> {
 }
 
 impl SealedFile {
-    pub(crate) fn open(path: &Path) -> Self {
+    /// For a kind of file whose layout has never changed.
+    pub fn open(path: &Path) -> Self {
+        Self::open_up_to(path, FIRST_VERSION)
+    }
+
+    /// A file of a version after `newest` is [`Condition::Newer`].
+    pub fn open_up_to(path: &Path, newest: u8) -> Self {
         let (bytes, file) = match private_file().open(path) {
             Ok(file) => (Some(read_regular(&file)), Some(file)),
             Err(error) if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => (None, None),
@@ -83,24 +95,37 @@ impl SealedFile {
             .map(|bytes| bytes.as_ref().ok().and_then(|bytes| Some((unseal(bytes)?.0, bytes[7]))))
         {
             None => Condition::Missing,
-            Some(Some((sequence, VERSION))) => Condition::Whole { sequence },
-            Some(Some((_, version))) if version > VERSION => Condition::Newer,
+            Some(Some((_, version))) if version > newest => Condition::Newer,
+            Some(Some((sequence, FIRST_VERSION..))) => Condition::Whole { sequence },
             Some(_) => Condition::Damaged,
         };
         Self { path: path.to_owned(), file, bytes: bytes.and_then(Result::ok).unwrap_or_default(), condition }
     }
 
-    pub(crate) fn value<T: DeserializeOwned>(&self) -> Option<T> {
+    pub fn value<T: DeserializeOwned>(&self) -> Option<T> {
         let Condition::Whole { .. } = self.condition else { return None };
         postcard::from_bytes(&self.bytes[HEADER_BYTES..][..number(&self.bytes, 24)? as usize]).ok()
     }
 
-    pub(crate) fn write(&mut self, sealed: &[u8], is_durable: bool) -> io::Result<()> {
+    /// The value, which in a file of the first version has the layout `First`.
+    pub fn migrated_value<First: DeserializeOwned + Into<T>, T: DeserializeOwned>(&self) -> Option<T> {
+        if self.bytes.get(MAGIC.len()) == Some(&FIRST_VERSION) { self.value().map(First::into) } else { self.value() }
+    }
+
+    /// 0 unless the file is whole.
+    pub fn sequence(&self) -> u64 {
+        if let Condition::Whole { sequence } = self.condition { sequence } else { 0 }
+    }
+
+    pub fn write(&mut self, sealed: &[u8], is_durable: bool) -> io::Result<()> {
         let file = match &self.file {
             Some(file) => file,
             None => self.file.insert(private_file().create(true).open(&self.path)?),
         };
-        firsthand_sys::files::write_all_at(file, sealed, 0)?;
+        // What needs new room goes first, so that a full disk leaves the old value whole.
+        let (within, beyond) = sealed.split_at(sealed.len().min(self.bytes.len()));
+        firsthand_sys::files::write_all_at(file, beyond, within.len() as u64)?;
+        firsthand_sys::files::write_all_at(file, within, 0)?;
         // What is past the payload is ignored, so it is cut off only when it is much.
         if self.bytes.len() > 4096 + 2 * sealed.len() {
             file.set_len(sealed.len() as u64)?;

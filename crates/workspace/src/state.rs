@@ -2,18 +2,20 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use firsthand_record::{Classification, Failure, ReasonCode, Stage};
 use firsthand_sys::files::open_for_locking;
 
-use crate::sealed::{Condition, SealedFile, seal};
+use crate::migration::LeasesV1;
+use crate::sealed::{Condition, SealedFile, seal_version};
 use crate::{Leases, STATE_FOLDER, Workspace};
 
 /// Each has the whole table. One is written after the other, so a crash or damage leaves one whole.
 const LEASE_FILES: [&str; 2] = ["leases", "leases.copy"];
+const LEASES_VERSION: u8 = 2;
 
 /// Without the lock it can still be read.
 pub struct State {
@@ -29,24 +31,25 @@ pub struct LeaseTable {
     sequence: u64,
 }
 
+/// Waits up to `patience` for other processes. The lock lasts until the file is closed.
+pub fn lock_folder(folder: &Path, patience: Duration) -> io::Result<File> {
+    let (file, started) = (open_for_locking(folder)?, Instant::now());
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
+                thread::sleep((started.elapsed() / 4).clamp(Duration::from_micros(100), Duration::from_millis(5)));
+            }
+            Err(TryLockError::WouldBlock) => return Err(io::Error::other("another process keeps it locked")),
+            locked => return locked.map(|()| file).map_err(io::Error::from),
+        }
+    }
+}
+
 impl Workspace {
     /// Creates the state if there is none, and waits up to `patience` for other processes.
     pub fn lock_state(&self, patience: Duration) -> State {
-        let lock = || {
-            let (folder, started) = (open_for_locking(&self.create_state()?)?, Instant::now());
-            loop {
-                match folder.try_lock() {
-                    Err(TryLockError::WouldBlock) if started.elapsed() < patience => {
-                        thread::sleep(
-                            (started.elapsed() / 4).clamp(Duration::from_micros(100), Duration::from_millis(5)),
-                        );
-                    }
-                    Err(TryLockError::WouldBlock) => return Err(io::Error::other("another process keeps it locked")),
-                    locked => return locked.map(|()| folder).map_err(io::Error::from),
-                }
-            }
-        };
-        State { folder: self.state_folder(), lock: lock().map_err(|error| error.to_string()) }
+        let lock = self.create_state().and_then(|folder| lock_folder(&folder, patience));
+        State { folder: self.state_folder(), lock: lock.map_err(|error| error.to_string()) }
     }
 
     /// Fails as a change to the leases would.
@@ -55,9 +58,18 @@ impl Workspace {
         state.writable().map_err(|error| unwritable(&error)).and(state.lease_table().map(drop))
     }
 
-    /// Creates nothing, and waits for no one.
+    /// Waits for no one, and creates nothing that was not there before a `git clean`.
     pub fn read_state(&self) -> State {
+        self.has_state();
         State { folder: self.state_folder(), lock: Err("it was opened only to be read".to_owned()) }
+    }
+
+    /// The leases that were taken in the repository's other worktrees, and hold here too.
+    ///
+    /// Each is stored where it was taken, since a sandbox may let a command write nowhere else.
+    pub fn leases_of_siblings(&self) -> impl Iterator<Item = (&Self, Leases)> {
+        let leases = |sibling: &Self| Some(sibling.read_state().lease_table().ok()?.leases.repository_wide());
+        self.siblings().iter().filter_map(move |sibling| Some((sibling, leases(sibling)?)))
     }
 }
 
@@ -77,10 +89,8 @@ impl State {
             let detail = format!("the leases in {STATE_FOLDER} {cause}");
             Err(Failure::not_evaluated(ReasonCode::UnreadableState, Some(Stage::Prepare), detail).with_hint(hint))
         };
-        let mut files = LEASE_FILES.map(|name| SealedFile::open(&self.folder.join(name)));
-        let sequence =
-            |file: &SealedFile| if let Condition::Whole { sequence } = file.condition { sequence } else { 0 };
-        if sequence(&files[0]) > sequence(&files[1]) {
+        let mut files = LEASE_FILES.map(|name| SealedFile::open_up_to(&self.folder.join(name), LEASES_VERSION));
+        if files[0].sequence() > files[1].sequence() {
             files.swap(0, 1);
         }
         let leases = match files.each_ref().map(|file| file.condition) {
@@ -89,10 +99,10 @@ impl State {
             }
             // The copy is made once the first file is whole, so none has ever been granted.
             [_, Condition::Missing] if !self.folder.is_file() => Some(Leases::default()),
-            _ => files[1].value(),
+            _ => files[1].migrated_value::<LeasesV1, _>(),
         };
         match leases {
-            Some(leases) => Ok(LeaseTable { leases, sequence: sequence(&files[1]), files }),
+            Some(leases) => Ok(LeaseTable { leases, sequence: files[1].sequence(), files }),
             None => unreadable(
                 "are damaged or unreadable",
                 "have a person run `firsthand lease reset`, then take them again",
@@ -104,7 +114,7 @@ impl State {
     pub fn save(&self, table: &mut LeaseTable, is_durable: bool) -> Result<(), Failure> {
         let LeaseTable { leases, files: [first, second], sequence } = table;
         *sequence += 1;
-        let sealed = seal(leases, *sequence);
+        let sealed = seal_version(LEASES_VERSION, leases, *sequence);
         self.writable().and_then(|()| first.write(&sealed, is_durable)).map_err(|error| unwritable(&error))?;
         // The change has been made by now, and the next one mends this file first.
         let _ = second.write(&sealed, is_durable);

@@ -138,7 +138,8 @@ impl Render for Found<Installation> {
                 (true, false) if host.next_step.is_some() => format!("{part} kept in"),
                 (true, false) => format!("no {part} of ours in"),
             };
-            listed.push(format!("{}: {deed} {}", host.host, host.file));
+            let second = host.also_in.as_ref().map(|file| format!(" and {file}")).unwrap_or_default();
+            listed.push(format!("{}: {deed} {}{second}", host.host, inert(&host.file)));
             listed.extend(host.next_step.iter().map(|step| format!("  {} {step}", style.action("next:"))));
         }
         listed.push(match is_removal {

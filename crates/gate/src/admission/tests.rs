@@ -47,7 +47,8 @@ impl World {
 
     fn judge(&mut self, footprint: &Footprint) -> String {
         let (workspace, leases) = (&Workspace::find(self.workspace.root()).unwrap(), self.leases.as_ref());
-        let rulings = Case { holder: "bob", footprint, workspace, leases, now: NOW }.admit(&mut self.warned);
+        let rulings =
+            Case { writer: &Writer::of("bob"), footprint, workspace, leases, now: NOW }.admit(&mut self.warned);
         rulings.iter().map(|one| format!("{:?} {:?}: {}\n", one.decision, one.rule, one.message)).collect()
     }
 

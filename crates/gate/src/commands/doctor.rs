@@ -2,13 +2,13 @@
 
 use std::env::consts::EXE_SUFFIX;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use firsthand_record::doctor::{Check, Examination};
 use firsthand_record::gate::Part;
-use firsthand_workspace::{CONFIG_FILE, Workspace};
+use firsthand_workspace::{CONFIG_FILE, Workspace, users_host_file};
 use serde_json::json;
 
 use super::install::json::switch;
@@ -72,13 +72,44 @@ fn workspace_checks(workspace: &Workspace) -> Vec<Check> {
 
 /// None, if that part is not in its settings.
 fn host_check(host: Host, part: Part, workspace: &Workspace, programs: &Programs) -> Option<Check> {
-    let text = read(&workspace.root().join(host.file(part))).map_err(|error| error.to_string());
+    let project_file = workspace.root().join(host.file(part));
+    let has_hooks = |path: &PathBuf| {
+        let events = read(path).ok().flatten().and_then(|text| hooks::wired(&text, host).ok());
+        events.is_some_and(|events| events.iter().any(|(_, command)| command.is_some()))
+    };
+    let loaded =
+        (part == Part::Hooks).then(|| files_loaded_here(host, workspace).into_iter().find(has_hooks)).flatten();
+    if part == Part::Hooks && loaded.is_none() && has_hooks(&project_file) {
+        let flag = if host.repository_wide_file().is_some() && workspace.root().join(".git").is_dir() {
+            ""
+        } else {
+            " --user"
+        };
+        let fix =
+            format!("run `firsthand init --host {}{flag}`, or start it in {}", host.name(), workspace.root().display());
+        return Some(Check::problem(host.name(), "started in this folder, it loads no hooks", fix));
+    }
+    // A project's file that cannot be parsed is a problem even if another has the hooks.
+    let is_broken = |path: &Path| !read(path).is_ok_and(|text| hooks::wired(&text.unwrap_or_default(), host).is_ok());
+    let text =
+        read(&loaded.filter(|_| !is_broken(&project_file)).unwrap_or(project_file)).map_err(|error| error.to_string());
     let check = text.map(Option::unwrap_or_default).and_then(|text| match part {
         Part::Hooks => Ok(hooks_check(host, &hooks::wired(&text, host)?, workspace, programs)),
         _ => Ok(server::registered(&text, host)?.map(|program| server_check(host, &program, programs))),
     });
     let broken = |cause| Check::problem(host.name(), format!("{}: {cause}", host.file(part)), "correct that file");
     check.unwrap_or_else(|cause| Some(broken(cause)))
+}
+
+/// The settings that a host reads when it starts in the current folder, the project's first.
+fn files_loaded_here(host: Host, workspace: &Workspace) -> Vec<PathBuf> {
+    let here = firsthand_sys::paths::current_folder().unwrap_or_default();
+    let start = if matches!(host, Host::Claude | Host::Gemini) { &here } else { workspace.root() };
+    let main_root = workspace.checkout().and_then(|checkout| checkout.common_folder().parent());
+    // On Windows, Claude reads this file only where it starts.
+    let second =
+        host.repository_wide_file().map(|file| main_root.filter(|_| !cfg!(windows)).unwrap_or(start).join(file));
+    [Some(start.join(host.file(Part::Hooks))), second, host.users_file()].into_iter().flatten().collect()
 }
 
 fn server_check(host: Host, program: &str, programs: &Programs) -> Check {
@@ -152,10 +183,12 @@ fn switched_off(host: Host, workspace: &Workspace) -> Option<(String, &'static s
         Host::Gemini => (&[".gemini/settings.json"], "hooksConfig.enabled", false),
         Host::Codex | Host::Cursor => return None,
     };
-    let folders = [workspace.root().to_owned()].into_iter().chain(env::home_dir());
     let setting = |path: &Path| switch(&read(path).ok()??, host, key);
     // The nearest file that has the key decides.
-    let mut paths = folders.flat_map(|folder| files.iter().map(move |file| folder.join(file)));
+    let mut paths = files
+        .iter()
+        .map(|file| workspace.root().join(file))
+        .chain(files.iter().filter_map(|file| users_host_file(file)));
     let (path, value) = paths.find_map(|path| setting(&path).map(|value| (path, value)))?;
     (value == off).then(|| (path.display().to_string(), key))
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use firsthand_record::gate::{LeaseKind, Leasing};
 use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_workspace::time::{Moment, Span};
-use firsthand_workspace::{Caller, Lease, LeaseIndex, Leases, Pattern, ProcessMark, Workspace};
+use firsthand_workspace::{Caller, Lease, LeaseIndex, Leases, Pattern, ProcessMark, Workspace, lock_folder};
 
 use super::{Answered, PATIENCE, checked_pid, found};
 
@@ -29,7 +29,7 @@ fn change(
     verb: &str,
     patterns: &[String],
     holder: Option<String>,
-    make: impl FnOnce(&mut Leases, &Caller, Vec<Pattern>, Moment) -> Result<Change, Failure>,
+    make: impl FnOnce(&mut Leases, &Caller, Vec<Pattern>, &[Lease], Moment) -> Result<Change, Failure>,
 ) -> Answered<Leasing> {
     let workspace = Workspace::current()?;
     workspace.config()?;
@@ -38,9 +38,12 @@ fn change(
     let patterns = patterns.map_err(|cause| {
         Failure::usage(cause).with_hint("write it from the workspace's root, like src/api or '**/*.md'")
     })?;
+    // Of two worktrees that ask for one path at once, one must see the other's lease.
+    let shared = workspace.checkout().filter(|_| !workspace.siblings().is_empty());
+    let _one_at_a_time = shared.map(|checkout| lock_folder(checkout.common_folder(), PATIENCE));
     let state = workspace.lock_state(PATIENCE);
     let (mut table, caller, now) = (state.lease_table()?, state.caller(holder), Moment::now());
-    let made = make(&mut table.leases, &caller, patterns, now)?;
+    let made = make(&mut table.leases, &caller, patterns, &of_other_worktrees(&workspace), now)?;
     if made.is_ok() {
         state.save(&mut table, true)?;
     }
@@ -48,6 +51,10 @@ fn change(
     let (leases, conflicts) =
         made.as_ref().map_or_else(|conflicts| (Vec::new(), records(conflicts)), |leases| (records(leases), Vec::new()));
     found(verb, workspace.root(), Leasing { holder: Some(caller.name), leases, conflicts, refused: made.is_err() })
+}
+
+fn of_other_worktrees(workspace: &Workspace) -> Vec<Lease> {
+    workspace.leases_of_siblings().flat_map(|(_, leases)| leases.all).collect()
 }
 
 fn check_ttl(ttl: Span) -> Result<(), Failure> {
@@ -65,20 +72,21 @@ pub fn acquire(patterns: &[String], holder: Option<String>, terms: &Acquisition)
         ));
     }
     check_ttl(terms.ttl)?;
-    change("lease acquire", patterns, holder, |leases, caller, patterns, now| {
+    change("lease acquire", patterns, holder, |leases, caller, patterns, elsewhere, now| {
         let kind = if terms.is_shared { LeaseKind::Shared } else { LeaseKind::Exclusive };
         let lease = |pattern| Lease {
             agent: caller.agent.clone(),
+            subagent: caller.subagent.clone(),
             process: process.or(caller.host),
             ..Lease::new(&caller.name, pattern, kind, terms.ttl, now)
         };
         let wanted: Vec<_> = patterns.into_iter().map(lease).collect();
         let index = LeaseIndex::of(&wanted);
-        let is_own = |held: &Lease| held.is_held_by(caller.identity()) && !caller.is_anonymous;
+        let is_own = |held: &Lease| held.belongs_to(&caller.writer()) && !caller.is_anonymous;
         let is_in_the_way = |held: &&Lease| {
             !is_own(held) && index.near(&held.pattern).any(|new| new.excludes(held)) && held.is_live(now)
         };
-        let conflicts: Vec<_> = leases.all.iter().filter(is_in_the_way).cloned().collect();
+        let conflicts: Vec<_> = leases.all.iter().chain(elsewhere).filter(is_in_the_way).cloned().collect();
         if !conflicts.is_empty() {
             return Ok(Err(conflicts));
         }
@@ -113,7 +121,7 @@ fn own(leases: &Leases, caller: &Caller, patterns: &[Pattern], now: Moment) -> R
 /// A lease that has ended is not brought back.
 pub fn renew(patterns: &[String], holder: Option<String>, ttl: Option<Span>) -> Answered<Leasing> {
     ttl.map_or(Ok(()), check_ttl)?;
-    change("lease renew", patterns, holder, |leases, caller, patterns, now| {
+    change("lease renew", patterns, holder, |leases, caller, patterns, _, now| {
         let renew = |lease: &mut Lease| {
             lease.ttl = ttl.unwrap_or(lease.ttl);
             lease.expires = now.plus(lease.ttl);
@@ -127,7 +135,7 @@ pub fn renew(patterns: &[String], holder: Option<String>, ttl: Option<Span>) -> 
 }
 
 pub fn release(patterns: &[String], holder: Option<String>) -> Answered<Leasing> {
-    change("lease release", patterns, holder, |leases, caller, patterns, now| {
+    change("lease release", patterns, holder, |leases, caller, patterns, _, now| {
         let ids = own(leases, caller, &patterns, now);
         Ok(ids.map(|ids| leases.all.extract_if(.., |lease| ids.binary_search(&lease.id).is_ok()).collect()))
     })
@@ -137,7 +145,8 @@ pub fn list() -> Answered<Leasing> {
     let workspace = Workspace::current()?;
     workspace.config()?;
     let (table, now) = (workspace.lock_state(PATIENCE).lease_table()?, Moment::now());
-    let leases = table.leases.all.iter().filter(|lease| lease.is_live(now)).map(|lease| lease.record(now)).collect();
+    let all = table.leases.all.into_iter().chain(of_other_worktrees(&workspace));
+    let leases = all.filter(|lease| lease.is_live(now)).map(|lease| lease.record(now)).collect();
     found("lease list", workspace.root(), Leasing { holder: None, leases, conflicts: Vec::new(), refused: false })
 }
 

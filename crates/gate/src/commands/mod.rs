@@ -16,7 +16,7 @@ use firsthand_workspace::time::{Moment, Span};
 use firsthand_workspace::{CONFIG_FILE, ProcessMark, Workspace};
 
 pub use self::doctor::doctor;
-pub use self::install::{init, uninstall};
+pub use self::install::{init, set_users_hooks, uninstall};
 pub use self::lease::{Acquisition, acquire, list, release, renew, reset};
 pub use self::status::status;
 use crate::admission::Case;
@@ -57,13 +57,13 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
     let (folder, workspace) = (paths::current_folder().unwrap_or_default(), Workspace::current().ok());
     let footprint = hook::setting(&folder, workspace.as_ref()).command(command);
     let state = workspace.as_ref().map(|workspace| (workspace, workspace.read_state()));
-    let holder = state.as_ref().map(|(_, state)| state.caller(holder).identity().to_owned()).unwrap_or_default();
-    let (mut rulings, _) = hook::rulings_elsewhere(&holder, &footprint, workspace.as_ref());
+    let writer = state.as_ref().map(|(_, state)| state.caller(holder).writer()).unwrap_or_default();
+    let (mut rulings, _) = hook::rulings_elsewhere(&writer, &footprint, workspace.as_ref());
     if let Some((workspace, state)) = state {
         workspace.config()?;
         let table = state.lease_table();
         let leases = table.as_ref().map(|table| &table.leases);
-        let case = Case { holder: &holder, footprint: &footprint, workspace, leases, now: Moment::now() };
+        let case = Case { writer: &writer, footprint: &footprint, workspace, leases, now: Moment::now() };
         rulings.extend(case.admit(&mut Vec::new()));
     }
     let root = workspace.as_ref().map_or(&*folder, Workspace::root);

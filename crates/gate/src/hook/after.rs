@@ -3,7 +3,7 @@
 use firsthand_record::gate::{Decision, Rule, Ruling};
 use firsthand_workspace::{CallUnderWay, Lease, Outcome, Workspace, digest};
 
-use super::{Occasion, Visit, done};
+use super::{Occasion, Visit, done, subagents};
 use crate::admission::{is_denied, unchecked};
 use crate::hosts::{Action, Answer, Phase};
 use crate::{changes, provenance, repetition, ruling};
@@ -17,7 +17,7 @@ pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer>
     let has_failed = event.has_failed();
     let (observed, result) = (provenance::observe(event, has_failed), repetition::result_digest(event.content));
     let mut visit = Visit::begin(occasion, workspace);
-    visit.note_call();
+    visit.note_call(occasion);
 
     let (now, conversation) = (visit.now, &mut visit.stored.conversation);
     let (id, call) = (event.call_id.as_deref().map(|id| digest(&[id])), conversation.keyed(event.digest()));
@@ -33,6 +33,7 @@ pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer>
         conversation.last_change = Some(now);
     }
     provenance::remember(observed, &visit.state, conversation);
+    subagents::note_started(occasion, conversation);
 
     // Where the gate is set for two dialects, a host may tell it of one call in both.
     let outcome = Outcome { call, result: conversation.keyed(result), has_failed, dialect: occasion.dialect as u8 };
@@ -48,7 +49,9 @@ pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer>
         {
             rulings.push(unchecked(failure));
         }
-        (_, Some(begun)) if begun.is_unknown => rulings.extend(visit.changes_in_leases(&occasion.holder, &begun)),
+        (_, Some(begun)) if begun.is_unknown => {
+            rulings.extend(visit.changes_in_leases(&occasion.writer.holder, &begun))
+        }
         _ => {}
     }
     visit.end(occasion, rulings)
@@ -59,7 +62,7 @@ pub(super) fn turn(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer
     let phase = occasion.event.phase;
     let related = done::related(occasion, own.as_ref());
     let workspaces = [Vec::from_iter(own.clone()), done::requiring(related.clone(), own.as_ref())].concat();
-    let asking = workspaces.iter().filter(|_| phase != Phase::End);
+    let asking = workspaces.iter().filter(|_| phase != Phase::End && occasion.event.subagent.is_none());
     let mut rulings: Vec<_> = asking.filter_map(|workspace| done::turn(occasion, workspace)).collect();
     let observed = (phase == Phase::Prompt).then(|| provenance::observe(&occasion.event, false));
     let main = workspaces.first().or(related.first())?;
@@ -67,30 +70,33 @@ pub(super) fn turn(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer
     if is_denied(&rulings) {
         return Visit::begin(occasion, main).end(occasion, rulings);
     }
-    for other in related.iter().filter(|other| other.root() != main.root()) {
+    let known = main.read_state().conversation(&occasion.conversation, &occasion.writer.holder).conversation;
+    let ending = occasion.ending(known.has_background_work);
+    let visited = known.visited.iter().filter_map(|root| Workspace::with_state_at(root));
+    let mut others: Vec<_> =
+        related.iter().chain(main.siblings()).filter(|other| other.has_state()).cloned().chain(visited).collect();
+    others.sort_by(|a, b| a.root().cmp(b.root()));
+    others.dedup();
+    for other in others.iter().filter(|other| *other != main) {
         let mut visit = Visit::begin(occasion, other);
-        if visit.conversation().is_in_turn {
-            visit.end_turn();
+        if !visit.stored.is_new() {
+            visit.end_work(ending);
             visit.end(occasion, Vec::new());
         }
     }
     let mut visit = Visit::begin(occasion, main);
-    rulings.extend(repetition::unresolved(visit.conversation()).filter(|_| phase == Phase::Stop));
-    visit.end_turn();
+    if phase == Phase::Stop && occasion.event.subagent.is_none() {
+        rulings.extend(repetition::unresolved(visit.conversation()));
+    }
+    visit.end_work(ending);
     if let Some(observed) = observed {
-        visit.note_call();
+        visit.note_call(occasion);
         provenance::remember(observed, &visit.state, &mut visit.stored.conversation);
     }
     visit.end(occasion, rulings)
 }
 
 impl Visit<'_> {
-    fn end_turn(&mut self) {
-        let conversation = &mut self.stored.conversation;
-        self.has_changed_table = self.table.as_mut().is_ok_and(|table| table.leases.end_claims(conversation.key()));
-        (conversation.calls, conversation.outcomes, conversation.is_in_turn) = (Vec::new(), Vec::new(), false);
-    }
-
     fn changes_in_leases(&self, holder: &str, call: &CallUnderWay) -> Option<Ruling> {
         let leases = &self.table.as_ref().ok()?.leases.all;
         let others = leases
@@ -103,10 +109,7 @@ impl Visit<'_> {
             let mut unspent = share;
             let survey = changes::survey(self.workspace.root(), &lease.pattern, &mut unspent);
             (budget, left) = (budget - (share - unspent), left - 1);
-            match call.watched.iter().find(|(id, _)| *id == lease.id).filter(|_| survey.is_complete) {
-                Some((_, fingerprint)) => survey.fingerprint != *fingerprint,
-                None => survey.newest.is_some_and(|time| time > call.started),
-            }
+            survey.newest.is_some_and(|time| time > call.started)
         };
         let busy = std::cell::LazyCell::new(|| {
             let conversations = self.state.conversations().map(|stored| stored.conversation);

@@ -3,21 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use firsthand_record::gate::{Decision, LeaseKind, Rule, Ruling};
-use firsthand_shell::{Footprint, Setting, is_known};
+use firsthand_record::gate::{Decision, Rule, Ruling};
+use firsthand_shell::{Footprint, Manner, Setting, is_known};
 use firsthand_workspace::time::Moment;
-use firsthand_workspace::{CallUnderWay, Lease, LeaseTable, Pattern, Protected, Workspace, config, digest};
+use firsthand_workspace::{CallUnderWay, LeaseTable, Protected, Workspace, Writer, config, digest};
 
 use super::{Occasion, Visit, denial, done, guarded, known_variables};
 use crate::admission::{Case, is_denied, named_paths, protection};
 use crate::hosts::Answer;
-use crate::{changes, provenance, ruling};
+use crate::{provenance, ruling};
 
-const MAX_CLAIMS_PER_CALL: usize = 512;
+const MAX_VISITED: usize = 32;
 /// The host never reports the end of a call that the user turned down.
 const MAX_CALLS_UNDER_WAY: usize = 16;
-/// How many names of others' leases are looked at before a call. For the rest, times must do.
-const WATCH_BUDGET: usize = 32;
 
 pub(crate) fn setting(folder: &Path, workspace: Option<&Workspace>) -> Setting {
     Setting {
@@ -31,28 +29,39 @@ pub(super) fn call(occasion: &Occasion, workspace: Option<&Workspace>) -> Option
     let footprint = guarded(|| occasion.event.tool.footprint(&setting(&occasion.folder, workspace), occasion.host));
     let footprint = footprint.unwrap_or_else(|| Footprint::of_unknown("a bug in firsthand kept it from being read"));
     let decide = || {
-        let (mut rulings, nearest) = rulings_elsewhere(&occasion.holder, &footprint, workspace);
+        let (mut rulings, others) = rulings_elsewhere(&occasion.writer, &footprint, workspace);
         for enclosing in done::requiring(done::related(occasion, workspace), workspace) {
             let mut visit = Visit::begin(occasion, &enclosing);
             visit.note_in_turn(occasion, &footprint);
             let _ = visit.state.keep(&mut visit.stored);
         }
         let Some(workspace) = workspace else {
-            return match nearest {
-                Some(nearest) => Visit::begin(occasion, &nearest).end(occasion, rulings),
+            return match others.last() {
+                Some(nearest) => Visit::begin(occasion, nearest).end(occasion, rulings),
                 None => denial(&Vec::from_iter(protection(&Protected::of_user(), &footprint, &occasion.folder))),
             };
         };
         let mut visit = Visit::begin(occasion, workspace);
-        visit.note_call();
+        visit.note_call(occasion);
         rulings.extend(visit.admit(occasion, &footprint, is_denied(&rulings)));
         // One that is denied writes nothing.
         if is_denied(&rulings) {
             visit.conversation().turn.has_called = true;
-        } else {
-            visit.note_in_turn(occasion, &footprint);
+            return visit.end(occasion, rulings);
         }
-        visit.end(occasion, rulings)
+        visit.note_in_turn(occasion, &footprint);
+        visit.note_visits(&others);
+        let (host, answer) = (visit.conversation().process, visit.end(occasion, rulings));
+        let written = claimed_paths(&footprint);
+        for other in
+            others.iter().filter(|other| written.iter().any(|path| Workspace::find(path).as_ref() == Some(other)))
+        {
+            let mut visit = Visit::begin(occasion, other);
+            visit.note_call(occasion);
+            visit.claim(occasion, &written, host, footprint.is_background);
+            visit.end(occasion, Vec::new());
+        }
+        answer
     };
     guarded(decide).unwrap_or_else(|| {
         let message = "A bug in firsthand kept this write from being checked, so it does not go ahead. Tell the user.";
@@ -60,54 +69,63 @@ pub(super) fn call(occasion: &Occasion, workspace: Option<&Workspace>) -> Option
     })
 }
 
+/// What git brings in or takes away is nobody's work in progress.
+fn claimed_paths(footprint: &Footprint) -> Vec<&Path> {
+    footprint
+        .writes
+        .iter()
+        .map(|path| &**path)
+        .filter(|path| !footprint.changes_only(path, Manner::is_by_git))
+        .collect()
+}
+
 /// A path answers to every workspace with state that it is in, wherever the call is made from.
 pub(crate) fn rulings_elsewhere(
-    holder: &str,
+    writer: &Writer,
     footprint: &Footprint,
     own: Option<&Workspace>,
-) -> (Vec<Ruling>, Option<Workspace>) {
+) -> (Vec<Ruling>, Vec<Workspace>) {
     let mut folders = BTreeSet::new();
     for path in named_paths(footprint) {
         let _ = path.ancestors().skip(1).all(|folder| folders.insert(folder));
     }
     folders.extend(footprint.trees.iter().map(|tree| &*tree.path));
-    let others = folders
-        .into_iter()
-        .filter(|folder| own.is_none_or(|own| own.root() != *folder))
-        .filter_map(Workspace::with_state_at);
-    let (mut rulings, mut nearest) = (Vec::new(), None);
-    for workspace in others {
+    // Another worktree of the repository counts even before it has any state.
+    let sibling_at = |folder: &Path| {
+        let siblings = own.filter(|_| folder.join(".git").exists())?.siblings();
+        siblings.iter().find(|sibling| sibling.root() == folder).cloned()
+    };
+    let folders = folders.into_iter().filter(|folder| own.is_none_or(|own| own.root() != *folder));
+    let others: Vec<_> =
+        folders.filter_map(|folder| Workspace::with_state_at(folder).or_else(|| sibling_at(folder))).collect();
+    let mut rulings = Vec::new();
+    for workspace in &others {
         let table = workspace.read_state().lease_table();
         let leases = table.as_ref().map(|table| &table.leases);
-        let case = Case { holder, footprint, workspace: &workspace, leases, now: Moment::now() };
+        let case = Case { writer, footprint, workspace, leases, now: Moment::now() };
         rulings.extend(case.admit(&mut Vec::new()).into_iter().filter(|ruling| ruling.rule != Rule::UnknownFootprint));
-        nearest = Some(workspace);
     }
-    (rulings, nearest)
+    (rulings, others)
 }
 
 impl Visit<'_> {
     fn admit(&mut self, occasion: &Occasion, footprint: &Footprint, is_denied_elsewhere: bool) -> Vec<Ruling> {
         let Self { workspace, now, .. } = *self;
         let (conversation, leases) = (&mut self.stored.conversation, self.table.as_ref().map(|table| &table.leases));
-        let case = Case { holder: &occasion.holder, footprint, workspace, leases, now };
+        let case = Case { writer: &occasion.writer, footprint, workspace, leases, now };
         // A broken config may have asked for the strictest check.
         let strictest = config::Gate { provenance: config::Provenance::Block, ..config::Gate::default() };
         let settings = workspace.config().map_or(&strictest, |config| &config.gate);
         let mut warned = conversation.warned.clone();
         let mut rulings = case.admit(&mut warned);
         rulings.extend(
-            guarded(|| provenance::check(&occasion.event, settings.provenance, &self.state, conversation)).flatten(),
+            guarded(|| provenance::check(&occasion.event, footprint, settings.provenance, &self.state, conversation))
+                .flatten(),
         );
         if is_denied_elsewhere || is_denied(&rulings) {
             return rulings;
         }
 
-        let mut budget = WATCH_BUDGET;
-        let watch = |(lease, _): (&Lease, _)| {
-            let survey = changes::survey(workspace.root(), &lease.pattern, &mut budget);
-            survey.is_complete.then_some((lease.id, survey.fingerprint))
-        };
         let noted =
             |arguments: &[String]| arguments.iter().map(|word| is_known(word).then(|| digest(&[word]))).collect();
         let call = CallUnderWay {
@@ -118,38 +136,34 @@ impl Visit<'_> {
                 || footprint.writes.iter().any(|write| write.starts_with(workspace.root())),
             is_unknown: !footprint.unknown.is_empty(),
             own_calls: footprint.own_calls.iter().take(64).map(|call| noted(&call.arguments)).collect(),
-            watched: leases.iter().flat_map(|leases| case.exposed(leases)).map_while(watch).collect(),
+            subagent: occasion.writer.subagent.clone(),
+            is_delegating: occasion.event.tool.starts_subagent(),
         };
         conversation.warned = warned;
         conversation.calls.drain(..conversation.calls.len().saturating_sub(MAX_CALLS_UNDER_WAY - 1));
         conversation.calls.push(call);
 
-        if let Ok(LeaseTable { leases, .. }) = &mut self.table {
-            let count = leases.all.len();
-            if footprint.own_calls.iter().any(|call| call.outline.command() == ["lease", "acquire"]) {
-                // In a host's sandbox, the command cannot probe the processes that we can.
-                leases.all.retain(|lease| lease.is_live(now));
-            }
-            let paths = footprint.writes.iter().filter_map(|write| workspace.relative(write));
-            let is_claiming = settings.auto_claim && !occasion.holder.is_empty();
-            let paths: Vec<_> =
-                paths.filter(|path| is_claiming && !path.starts_with(".git/")).take(MAX_CLAIMS_PER_CALL).collect();
-            self.has_changed_table |= leases.all.len() < count || !paths.is_empty();
-            let claim = |path: &String| Lease {
-                conversation: conversation.key(),
-                process: conversation.process,
-                ..Lease::new(&occasion.holder, Pattern::file(path), LeaseKind::Claim, settings.claim_idle, now)
-            };
-            leases.claim(paths.iter().map(claim).collect(), now);
-            if let Err(failure) = self.save_table()
-                && !paths.is_empty()
-                && workspace.has_state()
-            {
-                let message =
-                    format!("This write was not recorded ({failure}), so other agents are not kept from the file.");
-                rulings.push(ruling(Decision::Warn, Rule::UncheckedCollisions, message));
-            }
+        let host = conversation.process;
+        if let Ok(LeaseTable { leases, .. }) = &mut self.table
+            && footprint.own_calls.iter().any(|call| call.outline.command() == ["lease", "acquire"])
+        {
+            // In a host's sandbox, the command cannot probe the processes that we can.
+            self.has_changed_table |= leases.all.extract_if(.., |lease| !lease.is_live(now)).count() > 0;
+        }
+        rulings.extend(self.claim(occasion, &claimed_paths(footprint), host, footprint.is_background));
+        if footprint.manners.iter().any(|(_, manner)| *manner == Manner::Clean) {
+            workspace.back_up_state();
         }
         rulings
+    }
+
+    /// The end of the turn has to reach these too.
+    fn note_visits(&mut self, others: &[Workspace]) {
+        let visited = &mut self.conversation().visited;
+        for root in others.iter().map(Workspace::root) {
+            visited.retain(|earlier| earlier != root);
+            visited.push(root.to_owned());
+        }
+        visited.drain(..visited.len().saturating_sub(MAX_VISITED));
     }
 }

@@ -2,9 +2,11 @@
 
 mod after;
 mod before;
+mod claims;
 mod done;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod subagents;
 
 use std::env;
 use std::ffi::OsString;
@@ -18,7 +20,9 @@ use firsthand_record::Failure;
 use firsthand_record::gate::{self, Decision, Ruling};
 use firsthand_sys::paths;
 use firsthand_workspace::time::{Moment, Span};
-use firsthand_workspace::{Conversation, LeaseTable, State, StoredConversation, Workspace, holder_from_environment};
+use firsthand_workspace::{
+    Conversation, LeaseTable, State, StoredConversation, Workspace, Writer, holder_from_environment,
+};
 
 pub(crate) use self::before::{rulings_elsewhere, setting};
 use crate::admission::is_denied;
@@ -71,8 +75,10 @@ struct Occasion<'a> {
     /// The host that this hook was set for.
     dialect: Host,
     event: Event<'a>,
-    /// Empty if the event does not say.
-    holder: String,
+    /// The host's id for the conversation. A subagent is a part of its parent's.
+    conversation: String,
+    /// Its holder is empty if the event does not say.
+    writer: Writer,
     folder: PathBuf,
 }
 
@@ -90,17 +96,25 @@ fn respond(dialect: Host, phase: Phase, text: &str) -> Option<serde_json::Value>
     let event = Event::parse(text, phase)?;
     let given = event.folder.as_deref().unwrap_or(".");
     let given = std::path::absolute(paths::from_bash(given).unwrap_or(Path::new(given).into())).ok()?;
-    let holder = holder_from_environment().or(event.conversation.as_deref().map(str::to_owned)).unwrap_or_default();
+    let (folder, conversation) =
+        (paths::real(&given).unwrap_or(given), event.conversation.as_deref().unwrap_or_default().to_owned());
     // Cursor drops a warning before a call, even from a hook that was set for Claude.
     let host = if event.is_from_cursor { Host::Cursor } else { dialect };
-    let occasion = Occasion { host, dialect, holder, folder: paths::real(&given).unwrap_or(given), event };
+    let mut occasion =
+        Occasion { host, dialect, writer: Writer::of(&holder_of(&conversation)), conversation, folder, event };
     let workspace = Workspace::find(&occasion.folder);
+    subagents::identify(&mut occasion, workspace.as_ref());
     let answer = match occasion.event.phase {
         Phase::Pre => before::call(&occasion, workspace.as_ref()),
         Phase::Post => after::call(&occasion, &workspace?),
+        Phase::Prompt if occasion.event.subagent.is_some() => None,
         _ => after::turn(&occasion, workspace),
     };
     host.shape(occasion.event.phase, occasion.event.is_failure_event, answer?)
+}
+
+fn holder_of(conversation: &str) -> String {
+    holder_from_environment().unwrap_or_else(|| conversation.to_owned())
 }
 
 fn spoken<'a>(messages: impl Iterator<Item = &'a String>) -> Option<String> {
@@ -116,7 +130,7 @@ fn denial(rulings: &[Ruling]) -> Option<Answer> {
 impl<'a> Visit<'a> {
     fn begin(occasion: &Occasion, workspace: &'a Workspace) -> Self {
         let state = workspace.lock_state(PATIENCE);
-        let stored = state.conversation(occasion.event.conversation.as_deref().unwrap_or_default(), &occasion.holder);
+        let stored = state.conversation(&occasion.conversation, &occasion.writer.holder);
         Self { workspace, table: state.lease_table(), has_changed_table: false, stored, now: Moment::now(), state }
     }
 
@@ -125,8 +139,10 @@ impl<'a> Visit<'a> {
     }
 
     /// A sign of life, which renews the holder's leases.
-    fn note_call(&mut self) {
+    fn note_call(&mut self, occasion: &Occasion) {
         let (conversation, now) = (&mut self.stored.conversation, self.now);
+        conversation.host = occasion.host.name().to_owned();
+        subagents::remember(conversation, &occasion.writer.subagent);
         conversation.find_host();
         if !conversation.is_in_turn || now.since(conversation.last_call) > LONG_SILENCE {
             conversation.busy_since = now;
@@ -134,7 +150,7 @@ impl<'a> Visit<'a> {
         (conversation.last_call, conversation.is_in_turn) = (now, true);
         if let Ok(LeaseTable { leases, .. }) = &mut self.table {
             self.has_changed_table |=
-                leases.renew_on_call(&conversation.holder, conversation.key(), conversation.process, now);
+                leases.renew_on_call(&occasion.writer, conversation.key(), conversation.process, now);
         }
     }
 
@@ -154,7 +170,7 @@ impl<'a> Visit<'a> {
 
     /// Journals the rulings, stores what changed, and says as much as the host can take now.
     fn end(mut self, occasion: &Occasion, mut rulings: Vec<Ruling>) -> Option<Answer> {
-        let Occasion { host, event, holder, .. } = occasion;
+        let Occasion { host, event, writer: Writer { holder, .. }, .. } = occasion;
         if is_denied(&rulings) {
             rulings.retain(|ruling| ruling.decision != Decision::Warn);
         }
@@ -178,6 +194,9 @@ impl<'a> Visit<'a> {
                 .map(Answer::Warn)
         });
         let _ = self.state.keep(&mut self.stored);
+        if self.stored.is_new() || !matches!(event.phase, Phase::Pre | Phase::Post) {
+            self.workspace.back_up_state();
+        }
         answer
     }
 }

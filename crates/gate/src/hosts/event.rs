@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Tool;
+use super::{Tool, lists};
 use crate::json::{self, Object};
 
 /// A result's own report of how a command ended is near one of its ends.
@@ -24,6 +24,8 @@ pub(crate) struct Event<'a> {
     pub(crate) phase: Phase,
     pub(crate) conversation: Option<Cow<'a, str>>,
     pub(crate) subagent: Option<Cow<'a, str>>,
+    /// The conversation or subagent that started it, where the host says.
+    pub(crate) parent: Option<Cow<'a, str>>,
     pub(crate) folder: Option<Cow<'a, str>>,
     pub(crate) call_id: Option<Cow<'a, str>>,
     pub(crate) tool: Tool<'a>,
@@ -36,6 +38,10 @@ pub(crate) struct Event<'a> {
     pub(crate) resumptions: u64,
     /// Whether the turn stopped because the user interrupted it, or the host failed.
     pub(crate) was_cut_short: bool,
+    /// Whether a stop lists subagents or commands that still run. None if the host does not say.
+    pub(crate) has_background_work: Option<bool>,
+    /// Whether a prompt is the host's word that a background task has ended.
+    pub(crate) is_notification: bool,
 }
 
 impl Phase {
@@ -57,8 +63,7 @@ impl<'a> Event<'a> {
         let phase = match phase {
             _ if name == "sessionend" => Phase::End,
             Phase::Pre if result.is_some() || name.starts_with("posttool") => return None,
-            // A subagent acts for its parent, whose turn goes on.
-            Phase::Prompt | Phase::Stop if name.starts_with("subagent") || subagent.is_some() => return None,
+            Phase::Prompt | Phase::Stop if name.starts_with("subagent") && subagent.is_none() => return None,
             phase => phase,
         };
         let tool = match event.text(&["tool_name", "toolName"]) {
@@ -71,18 +76,35 @@ impl<'a> Event<'a> {
         };
         let first_root = || json::text(json::elements(event.raw(&["workspace_roots"])?)?.first()?);
         let can_exist = |folder: &Cow<'_, str>| folder.len() <= MAX_FOLDER_BYTES;
+        let (session, parent) = (
+            event.text(&["conversation_id", "session_id", "sessionId"]),
+            event.text(&["parentAgentId", "parent_agent_id"]),
+        );
+        let is_running = |task: &&str| {
+            let status = Object::parse(task).and_then(|task| task.text(&["status"]));
+            status.is_none_or(|status| !lists("completed failed killed stopped", &status))
+        };
+        let prompt = event.raw(&["prompt"]).filter(|_| phase == Phase::Prompt);
         Some(Self {
             phase,
-            conversation: event.text(&["conversation_id", "session_id", "sessionId"]),
+            // Copilot gives each subagent a session of its own.
+            conversation: parent.clone().filter(|_| session == subagent).or(session),
             subagent,
+            parent,
+            has_background_work: event
+                .raw(&["background_tasks"])
+                .and_then(json::elements)
+                .map(|tasks| tasks.iter().any(is_running)),
+            is_notification: prompt.is_some_and(|prompt| prompt.starts_with("\"<task-notification>")),
             folder: event.text(&["cwd"]).filter(can_exist).or_else(|| first_root().filter(can_exist)),
             call_id: event.text(&["tool_use_id"]),
             tool,
             is_from_cursor: event.raw(&["cursor_version"]).is_some(),
             is_resumed: event.raw(&["stop_hook_active", "stopHookActive"]) == Some("true"),
             resumptions: event.raw(&["loop_count"]).and_then(|count| count.parse().ok()).unwrap_or(0),
-            was_cut_short: event.text(&["status"]).is_some_and(|status| status == "aborted" || status == "error"),
-            content: if phase == Phase::Prompt { event.raw(&["prompt"]) } else { result.or(error) }.unwrap_or_default(),
+            was_cut_short: ["stopfailure", "interrupt"].contains(&&*name)
+                || event.text(&["status"]).is_some_and(|status| status == "aborted" || status == "error"),
+            content: if phase == Phase::Prompt { prompt } else { result.or(error) }.unwrap_or_default(),
             is_failure_event: phase == Phase::Post
                 && (name.ends_with("failure") || (error.is_some() && result.is_none())),
         })

@@ -1,11 +1,14 @@
 //! What differs between agent hosts: where their hooks are set, and the shape of an answer.
 
 mod event;
+mod gemini;
 mod tools;
 
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use firsthand_record::gate::Part;
+use firsthand_workspace::users_host_file;
 use serde_json::{Value, json};
 
 pub(crate) use self::event::{Event, Phase};
@@ -26,6 +29,8 @@ pub(crate) enum Answer {
     Deny(String),
     /// For the model, with the call going ahead.
     Warn(String),
+    /// For the model and the user, since work was lost.
+    Alarm(String),
     /// For the user, at the end of a turn.
     Remark(String),
 }
@@ -53,6 +58,16 @@ impl Host {
         }
     }
 
+    /// A second file for its hooks, which it also reads when it is started in a subfolder or another worktree.
+    pub(crate) fn repository_wide_file(self) -> Option<&'static str> {
+        (self == Self::Claude).then_some(".claude/settings.local.json")
+    }
+
+    /// Where it looks for the hooks that apply in every folder.
+    pub(crate) fn users_file(self) -> Option<PathBuf> {
+        users_host_file(if self == Self::Copilot { ".copilot/hooks/firsthand.json" } else { self.file(Part::Hooks) })
+    }
+
     /// Whether its shell tool of that name runs bash. On Windows most run PowerShell, even Codex's `Bash`.
     pub(crate) fn is_bash(self, tool: &str) -> bool {
         !cfg!(windows) || (matches!(self, Self::Claude | Self::Copilot) && lists("bash monitor", tool))
@@ -78,7 +93,8 @@ impl Host {
             (Phase::Prompt, Gemini) => &["BeforeAgent"],
             (Phase::Prompt, Cursor) => &["beforeSubmitPrompt"],
             (Phase::Prompt, Copilot) => &["userPromptSubmitted"],
-            (Phase::Stop, Claude | Codex) => &["Stop"],
+            (Phase::Stop, Claude) => &["Stop", "SubagentStop", "StopFailure"],
+            (Phase::Stop, Codex) => &["Stop", "SubagentStop"],
             (Phase::Stop, Gemini) => &["AfterAgent"],
             (Phase::Stop, Cursor) => &["stop"],
             (Phase::Stop, Copilot) => &["agentStop"],
@@ -91,9 +107,10 @@ impl Host {
     pub(crate) fn next_step(self, part: Part) -> Option<&'static str> {
         match (part, self) {
             (Part::Hooks, Self::Codex) => Some("Codex skips new hooks until you trust them with /hooks"),
-            (Part::Hooks, Self::Gemini | Self::Copilot) => {
-                Some("it loads a project's hooks only in a folder that you trust")
+            (Part::Hooks, Self::Gemini) => {
+                Some("it loads these only when it starts in this folder, and you trust it; for subfolders, add --user")
             }
+            (Part::Hooks, Self::Copilot) => Some("it loads a project's hooks only in a folder that you trust"),
             (Part::Mcp, Self::Claude | Self::Cursor) => Some("approve the server when the host asks"),
             _ => None,
         }
@@ -138,8 +155,11 @@ impl Host {
             (Answer::Deny(reason), Self::Copilot) => {
                 json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })
             }
-            (Answer::Warn(text), Self::Cursor) => json!({ "additional_context": text }),
-            (Answer::Warn(text), Self::Copilot) => json!({ "additionalContext": text }),
+            (Answer::Alarm(text), Self::Claude | Self::Codex | Self::Gemini) => json!({
+                "systemMessage": text, "hookSpecificOutput": { "hookEventName": event, "additionalContext": text }
+            }),
+            (Answer::Warn(text) | Answer::Alarm(text), Self::Cursor) => json!({ "additional_context": text }),
+            (Answer::Warn(text) | Answer::Alarm(text), Self::Copilot) => json!({ "additionalContext": text }),
             (Answer::Warn(text), _) => {
                 json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
             }

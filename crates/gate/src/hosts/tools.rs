@@ -3,18 +3,23 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use firsthand_shell::{Footprint, OwnCall, Setting};
+use firsthand_shell::{Footprint, Manner, OwnCall, Setting};
+use firsthand_sys::paths::real;
 use firsthand_workspace::{digest, server_ticket};
 
-use super::Host;
+use super::{Host, gemini};
 use crate::json::{self, Object};
 
 const SHELLS: &str = "bash shell run_shell_command exec_command shell_command local_shell monitor";
 const WRITERS: &str = "write edit multiedit notebookedit write_file replace create str_replace_editor str_replace_based_edit_tool \
     strreplace editnotebook edit_file search_replace apply_patch applypatch";
+/// Those of them that write the whole file.
+const OVERWRITERS: &str = "write write_file create";
 const REMOVERS: &str = "delete delete_file";
 /// What these are given is run by something that is not parsed.
-const UNPARSED: &str = "powershell write_stdin write_bash write_powershell";
+const UNPARSED: &str = "powershell write_powershell";
+/// They type into a program that an earlier call left running, which is often a shell.
+const TYPISTS: &str = "write_stdin write_bash";
 /// They run another agent, or write a file of the host's.
 const DELEGATES: &str =
     "save_memory task agent spawn_agent wait_agent invoke_agent send_input sendmessage taskoutput taskstop";
@@ -89,6 +94,7 @@ impl Tool<'_> {
             (LOCAL_READERS, Action::ReadHere),
             (REMOVERS, Action::Remove),
             (UNPARSED, Action::Unparsed),
+            (TYPISTS, Action::Unparsed),
             (DELEGATES, Action::Inward),
             (NOTES, Action::Inward),
         ];
@@ -140,6 +146,26 @@ impl Tool<'_> {
         self.arguments().text(&PATH_KEYS).map(Cow::into_owned)
     }
 
+    fn is_reading(&self) -> bool {
+        lists("read view read_file", &self.name) || self.arguments().raw(&["command"]) == Some("\"view\"")
+    }
+
+    fn overwrites(&self) -> bool {
+        lists(OVERWRITERS, &self.name) || self.arguments().raw(&["command"]) == Some("\"create\"")
+    }
+
+    /// Whether the host is asked to leave the command running.
+    fn is_backgrounded(&self) -> bool {
+        let arguments = self.arguments();
+        ["run_in_background", "is_background", "detach"].iter().any(|key| arguments.raw(&[key]) == Some("true"))
+            || arguments.raw(&["mode"]) == Some("\"async\"")
+            || lists("monitor", &self.name)
+    }
+
+    pub(crate) fn starts_subagent(&self) -> bool {
+        lists("task agent spawn_agent invoke_agent", &self.name)
+    }
+
     /// Each host puts the server's name before a tool's in a way of its own, and Cursor leaves it out.
     fn own_name(&self) -> Option<&'static str> {
         let is_own = |tool: &&str| {
@@ -154,7 +180,9 @@ impl Tool<'_> {
     /// As that of the command which the server runs for it.
     fn own_footprint(&self, tool: &str, setting: &Setting) -> Footprint {
         let mut footprint = match (tool, self.path().zip(setting.repository.as_ref())) {
-            ("replace", Some((path, root))) => setting.named(&[root.join(path).display().to_string()], &[]),
+            ("replace", Some((path, root))) => {
+                setting.named(&[root.join(path).display().to_string()], Manner::Edit, &[])
+            }
             ("run" | "leak", _) => Footprint::of_unknown("what a listed command writes is not known"),
             _ => Footprint::default(),
         };
@@ -179,23 +207,53 @@ impl Tool<'_> {
                 let folder = arguments.text(&["dir_path", "working_directory", "workdir", "directory", "cwd"]);
                 let setting = Setting { folder: setting.folder.join(&*folder.unwrap_or_default()), ..setting.clone() };
                 let command = self.command().unwrap_or_default();
-                if host.is_bash(&self.name) { setting.command(&command) } else { setting.unparsed_command(&command) }
+                let mut footprint = if host.is_bash(&self.name) {
+                    setting.command(&command)
+                } else {
+                    setting.unparsed_command(&command)
+                };
+                footprint.is_background |= self.is_backgrounded();
+                footprint
             }
-            (Action::Write, _) if arguments.raw(&["command"]) == Some("\"view\"") => Footprint::default(),
-            (Action::Write, Some(path)) => setting.named(&[path], &[]),
+            (Action::Write | Action::ReadHere, Some(path)) if self.is_reading() => {
+                let path = if host == Host::Gemini {
+                    gemini::files_meant(&path, &setting.folder, false).remove(0)
+                } else {
+                    path
+                };
+                Footprint { reads: Vec::from_iter(real(setting.folder.join(path))), ..Footprint::default() }
+            }
+            (Action::Write, Some(path)) => {
+                let is_searched = self.name == "replace" && arguments.text(&["old_string"]).is_some();
+                let paths = if host == Host::Gemini {
+                    gemini::files_meant(&path, &setting.folder, is_searched)
+                } else {
+                    vec![path]
+                };
+                setting.named(&paths, if self.overwrites() { Manner::Replace } else { Manner::Edit }, &[])
+            }
             (Action::Write, None) => {
                 let patch =
                     arguments.text(&["command", "input", "patch", "patchText"]).or_else(|| json::text(&self.input));
                 setting.patch(&patch.unwrap_or_default())
             }
-            (Action::Remove, Some(path)) => setting.named(&[], &[path]),
+            (Action::Remove, Some(path)) => setting.named(&[], Manner::Remove, &[path]),
             (Action::Unparsed, _) if cfg!(windows) && lists("powershell", &self.name) => {
                 setting.unparsed_command(&self.command().unwrap_or_default())
             }
             (Action::Unparsed, _) if arguments.text(&["command", "chars", "input"]).is_some() => {
-                Footprint::of_unknown(format!("what `{}` is given is not parsed", self.name))
+                let typed = arguments.text(&["chars", "input"]).filter(|_| lists(TYPISTS, &self.name));
+                // If it is a shell that reads this, it is most likely still in the folder that it began in.
+                let mut footprint =
+                    typed.map(|typed| setting.command(&typed.replace("{enter}", "\n"))).unwrap_or_default();
+                footprint.unknown =
+                    Footprint::of_unknown(format!("what `{}` is given is not parsed", self.name)).unknown;
+                footprint
             }
             (Action::Mutate, _) if arguments.raw(&["repo", "owner"]).is_none() => self.servers_footprint(setting),
+            (Action::Lookup, Some(path)) if words(&self.name).iter().any(|word| word == "read") => {
+                Footprint { reads: Vec::from_iter(real(setting.folder.join(path))), ..Footprint::default() }
+            }
             _ => Footprint::default(),
         }
     }
@@ -212,18 +270,31 @@ impl Tool<'_> {
         let places = arguments.0.iter().filter(|(key, _)| is_target(key));
         let (mut written, mut removed, mut is_unsure) = (Vec::new(), Vec::new(), false);
         for (key, path) in places.filter_map(|(key, value)| Some((key, json::text(value)?.into_owned()))) {
-            let is_sure = is_about_files || lists(EDITING_VERBS, &verb) && has(key, "file filepath");
+            // A server's relative path need not start here, so it counts where it fits what is on disk.
+            is_unsure |= Path::new(&path).is_relative() && !lists(SENDING_VERBS, &verb);
+            let Some(path) = placed(&path, setting) else { continue };
+            let is_sure = is_about_files
+                || lists(EDITING_VERBS, &verb) && (has(key, "file filepath relative") || Path::new(&path).is_file());
             match &*verb {
                 _ if lists(SENDING_VERBS, &verb) && !has(key, "destination") => {}
-                // A server's relative path need not start here.
-                _ if !is_sure || !Path::new(&path).is_absolute() => is_unsure = true,
+                _ if !is_sure => is_unsure = true,
                 "delete" | "remove" => removed.push(path),
                 "move" | "rename" if has(key, "source old from") => removed.push(path),
                 _ => written.push(path),
             }
         }
         let unknown = is_unsure.then(|| Footprint::of_unknown(format!("`{}` may write here", self.name)).unknown);
-        let named = setting.named(&written, &removed);
+        let manner = if lists("write create move rename", &verb) { Manner::Replace } else { Manner::Edit };
+        let named = setting.named(&written, manner, &removed);
         Footprint { unknown: [named.unknown.clone(), unknown.unwrap_or_default()].concat(), ..named }
     }
+}
+
+/// A relative path starts at the call's folder or at the workspace's root: the one that has the file, or else its folder.
+fn placed(path: &str, setting: &Setting) -> Option<String> {
+    let places =
+        [Some(&setting.folder), setting.repository.as_ref()].into_iter().flatten().map(|start| start.join(path));
+    let in_a_folder = || places.clone().find(|place| place.is_absolute() && place.parent().is_some_and(Path::exists));
+    let place = places.clone().find(|place| Path::new(path).is_absolute() || place.exists()).or_else(in_a_folder)?;
+    Some(place.to_string_lossy().into_owned())
 }

@@ -9,10 +9,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Footprint, HOLE, Tree, Unknown, is_known};
+use crate::{Footprint, HOLE, Manner, Tree, Unknown, is_known};
 
 /// A folder with more is kept as a [`Tree`].
 const MAX_LISTED: usize = 512;
+const MAX_READS: usize = 64;
 const PIPES: &str = "/dev/fd/pipe-";
 /// How many names, or 128 bytes of text, one command may have us read.
 const BUDGET: usize = 100_000;
@@ -54,6 +55,8 @@ pub(crate) struct Files {
     pub(crate) has_met_hole: bool,
     /// Whether what runs now is only a fallback, or one of several branches.
     pub(crate) is_tentative: bool,
+    /// That of the program which runs now.
+    pub(crate) manner: Manner,
     pub(crate) footprint: Footprint,
 }
 
@@ -177,8 +180,36 @@ impl Files {
             self.unknown("it may write on a condition", Some(&resolved.to_string_lossy()));
             self.footprint.attempts.push(resolved);
         } else {
+            let is_removal = node == Node::Absent && !self.manner.is_by_git();
+            self.footprint.manners.push((resolved.clone(), if is_removal { Manner::Remove } else { self.manner }));
             self.changed.insert(resolved, node);
         }
+    }
+
+    pub(crate) fn in_manner<T>(&mut self, manner: Manner, change: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.manner, manner);
+        let result = change(self);
+        self.manner = outer;
+        result
+    }
+
+    /// Notes a file that git is told to change by name, and so does not merely come across.
+    pub(crate) fn single_out(&mut self, path: &str) {
+        if let Some(resolved) = self.aim(path, false) {
+            self.footprint.manners.push((resolved, Manner::Edit));
+        }
+    }
+
+    pub(crate) fn note_read(&mut self, path: &str) {
+        if self.footprint.reads.len() < MAX_READS
+            && let Some(Node::File(Content::Stored(stored))) = self.look(path, true).filter(|_| !is_device(path))
+        {
+            self.footprint.reads.push(stored);
+        }
+    }
+
+    pub(crate) fn has_read(&self, path: &str) -> bool {
+        self.resolve(path, true).is_some_and(|resolved| self.footprint.reads.contains(&resolved))
     }
 
     /// Puts a file or link in place of whatever file is there.
@@ -225,7 +256,8 @@ impl Files {
         match (self.below(listing, MAX_LISTED), self.resolve(listing, true), self.resolve(path, true)) {
             (Some(found), ..) => found.into_iter().for_each(|(name, node)| visit(self, &name, node)),
             (None, Some(listing), Some(path)) if !self.is_tentative => {
-                self.footprint.trees.push(Tree { path, listing })
+                self.footprint.manners.push((path.clone(), self.manner));
+                self.footprint.trees.push(Tree { path, listing });
             }
             _ => self.unknown("a path is known only when it runs", Some(path)),
         }
@@ -242,7 +274,9 @@ impl Files {
                 self.footprint.writes.push(path);
             }
         }
-        let Footprint { attempts, writes, .. } = &mut self.footprint;
+        let Footprint { attempts, writes, manners, .. } = &mut self.footprint;
+        manners.sort();
+        manners.dedup();
         attempts.sort();
         attempts.dedup();
         attempts.retain(|path| writes.binary_search(path).is_err());

@@ -23,6 +23,7 @@ impl Shell {
                 }
                 _ => self.run_pipeline(step),
             };
+            self.files.footprint.is_background |= step.is_background;
             self.status = status;
         }
         status

@@ -23,6 +23,7 @@ use crate::{HOLE, Setting, is_known};
 const MAX_STEPS: usize = 50_000;
 /// A host that times the hook out lets the call through.
 const MAX_TIME: Duration = Duration::from_secs(5);
+const MAX_FOLDERS: usize = 64;
 const MAX_DEPTH: usize = 100;
 /// Every shell has exported these already.
 const INHERITED: [&str; 2] = ["PATH", "HOME"];
@@ -152,6 +153,8 @@ impl Shell {
 
     pub(crate) fn give_up(&mut self, cause: impl Into<String>) -> Status {
         self.files.unknown(cause, None);
+        let (here, folders) = (self.files.resolve(&self.scope.folder, true), &mut self.files.footprint.folders);
+        folders.extend(here.filter(|here| folders.len() < MAX_FOLDERS && !folders.contains(here)));
         self.prints_something()
     }
 

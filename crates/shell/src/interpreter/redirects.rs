@@ -1,9 +1,9 @@
 //! A command with its redirects.
 
 use super::{Shell, Status};
-use crate::HOLE;
 use crate::files::Node;
 use crate::syntax::{Redirect, Stage};
+use crate::{HOLE, Manner};
 
 enum Opened {
     Input(String),
@@ -32,7 +32,9 @@ impl Shell {
             let (status, output) = shell.captured(|shell| shell.run_command(&stage.command, prepared));
             shell.expects_errors = expected_errors;
             match destination {
-                Some((path, earlier)) => shell.files.write(&path, &(earlier + &output)),
+                Some((path, earlier)) => {
+                    shell.files.in_manner(Manner::Edit, |files| files.write(&path, &(earlier + &output)))
+                }
                 None => shell.print(&output),
             }
             shell.input = outer_input.unwrap_or_else(|| std::mem::take(&mut shell.input));
@@ -48,9 +50,13 @@ impl Shell {
             _ => self.fields(std::slice::from_ref(word)),
         };
         let Ok([target]) = <[String; 1]>::try_from(targets) else { return Opened::Other };
+        let manner = if redirect.operator.ends_with(">>") { Manner::Edit } else { Manner::Replace };
         let is_descriptor = target.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
         match (redirect.operator, redirect.number) {
-            ("<", None | Some(0)) => Opened::Input(if self.is_thorough() { self.read(&target) } else { HOLE.into() }),
+            ("<", None | Some(0)) => {
+                self.files.note_read(&self.path(&target));
+                Opened::Input(if self.is_thorough() { self.read(&target) } else { HOLE.into() })
+            }
             ("<<" | "<<-" | "<<<", None | Some(0)) => Opened::Input(target),
             ("<" | "<<" | "<<-" | "<<<" | "<&", _) => Opened::Other,
             (">&", None | Some(1)) if target == "2" => Opened::Output(("/dev/null".to_owned(), String::new())),
@@ -63,11 +69,12 @@ impl Shell {
                     _ if self.is_thorough() => self.files.text(&path),
                     _ => HOLE.to_owned(),
                 };
-                self.files.write(&path, &earlier);
+                self.files.in_manner(manner, |files| files.write(&path, &earlier));
                 Opened::Output((path, earlier))
             }
             _ => {
-                self.write(&target);
+                let path = self.path(&target);
+                self.files.in_manner(manner, |files| files.write(&path, HOLE));
                 Opened::Other
             }
         }

@@ -7,7 +7,7 @@ use super::effects::{DONE, fill, present};
 use crate::files::{Content, Files, Node};
 use crate::interpreter::{Shell, Status};
 use crate::wildcard::Wildcard;
-use crate::{HOLE, is_known};
+use crate::{HOLE, Manner, is_known};
 
 fn last_name(path: &str) -> &str {
     let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
@@ -68,7 +68,9 @@ fn place(files: &mut Files, call: &Call, source: &str, destination: &str, node: 
     }
     let node = if node == Node::Absent { Node::File(Content::Text(HOLE.to_owned())) } else { node };
     files.make_folder(&Path::new(destination).parent().unwrap_or(Path::new("/")).to_string_lossy());
-    files.put(destination, node, call.name == "cp");
+    // A filter's output that takes the place of its input is an edit.
+    let manner = if files.has_read(destination) && files.is_changed(source) { Manner::Edit } else { files.manner };
+    files.in_manner(manner, |files| files.put(destination, node, call.name == "cp"));
     true
 }
 

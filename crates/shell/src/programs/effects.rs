@@ -3,7 +3,7 @@
 use super::{Call, may_write};
 use crate::files::Node;
 use crate::interpreter::{Shell, Status};
-use crate::{HOLE, is_known};
+use crate::{HOLE, Manner, is_known};
 
 pub(super) const DONE: Status = Some(true);
 
@@ -44,6 +44,8 @@ pub(super) fn writes_assigned(shell: &mut Shell, call: &Call) -> Status {
 pub(super) fn writes_input(shell: &mut Shell, call: &Call) -> Status {
     let input = shell.read("-");
     for name in &call.options.operands {
+        let is_edit = call.options.has("-a --append") || shell.files.has_read(&shell.path(name));
+        shell.files.manner = if is_edit { Manner::Edit } else { Manner::Replace };
         let is_appended = call.options.has("-a --append") && shell.look(name, true) != Some(Node::Absent);
         shell.files.write(&shell.path(name), if is_appended { HOLE } else { &input });
     }
@@ -165,8 +167,9 @@ fn change_each(shell: &mut Shell, call: &Call, names: &[String], would_change: i
         change(&mut shell.files, &path);
         if call.options.has("-R --recursive") && shell.files.is_folder(&path) {
             shell.files.each_below(&path, &path, |files, name, node| {
-                if let Node::File(_) = node {
-                    change(files, &format!("{path}/{name}"));
+                let below = format!("{path}/{name}");
+                if matches!(node, Node::File(_)) && would_change(files.mode(&below)) {
+                    files.touch(&below);
                 }
             });
         }
@@ -189,6 +192,9 @@ pub(super) fn changes_mode(shell: &mut Shell, call: &Call) -> Status {
         (None, Some((mode, names))) if !call.options.has("--reference") => (mode.as_str(), names),
         _ => (dashed.map_or(HOLE, |mode| mode), &call.options.operands[..]),
     };
+    if call.options.has("-R --recursive") && mode.starts_with("u+") && !mode.contains(',') {
+        shell.files.manner = Manner::Tidy;
+    }
     change_each(shell, call, names, |old| old.is_none_or(|old| changed_mode(old, mode) != Some(old)))
 }
 

@@ -10,6 +10,7 @@ mod inline;
 mod options;
 mod own_call;
 mod patch;
+mod remote;
 mod search;
 mod table;
 mod text;
@@ -20,12 +21,16 @@ use firsthand_sys::paths::{program_name, with_slashes};
 pub(crate) use self::git::GitState;
 pub(crate) use self::options::Options;
 pub(crate) use self::patch::apply_envelope;
+pub use self::remote::may_call_remote;
 use crate::interpreter::{Shell, Status};
-use crate::is_known;
+use crate::{Manner, is_known};
 
 /// A program in one of these is the one that the table means by its name.
 const PROGRAM_FOLDERS: [&str; 5] = ["/bin", "/usr/bin", "/usr/local/bin", "/usr/sbin", "/opt/homebrew/bin"];
 const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", "venv/bin", ".cargo/bin"];
+/// Agents read files with these.
+const READERS: [&str; 14] =
+    ["cat", "head", "tail", "nl", "sed", "awk", "less", "more", "bat", "jq", "yq", "grep", "rg", "sort"];
 const MAX_NAMED_CHARS: usize = 40;
 
 type Effect = fn(&mut Shell, &Call) -> Status;
@@ -45,6 +50,7 @@ struct Program {
     detail: &'static str,
     /// Whether its options end at its first operand.
     is_wrapper: bool,
+    manner: Manner,
 }
 
 pub(crate) struct Call<'a> {
@@ -68,12 +74,20 @@ pub(crate) fn run(shell: &mut Shell, command: &str, arguments: &[String]) -> Sta
         return shell.prints_something();
     }
     let name = if name.starts_with("python") { "python" } else { name };
+    shell.files.footprint.remote_calls.extend(remote::call(name, arguments));
     for program in table::PROGRAMS {
         if let Some(call) = program.call(name, arguments) {
+            if READERS.contains(&name) && !call.options.has("-i --in-place --inplace") {
+                call.options.operands.iter().for_each(|operand| shell.files.note_read(&shell.path(operand)));
+            }
+            let outer = std::mem::replace(&mut shell.files.manner, Manner::Replace);
             for output in call.options.values(program.outputs).filter(|output| *output != "-") {
                 shell.write(output);
             }
-            return (program.effect)(shell, &call);
+            shell.files.manner = program.manner;
+            let status = (program.effect)(shell, &call);
+            shell.files.manner = outer;
+            return status;
         }
     }
     shell.give_up(may_write(name))

@@ -68,6 +68,10 @@ impl Options {
         self.named(names).next().is_some()
     }
 
+    pub(crate) fn are_repeated(&self, names: &str) -> bool {
+        self.named(names).nth(1).is_some()
+    }
+
     pub(crate) fn has_only(&self, names: &str) -> bool {
         let single = |name: &&String| name.len() == 2 || name.starts_with("--");
         self.given

@@ -4,8 +4,8 @@ use super::Call;
 use super::effects::DONE;
 use crate::files::Node;
 use crate::interpreter::{Shell, Status};
-use crate::is_known;
 use crate::syntax::decode_escapes;
+use crate::{HOLE, Manner, is_known};
 
 /// The format of the `apply_patch` tool.
 pub(crate) fn apply_envelope(shell: &mut Shell, patch: &str) {
@@ -17,16 +17,22 @@ pub(crate) fn apply_envelope(shell: &mut Shell, patch: &str) {
             continue;
         };
         match (verb, name.trim()) {
-            ("Add File" | "Update File", name) => shell.write(name),
+            ("Add File", name) => replace(shell, name),
+            ("Update File", name) => shell.write(name),
             ("Delete File", name) => shell.files.remove(&shell.path(name), false),
             ("Move to", name) => {
                 updated.inspect(|old| shell.files.remove(&shell.path(old), false));
-                shell.write(name);
+                replace(shell, name);
             }
             _ => continue,
         }
         updated = ["Update File", "Move to"].contains(&verb).then_some(name.trim());
     }
+}
+
+fn replace(shell: &mut Shell, name: &str) {
+    let path = shell.path(name);
+    shell.files.in_manner(Manner::Replace, |files| files.write(&path, HOLE));
 }
 
 pub(super) fn envelope(shell: &mut Shell, call: &Call) -> Status {
@@ -94,7 +100,7 @@ fn changes(text: &str) -> Vec<(String, String)> {
         text.strip_prefix('"').map_or(text.to_owned(), |quoted| {
             let bytes: Option<Vec<u8>> =
                 decode_escapes(quoted.trim_end_matches('"')).chars().map(|c| c.try_into().ok()).collect();
-            bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or(crate::HOLE.to_owned())
+            bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or(HOLE.to_owned())
         })
     };
     let (lines, nothing): (Vec<_>, _) = (text.lines().collect(), || "/dev/null".to_owned());

@@ -2,9 +2,10 @@
 
 use super::effects::{self, formats, reads, unknown, writes_all, writes_listed};
 use super::{Effect, Program, archives, copying, editors, find, git, inline, own_call, patch, search, text, wrappers};
+use crate::Manner::{self, Clean, Replace, Revert, Stash, Switch, Tidy};
 
 const fn row(names: &'static str, effect: Effect) -> Program {
-    Program { names, effect, values: "", outputs: "", when: "", detail: "", is_wrapper: false }
+    Program { names, effect, values: "", outputs: "", when: "", detail: "", is_wrapper: false, manner: Manner::Edit }
 }
 
 /// A program that runs its operands, after as many of its own as `detail` says.
@@ -22,6 +23,10 @@ macro_rules! setters {
 
 impl Program {
     setters!(values, outputs, when, detail);
+
+    const fn manner(self, manner: Manner) -> Self {
+        Self { manner, ..self }
+    }
 
     const fn wrapping(self) -> Self {
         Self { is_wrapper: true, ..self }
@@ -60,18 +65,18 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("rmdir", effects::removes_folder),
     row("mkdir", effects::makes_folder).values("-m --mode"),
     row("install", effects::makes_folder).values(INSTALL_VALUES).when("-d --directory"),
-    row("cp", copying::copy).values(COPY_VALUES),
-    row("install", copying::copy).values(INSTALL_VALUES),
+    row("cp", copying::copy).values(COPY_VALUES).manner(Replace),
+    row("install", copying::copy).values(INSTALL_VALUES).manner(Replace),
     row("rsync", reads).values("-e -f").when("-n --dry-run --list-only"),
-    row("rsync", copying::synchronise).values("-e -f --exclude --include --filter --files-from --exclude-from"),
-    row("mv", copying::rename).values(COPY_VALUES),
-    row("ln, link", copying::link).values(COPY_VALUES),
+    row("rsync", copying::synchronise).values("-e -f --exclude --include --filter --files-from --exclude-from").manner(Replace),
+    row("mv", copying::rename).values(COPY_VALUES).manner(Replace),
+    row("ln, link", copying::link).values(COPY_VALUES).manner(Replace),
     row("touch", effects::touches).values("-r --reference -d --date -t"),
     row("chmod", effects::changes_mode),
     row("chown, chgrp", effects::changes_owner),
     row("tee, sponge", effects::writes_input),
-    row("dd", effects::writes_assigned).detail("of="),
-    row("truncate, fallocate", writes_all).values("-s --size -r --reference -l --length -o"),
+    row("dd", effects::writes_assigned).detail("of=").manner(Replace),
+    row("truncate, fallocate", writes_all).values("-s --size -r --reference -l --length -o").manner(Replace),
     row("shred, mkfifo, dos2unix, unix2dos, strip", writes_all).values("-n -s -m"),
     row("gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd", reads).when("-c --stdout -l --list -t --test"),
     row("gzip, gunzip", effects::packs).detail(".gz"),
@@ -130,7 +135,7 @@ pub(super) const PROGRAMS: &[Program] = &[
         git-cat-file, git-ls-tree, git-ls-remote, git-rev-list, git-merge-base, git-show-ref, git-for-each-ref, \
         git-symbolic-ref, git-check-ignore, git-check-attr, git-count-objects, git-fsck, git-gc, git-init, git-help, git-version, \
         git-name-rev, git-cherry, git-range-diff, git-hash-object, git-notes, git-var, git-whatchanged, git-diff-tree, \
-        git-diff-index, git-diff-files, git-merge-tree, git-stash list, git-stash show, git-stash drop, git-stash clear, \
+        git-diff-index, git-diff-files, git-merge-tree, git-stash list, git-stash show, git-stash store, \
         git-stash create, git-worktree list, git-worktree prune, git-submodule status, git-bisect log", reads),
     row("git-log, git-show", reads).outputs("--output"),
     row("git-archive", git::printing::archive).values("-o --output --format --prefix"),
@@ -147,15 +152,19 @@ pub(super) const PROGRAMS: &[Program] = &[
     row("git-commit", git::commits).values("-m --message -F --file -C -c --author --date --trailer --fixup"),
     row("git-rm", git::untracks).when("--cached"),
     row("git-rm", git::removes),
-    row("git-mv", copying::rename),
-    row("git-clean", git::cleans).values("-e --exclude"),
-    row("git-checkout, git-switch", git::checks_out).values("-b -B -c -C --orphan --create"),
-    row("git-restore", git::restores).values("-s --source"),
-    row("git-reset", git::resets),
-    row("git-stash pop, git-stash apply", git::unstashes),
-    row("git-stash push, git-stash save, git-stash", git::stashes).values("-m --message"),
-    row("git-merge, git-rebase, git-cherry-pick, git-revert", git::merges).values("-m -s -X --onto --strategy"),
+    row("git-mv", copying::rename).manner(Replace),
+    row("git-clean", git::cleans).values("-e --exclude").manner(Clean),
+    row("git-checkout, git-switch", git::checks_out).values("-b -B -c -C --orphan --create").manner(Revert),
+    row("git-restore", git::restores).values("-s --source").manner(Revert),
+    row("git-reset", git::resets).manner(Revert),
+    row("git-stash drop, git-stash clear", git::stash::drops),
+    row("git-stash pop, git-stash apply, git-stash branch", git::stash::applies).manner(Switch),
+    row("git-stash push, git-stash save, git-stash", git::stash::pushes).values("-m --message").manner(Stash),
+    row("git-merge, git-rebase, git-cherry-pick, git-revert", git::merges).values("-m -s -X --onto --strategy").manner(Switch),
     row("git-worktree add", effects::fills_operand).values("-b -B"),
+    row("git-worktree remove", git::removes_worktree),
+    row("git-worktree move", copying::rename),
+    row("git-worktree lock, git-worktree unlock", reads),
     row("git-clone", effects::fills_operand).values("-b --branch --depth -o -c").detail("1"),
     row("git-format-patch", reads).when("--stdout"),
     row("git-format-patch", effects::fills_folder).values("-o").detail("-o"),
@@ -165,16 +174,16 @@ pub(super) const PROGRAMS: &[Program] = &[
         taplo fmt, taplo format, stylua, mdformat, zig fmt, dprint fmt", reads)
         .when("--check --check-only --diff --verify-no-changes --check-formatted -check"),
     row("isort", reads).when("-c"),
-    row("prettier, biome", formats).values(FORMATTER_VALUES).when("-w --write --fix --apply"),
+    row("prettier, biome", formats).values(FORMATTER_VALUES).when("-w --write --fix --apply").manner(Tidy),
     row("eslint, stylelint, markdownlint, oxlint, standard", formats).values(FORMATTER_VALUES).when("--fix"),
     row("ruff check, ruff", formats).values(FORMATTER_VALUES).when("--fix --fix-only --add-noqa"),
-    row("gofmt, goimports, gofumpt, shfmt", formats).values("-i -r -ln -local").when("-w --write"),
+    row("gofmt, goimports, gofumpt, shfmt", formats).values("-i -r -ln -local").when("-w --write").manner(Tidy),
     row("clang-format, autopep8, yapf, autoflake, docformatter, google-java-format", formats)
-        .values(FORMATTER_VALUES).when("-i --in-place --replace"),
+        .values(FORMATTER_VALUES).when("-i --in-place --replace").manner(Tidy),
     row("rubocop", formats).when("-a -A --autocorrect --autocorrect-all -x"),
-    row("black, isort, ruff format, pyupgrade", formats).values("-l -t -p --line-length --target-version --config --profile --exclude"),
+    row("black, isort, ruff format, pyupgrade", formats).values("-l -t -p --line-length --target-version --config --profile --exclude").manner(Tidy),
     row("rustfmt, deno fmt, terraform fmt, tofu fmt, mix format, taplo fmt, taplo format, stylua, mdformat, zig fmt, dart format, \
-        go fmt, swiftformat, dprint fmt", formats).values(FORMATTER_VALUES),
+        go fmt, swiftformat, dprint fmt", formats).values(FORMATTER_VALUES).manner(Tidy),
     row("mypy", unknown).when("--html-report --txt-report --xml-report --cobertura-xml-report --linecount-report --install-types"),
     row("pyright", unknown).when("--createstub"),
     row("prettier, eslint, stylelint, markdownlint, oxlint, ruff, gofmt, goimports, gofumpt, shfmt, clang-format, autopep8, yapf, \

@@ -30,7 +30,7 @@ impl Parser<'_> {
                 steps.push(self.pipeline(Some(joint == "&&"))?);
             }
             if self.eat("&") {
-                list.push(Command::Subshell(steps).into());
+                list.push(Step { is_background: true, ..Command::Subshell(steps).into() });
                 continue;
             }
             list.extend(steps);
@@ -42,7 +42,7 @@ impl Parser<'_> {
     }
 
     fn pipeline(&mut self, needs: Option<bool>) -> Parsed<Step> {
-        let mut step = Step { needs, is_negated: false, stages: Vec::new() };
+        let mut step = Step { needs, is_negated: false, is_background: false, stages: Vec::new() };
         loop {
             if self.eat_keyword("!") {
                 step.is_negated ^= true;

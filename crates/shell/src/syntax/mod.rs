@@ -55,6 +55,8 @@ pub(crate) struct Step {
     /// The status that it runs after: true for `&&`, and false for `||`.
     pub(crate) needs: Option<bool>,
     pub(crate) is_negated: bool,
+    /// Whether `&` follows it.
+    pub(crate) is_background: bool,
     pub(crate) stages: Vec<Stage>,
 }
 
@@ -111,7 +113,12 @@ pub(crate) struct Redirect {
 
 impl From<Command> for Step {
     fn from(command: Command) -> Self {
-        Self { needs: None, is_negated: false, stages: vec![Stage { command, redirects: Vec::new() }] }
+        Self {
+            needs: None,
+            is_negated: false,
+            is_background: false,
+            stages: vec![Stage { command, redirects: Vec::new() }],
+        }
     }
 }
 

@@ -21,6 +21,8 @@ use crate::time::Moment;
 const FILES_PER_THREAD: usize = 256;
 /// Opening a file takes as long as hashing this many bytes.
 const COST_OF_OPENING: u64 = 10_000;
+/// A larger file counts by its stamp, since reading it would stall a hook.
+const MAX_HASHED_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Seen {
@@ -119,6 +121,7 @@ fn content(path: &Path, metadata: &Metadata, stamp: &Stamp) -> io::Result<[u8; 3
     } else if metadata.is_file() {
         hasher.update(if mode(metadata).unwrap_or(0) & 0o100 == 0 { b"file " } else { b"exec " });
         match plain_file().read(true).open(path) {
+            _ if metadata.len() > MAX_HASHED_BYTES => hasher.update(stamp.key.to_le_bytes()),
             // Nor can the command read it, and its stamp still shows when it is written.
             Err(error) if error.kind() == ErrorKind::PermissionDenied => hasher.update(stamp.key.to_le_bytes()),
             // A file that grows while it is read gets another stamp.

@@ -22,7 +22,10 @@ fn the_gates_own_files_are_protected_until_a_person_overrides() {
         "ln firsthand.toml x",
         "chmod 0 .firsthand",
         "rm .firsthand/$NAME",
-        "git clean -fdx",
+        "git clean -fx .firsthand",
+        "rm -rf .git",
+        "mv .git ../elsewhere",
+        "git stash push -u firsthand.toml",
         "false || curl x || rm firsthand.toml",
         "touch ci/job tools/other",
         "touch ci/$NAME",
@@ -78,10 +81,6 @@ fn a_lone_agent_is_never_denied_or_warned() {
     for line in include_str!("../../../../shell/tests/corpus/commands.jsonl").lines() {
         let row: serde_json::Value = serde_json::from_str(line).unwrap();
         let command = row["command"].as_str().unwrap();
-        let said = repo.shell("alone", command);
-        // Removing ignored files would remove the gate's state.
-        let removes_state = matches!(&said, super::Said::Deny(reason) if reason.contains("gate's state"))
-            && command.contains("git clean");
-        assert!(said == super::Said::Nothing || removes_state, "{command}: {said:?}");
+        assert_eq!(repo.shell("alone", command), super::Said::Nothing, "{command}");
     }
 }

@@ -1,11 +1,13 @@
 //! `firsthand init`: our entries in the hosts' settings, with all else left as it was written.
 
+mod everywhere;
 mod files;
 pub(super) mod hooks;
 pub(super) mod json;
 pub(super) mod server;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io;
 use std::path::PathBuf;
 
@@ -14,6 +16,7 @@ use firsthand_record::{Classification, Failure, ReasonCode, Stage};
 use firsthand_sys::paths::with_slashes;
 use firsthand_workspace::{EXECUTABLES, STATE_FOLDER, Workspace};
 
+pub use self::everywhere::set_users_hooks;
 pub(super) use self::files::read;
 use super::{Answered, found};
 use crate::hosts::Host;
@@ -98,10 +101,7 @@ fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Progr
     let (hosts, others): (Vec<_>, Vec<_>) = Host::ALL.into_iter().partition(|host| hosts.contains(host));
     for (host, &part) in hosts.into_iter().flat_map(|host| parts.iter().map(move |part| (host, part))) {
         let file = host.file(part);
-        let refuse = |cause: String| {
-            Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), format!("{file}: {cause}"))
-                .with_hint("correct that file, and run this again; nothing was changed")
-        };
+        let refuse = |cause| not_understood(file, cause);
         let stored = read(&workspace.root().join(file)).map_err(|error| refuse(error.to_string()))?;
         let old: Option<String> = texts.get(file).cloned().unwrap_or(stored);
         let shares_it = |other: &Host| other.file(part) == file && is_wired(*other, &workspace);
@@ -114,18 +114,19 @@ fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Progr
             }
             _ => host.next_step(part).filter(|_| programs.is_some()),
         };
-        let changed = new != old;
+        let second =
+            host.repository_wide_file().filter(|_| part == Part::Hooks && everywhere::is_checkouts_root(&workspace));
+        let second_text =
+            second.map(|second| everywhere::edited_file(&workspace.root().join(second), host, programs)).transpose()?;
+        let second_change = second.zip(second_text.flatten());
+        let changed = new != old || second_change.is_some();
         if programs.is_some() || changed || next_step.is_some() || (part == Part::Hooks && old.is_some()) {
             let (host, file, next_step) = (host.name().to_owned(), file.to_owned(), next_step.map(str::to_owned));
-            settings.push(HostSettings { host, part, file, changed, next_step });
+            settings.push(HostSettings { host, part, file, also_in: second.map(str::to_owned), changed, next_step });
         }
-        texts.extend(changed.then_some((file, new)));
+        texts.extend((new != old).then_some((file, new)).into_iter().chain(second_change));
     }
 
-    let unwritable = |name: &str, error: io::Error| {
-        Failure::error(Classification::OutputFailed, Stage::Perform, format!("cannot write {name}: {error}"))
-            .with_hint("check that you may write there and that the disk has room, and run this again")
-    };
     if programs.is_some() {
         workspace.create_state().map_err(|error| unwritable(STATE_FOLDER, error))?;
     }
@@ -133,5 +134,23 @@ fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Progr
         files::store(&workspace.root().join(file), text.as_deref(), workspace.root())
             .map_err(|error| unwritable(file, error))?;
     }
+    for second in settings.iter().filter_map(|host| host.also_in.as_deref()) {
+        everywhere::keep_out_of_commits(&workspace, second).map_err(|error| unwritable(".git/info/exclude", error))?;
+    }
+    match programs {
+        Some(_) => workspace.back_up_state(),
+        None if !Host::ALL.into_iter().any(|host| is_wired(host, &workspace)) => workspace.forget_backup(),
+        None => {}
+    }
     found(verb, workspace.root(), Installation { hosts: settings })
+}
+
+fn unwritable(name: &str, error: io::Error) -> Failure {
+    Failure::error(Classification::OutputFailed, Stage::Perform, format!("cannot write {name}: {error}"))
+        .with_hint("check that you may write there and that the disk has room, and run this again")
+}
+
+fn not_understood(file: impl Display, cause: String) -> Failure {
+    Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), format!("{file}: {cause}"))
+        .with_hint("correct that file, and run this again; nothing was changed")
 }

@@ -2,13 +2,51 @@
 
 pub(super) mod printing;
 mod query;
+pub(super) mod stash;
 
-use self::query::{Change, Step, ask, ask_paths, between, changes, commit};
+use self::query::{Change, Step, ask, ask_paths, between, changes, checkout, commit};
 pub(crate) use self::query::{GitState, listed};
 use super::Call;
 use super::effects::{DONE, unknown};
 use crate::files::Node;
 use crate::interpreter::{Shell, Status};
+use crate::{GitAct, Manner};
+
+/// Git takes any start of a long option that fits only one. These are the ones that change what a command writes.
+const LONG_OPTIONS: [(&str, &str); 7] = [
+    ("restore", "--staged --worktree --source --patch"),
+    ("reset", "--hard --soft --mixed --merge --keep"),
+    ("checkout", "--force --orphan --patch"),
+    ("clean", "--force --dry-run --exclude"),
+    ("stash", "--include-untracked --all --staged --patch"),
+    ("add", "--all --update --dry-run"),
+    ("rm", "--cached --dry-run"),
+];
+
+fn spelled_out(subcommand: &str, arguments: &[String]) -> Vec<String> {
+    let known = LONG_OPTIONS.iter().find(|(name, _)| *name == subcommand).map_or("", |(_, options)| options);
+    let options = arguments.iter().take_while(|argument| *argument != "--").count();
+    let spell_out = |(place, argument): (usize, &String)| {
+        let (start, value) = argument.split_at(argument.find('=').unwrap_or(argument.len()));
+        let mut fitting =
+            known.split(' ').filter(|option| place < options && start.len() > 2 && option.starts_with(start));
+        fitting
+            .next()
+            .filter(|_| fitting.next().is_none())
+            .map_or(argument.clone(), |option| format!("{option}{value}"))
+    };
+    arguments.iter().enumerate().map(spell_out).collect()
+}
+
+fn act(shell: &mut Shell, act: GitAct) {
+    let root = checkout(shell).map(|checkout| checkout.root().to_owned());
+    shell.files.footprint.git.extend(root.map(|root| (root, act)));
+}
+
+fn note_staged(shell: &mut Shell, paths: Option<Vec<String>>) {
+    let paths = paths.iter().flatten().filter_map(|path| shell.files.native(path).map(Into::into)).collect();
+    act(shell, GitAct::Stage(paths));
+}
 
 /// The table has each subcommand as a program named `git-...`.
 pub(super) fn git(shell: &mut Shell, call: &Call) -> Status {
@@ -16,17 +54,22 @@ pub(super) fn git(shell: &mut Shell, call: &Call) -> Status {
     let folder =
         call.options.values("-C").fold(std::path::PathBuf::from(&shell.scope.folder), |folder, next| folder.join(next));
     let folder = if call.options.has("--git-dir --work-tree") { crate::HOLE.into() } else { folder.to_string_lossy() };
-    shell.in_folder(&folder, |shell| super::run(shell, &format!("git-{subcommand}"), arguments))
+    shell.in_folder(&folder, |shell| {
+        super::run(shell, &format!("git-{subcommand}"), &spelled_out(subcommand, arguments))
+    })
 }
 
 /// Writes the files that were found. If none could be, the plain files among `named` still count.
 fn rewrite(shell: &mut Shell, call: &Call, found: Option<Vec<String>>, named: &[String]) -> Status {
     let is_plain = |name: &&String| !name.contains(['*', '?', ':']);
-    match found.filter(|_| !shell.git.has_moved) {
+    // Whatever else has happened, uncommitted changes that are there now are still there to be thrown away.
+    let is_discarding = matches!(shell.files.manner, Manner::Revert | Manner::Stash);
+    let is_exact = !shell.git.has_moved && !shell.git.rests_on_moved_name;
+    named.iter().filter(is_plain).for_each(|name| shell.files.single_out(&shell.path(name)));
+    match found.filter(|_| !shell.git.has_moved || is_discarding) {
         Some(paths) => {
-            named.iter().filter(is_plain).for_each(|name| drop(shell.files.aim(&shell.path(name), false)));
             paths.iter().for_each(|path| shell.write(path));
-            if shell.git.rests_on_moved_name { unknown(shell, call) } else { DONE }
+            if is_exact { DONE } else { unknown(shell, call) }
         }
         None => {
             named.iter().filter(is_plain).for_each(|name| shell.write(name));
@@ -78,7 +121,10 @@ pub(super) fn stages(shell: &mut Shell, call: &Call) -> Status {
     if call.options.operands.is_empty() && !call.options.has("-A --all -u --update") {
         return DONE;
     }
-    note(shell, Step::Stage { with_untracked: !call.options.has("-u --update") }, &call.options.operands)
+    let (paths, with_untracked) = (&call.options.operands, !call.options.has("-u --update"));
+    let staged = changed(shell, paths, with_untracked, |change| change.is_unstaged || change.is_untracked);
+    note_staged(shell, staged);
+    note(shell, Step::Stage { with_untracked }, paths)
 }
 
 pub(super) fn untracks(shell: &mut Shell, _: &Call) -> Status {
@@ -104,7 +150,11 @@ pub(super) fn configures(shell: &mut Shell, call: &Call) -> Status {
 
 pub(super) fn commits(shell: &mut Shell, call: &Call) -> Status {
     let paths = &call.options.operands;
-    note(shell, Step::Commit { with_unstaged: call.options.has("-a --all") || !paths.is_empty() }, paths);
+    let with_unstaged = call.options.has("-a --all") || !paths.is_empty();
+    let committed =
+        changed(shell, paths, false, if with_unstaged { Change::is_dirty } else { |change| change.is_staged });
+    note_staged(shell, committed);
+    note(shell, Step::Commit { with_unstaged }, paths);
     shell.git.has_moved |= call.options.has("--amend");
     shell.files.footprint.makes_commit = true;
     shell.prints_something()
@@ -128,12 +178,15 @@ pub(super) fn cleans(shell: &mut Shell, call: &Call) -> Status {
     let mut arguments = vec!["clean", "-n"];
     arguments.extend(["-d", "-x", "-X"].into_iter().filter(|option| call.options.has(option)));
     arguments.extend(call.options.values("-e --exclude").flat_map(|pattern| ["-e", pattern]));
+    // With `-f` twice, it also removes the repositories and worktrees inside this one.
+    arguments.extend(call.options.are_repeated("-f --force").then_some("-ff"));
     let lines = ask(shell, &arguments, &call.options.operands, '\n').filter(|_| !shell.git.has_moved);
     let is_added = |change: &Change| change.is_new && !change.is_untracked;
     let added = if shell.git.steps.is_empty() { Some(Vec::new()) } else { changed(shell, &[], false, is_added) };
     let Some((lines, added)) = lines.filter(|lines| !lines.iter().any(|line| line.ends_with('"'))).zip(added) else {
         return unknown(shell, call);
     };
+    call.options.operands.iter().for_each(|name| shell.files.single_out(&shell.path(name)));
     for name in lines.iter().filter_map(|line| line.strip_prefix("Would remove ")) {
         let path = shell.files.resolve(&shell.path(name), false).unwrap_or_default();
         match added.iter().find(|added| shell.files.native(added).is_some_and(|added| added.starts_with(&path))) {
@@ -167,13 +220,20 @@ pub(super) fn checks_out(shell: &mut Shell, call: &Call) -> Status {
             return unknown(shell, call);
         }
         found.take_if(|_| options.has("-p --patch"));
-        return rewrite(shell, call, found, paths);
+        return restore(shell, call, revision, found, paths);
     }
+    let is_forced = options.has("-f --force --discard-changes");
+    let stays =
+        |revision| revision == "HEAD" || checkout(shell).and_then(|here| here.branch()).as_deref() == Some(revision);
+    if options.has("-b -B -c -C --orphan --create --detach") || !revision.is_none_or(stays) {
+        act(shell, GitAct::SwitchBranch);
+    }
+    shell.files.manner = if is_forced { Manner::Revert } else { Manner::Switch };
     let found = match revision {
         _ if call.name == "git-switch" && options.has("--orphan") => {
             ask_paths(shell, &["ls-files", "-z", "--full-name", ":/"], &[])
         }
-        _ if options.has("-f --force --discard-changes") => differing(shell, revision.or(Some("HEAD")), &[]),
+        _ if is_forced => differing(shell, revision.or(Some("HEAD")), &[]),
         // Going back to where the command was before is a move that git does not know of yet.
         Some("-") if shell.git.has_branched => changed(shell, &[], false, |change| change.is_committed),
         Some(revision) => committed_apart(shell, revision, &[]),
@@ -199,8 +259,38 @@ pub(super) fn restores(shell: &mut Shell, call: &Call) -> Status {
     if is_staged && !options.has("-W --worktree") {
         return note(shell, Step::Unstage, &options.operands);
     }
-    let found = differing(shell, options.value("-s --source").or(is_staged.then_some("HEAD")), &options.operands);
-    rewrite(shell, call, found, &options.operands)
+    let revision = options.value("-s --source").or(is_staged.then_some("HEAD"));
+    let found = differing(shell, revision, &options.operands);
+    restore(shell, call, revision, found, &options.operands)
+}
+
+/// Taking files from another commit is a choice of their content, which a mere revert is not.
+fn restore(
+    shell: &mut Shell,
+    call: &Call,
+    revision: Option<&str>,
+    found: Option<Vec<String>>,
+    named: &[String],
+) -> Status {
+    if revision.is_some_and(|revision| revision != "HEAD") {
+        found.iter().flatten().for_each(|path| shell.files.single_out(path));
+    }
+    rewrite(shell, call, found, named)
+}
+
+/// Without `--force`, git refuses a worktree that has uncommitted changes.
+pub(super) fn removes_worktree(shell: &mut Shell, call: &Call) -> Status {
+    let name = call.options.operands.first()?;
+    let by_its_end = || checkout(shell)?.other_worktrees().into_iter().find(|other| other.root().ends_with(name));
+    let path = match by_its_end().filter(|_| !shell.files.is_folder(&shell.path(name))) {
+        Some(worktree) => shell.path(&worktree.root().to_string_lossy()),
+        None => shell.path(name),
+    };
+    if matches!(shell.files.look(&format!("{path}/.git"), false), Some(Node::File(_)) | None) {
+        shell.files.manner = if call.options.has("-f --force") { Manner::Remove } else { Manner::Switch };
+        shell.files.remove(&path, true);
+    }
+    DONE
 }
 
 pub(super) fn resets(shell: &mut Shell, call: &Call) -> Status {
@@ -216,32 +306,6 @@ pub(super) fn resets(shell: &mut Shell, call: &Call) -> Status {
     let paths = call.options.operands.strip_prefix(&["HEAD".to_owned()]).unwrap_or(&call.options.operands);
     shell.git.has_moved |= revision != "HEAD" && shell.look(revision, false) == Some(Node::Absent);
     if call.options.has("--soft") { DONE } else { note(shell, Step::Unstage, paths) }
-}
-
-pub(super) fn stashes(shell: &mut Shell, call: &Call) -> Status {
-    let options = &call.options;
-    let has_message = call.arguments.first().is_some_and(|verb| verb == "save");
-    let paths = if has_message { &[] } else { &options.operands[..] };
-    let is_wanted = match options.has("-S --staged") {
-        true => |change: &Change| change.is_staged,
-        false => |change: &Change| change.is_dirty() || change.is_untracked,
-    };
-    let is_followed = !options.has("-p --patch") && call.arguments.first().is_none_or(|verb| verb != "branch");
-    let found =
-        changed(shell, paths, options.has("-u --include-untracked -a --all"), is_wanted).filter(|_| is_followed);
-    if options.has("-a --all") {
-        let ignored = listed(shell, &["--others", "--ignored", "--exclude-standard", "--directory"], paths);
-        ignored.iter().flatten().for_each(|name| shell.files.remove(&shell.path(name), true));
-    }
-    move_head(shell, call, found)
-}
-
-pub(super) fn unstashes(shell: &mut Shell, call: &Call) -> Status {
-    let question = ["stash", "show", "-z", "--name-only", "--no-renames", "--no-ext-diff", "--include-untracked"];
-    let arguments: Vec<_> =
-        question.into_iter().chain(call.options.operands.iter().take(1).map(String::as_str)).collect();
-    let found = ask_paths(shell, &arguments, &[]).filter(|_| call.options.after_dashes.is_none());
-    move_head(shell, call, found)
 }
 
 /// What comes in from one other commit. A rebase also rewrites the branch's own files, to the same text.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use firsthand_sys::paths::in_bash;
+use firsthand_workspace::Checkout;
 
 use crate::interpreter::Shell;
 use crate::is_known;
@@ -31,6 +32,8 @@ pub(crate) struct GitState {
     pub(super) has_moved_branches: bool,
     /// Whether such a name has been looked up since.
     pub(super) rests_on_moved_name: bool,
+    /// How many stashes it has pushed and not taken again.
+    pub(super) pushed_stashes: usize,
     questions: usize,
 }
 
@@ -79,37 +82,28 @@ impl Change {
     }
 }
 
-/// The repository's root, if the current folder is in the one that we may ask about.
+/// The checkout of the current folder, if it is one of the repository that we may ask about.
+pub(super) fn checkout(shell: &Shell) -> Option<Checkout> {
+    let (here, own) = (Checkout::around(&shell.files.resolve(&shell.scope.folder, true)?)?, shell.repository.as_ref()?);
+    (here.root() == own || Checkout::around(own)?.shares_repository_with(&here)).then_some(here)
+}
+
 pub(super) fn root(shell: &Shell) -> Option<String> {
-    let folder = shell.files.resolve(&shell.scope.folder, true)?;
-    let root = folder.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())?;
-    (Some(root) == shell.repository.as_deref()).then(|| in_bash(root.to_string_lossy()).into_owned())
+    Some(in_bash(checkout(shell)?.root().to_string_lossy()).into_owned())
 }
 
 /// What it prints, cut at each `separator`. None if it cannot be asked, or fails.
 pub(super) fn ask(shell: &mut Shell, arguments: &[&str], paths: &[String], separator: char) -> Option<Vec<String>> {
     shell.git.questions += 1;
     shell.files.has_met_hole |= !paths.iter().all(|path| is_known(path));
-    root(shell).filter(|_| shell.git.questions <= MAX_QUESTIONS)?;
-    let mut command = Command::new("git");
-    command.args([
-        "--no-optional-locks",
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "core.quotePath=false",
-        "-c",
-        "protocol.allow=never",
-    ]);
-    // A folder that looks like a bare repository would bring its own config.
-    let repository = shell.repository.as_ref()?;
-    command.env("GIT_DIR", repository.join(".git")).env("GIT_WORK_TREE", repository).env("LC_ALL", "C");
+    let mut command = checkout(shell).filter(|_| shell.git.questions <= MAX_QUESTIONS)?.git();
+    command.args(["-c", "core.quotePath=false"]).env("LC_ALL", "C");
     command
         .args(arguments)
         .args(paths.first().map(|_| "--"))
         .args(paths)
         .current_dir(shell.files.native(&shell.scope.folder)?);
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let mut child = command.stderr(Stdio::null()).spawn().ok()?;
     let (mut pipe, (sender, output)) = (child.stdout.take()?.take(MAX_OUTPUT_BYTES), mpsc::channel());
     let reader = thread::Builder::new().spawn(move || {
         let mut bytes = Vec::new();
@@ -137,7 +131,8 @@ pub(super) fn ask_paths(shell: &mut Shell, arguments: &[&str], paths: &[String])
 
 /// As they would be after the command's steps so far.
 pub(super) fn changes(shell: &mut Shell, paths: &[String], with_untracked: bool) -> Option<Vec<Change>> {
-    let steps = shell.git.steps.clone();
+    let (mut steps, here) = (shell.git.steps.clone(), root(shell));
+    steps.retain(|(_, folder, _)| shell.in_folder(folder, |shell| root(shell)) == here);
     let mut changes = status(shell, paths, with_untracked || !steps.is_empty())?;
     for (step, folder, paths) in steps {
         let named =
