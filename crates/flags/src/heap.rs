@@ -18,9 +18,12 @@ Exit codes:
     Roots {
         #[command(flatten)]
         target: TargetFlags,
-        /// The type: in full, without generic arguments, or by its simple name
+        /// The type: in full, without generic arguments, by its simple name, or as a pattern with *
         #[arg(long = "type", value_name = "NAME", value_parser = type_name)]
         type_name: String,
+        /// Leave out the types that derive from it
+        #[arg(long)]
+        exact: bool,
         /// List at most N path shapes. Counts always cover every instance
         #[arg(long, alias = "top", value_name = "N", default_value_t = 10)]
         sample: usize,
@@ -46,6 +49,9 @@ Exit codes:
         /// Exit 1 if more than COUNT instances of TYPE are reachable. May be repeated
         #[arg(long, value_name = "TYPE=COUNT", value_parser = limit)]
         max: Vec<(String, u64)>,
+        /// Leave out the types that derive from those that are named
+        #[arg(long)]
+        exact: bool,
     },
     /// Find where memory accumulates, without knowing the type
     #[command(after_help = "\

@@ -1,8 +1,20 @@
 //! Sets of nodes.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use crate::NodeId;
+use crate::{Graph, NodeId};
+
+/// How many neighbouring nodes a loop over the whole heap takes at once.
+pub(crate) const BLOCK: usize = 1 << 12;
+
+/// All the nodes, a block at a time.
+pub(crate) fn blocks(graph: &dyn Graph) -> impl IndexedParallelIterator<Item = Range<NodeId>> + use<> {
+    let count = graph.node_count();
+    let block = move |index: usize| (index * BLOCK) as NodeId..count.min((index + 1) * BLOCK) as NodeId;
+    (0..count.div_ceil(BLOCK)).into_par_iter().map(block)
+}
 
 /// A set of nodes, at a bit for each node of the graph.
 #[derive(Debug, Clone)]
@@ -15,12 +27,26 @@ impl BitSet {
         Self { words: vec![0; node_count.div_ceil(64)] }
     }
 
-    pub(crate) fn of_all(node_count: usize, is_member: impl Fn(NodeId) -> bool + Sync) -> Self {
-        let word = |index: usize| {
-            let nodes = index * 64..node_count.min(index * 64 + 64);
-            nodes.fold(0, |word, node| word | u64::from(is_member(node as NodeId)) << (node % 64))
-        };
-        Self { words: (0..node_count.div_ceil(64)).into_par_iter().with_min_len(1024).map(word).collect() }
+    pub(crate) fn of(node_count: usize, nodes: impl IntoIterator<Item = NodeId>) -> Self {
+        let mut set = Self::new(node_count);
+        nodes.into_iter().for_each(|node| _ = set.insert(node));
+        set
+    }
+
+    /// The objects of the types that `is_wanted` marks.
+    pub fn of_types(graph: &dyn Graph, is_wanted: &[bool]) -> Self {
+        let mut set = Self::new(graph.node_count());
+        (set.words.par_chunks_mut(BLOCK / 64), blocks(graph)).into_par_iter().for_each_init(
+            Vec::new,
+            |types, (words, nodes)| {
+                types.clear();
+                graph.types_of(nodes, types);
+                for (word, types) in words.iter_mut().zip(types.chunks(64)) {
+                    *word = types.iter().rfold(0, |word, &type_id| word << 1 | u64::from(is_wanted[type_id as usize]));
+                }
+            },
+        );
+        set
     }
 
     #[inline]
@@ -46,6 +72,14 @@ impl BitSet {
 
     pub(crate) fn count(&self) -> u64 {
         self.words.iter().map(|word| u64::from(word.count_ones())).sum()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = NodeId> {
+        self.words.iter().zip(0..).flat_map(|(&bits, index)| Word { index, bits })
+    }
+
+    pub(crate) fn intersect(&mut self, other: &Self) {
+        self.words.iter_mut().zip(&other.words).for_each(|(ours, theirs)| *ours &= theirs);
     }
 
     pub(crate) fn common<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = NodeId> + 'a {

@@ -2,15 +2,15 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::iter::Sum;
 use std::ops::AddAssign;
 
 use firsthand_record::Failure;
 use firsthand_record::heap::{Census, CensusRow, CensusScope, CensusVerb, Limit, Retained};
 use rayon::prelude::*;
 
-use crate::search::Search;
-use crate::select::Selector;
-use crate::{BitSet, Graph, NodeId, Progress};
+use crate::bitset::blocks;
+use crate::{BitSet, Graph, Heap, Matching};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CensusQuery {
@@ -18,51 +18,63 @@ pub struct CensusQuery {
     pub top: usize,
     /// Type names, each with the most reachable instances that it may have.
     pub limits: Vec<(String, u64)>,
+    pub matching: Matching,
+}
+
+impl Default for CensusQuery {
+    fn default() -> Self {
+        Self { top: 25, limits: Vec::new(), matching: Matching::Subtypes }
+    }
 }
 
 /// Counts the objects and bytes of each type, reachable apart from garbage.
-pub fn census(graph: &impl Graph, query: &CensusQuery, progress: &dyn Progress) -> Result<Census, Failure> {
-    let mut limited_names = Vec::new();
-    if !query.limits.is_empty() {
-        let selector = Selector::new(graph);
-        limited_names = query.limits.iter().map(|(typed, _)| selector.select(typed)).collect::<Result<_, _>>()?;
+pub fn census(heap: &Heap, query: &CensusQuery) -> Result<Census, Failure> {
+    let graph = heap.graph();
+    let selections = query.limits.iter().map(|(typed, _)| heap.select(typed, query.matching));
+    let selections = selections.collect::<Result<Vec<_>, _>>()?;
+    let tallies = heap.tallies()?;
+    let total: Tally = tallies.iter().sum();
+
+    let mut by_name = BTreeMap::<&str, Tally>::new();
+    for (ty, tally) in graph.types().iter().zip(tallies).filter(|(_, tally)| tally.has_objects()) {
+        *by_name.entry(&ty.name).or_default() += tally;
     }
-
-    let mut search = Search::new(graph, progress);
-    search.add_roots(|_| true);
-    search.run()?;
-
-    let mut by_name = tally_names(graph, search.reached());
-    let mut total = Tally::default();
-    by_name.values().for_each(|&tally| total += tally);
     let types_on_heap = by_name.len() as u64;
 
-    let mut limits = Vec::new();
-    let mut expected = BTreeMap::<&str, u64>::new();
-    for ((typed, max), names) in query.limits.iter().zip(&limited_names) {
-        let mut count = 0;
-        for name in names {
-            count += by_name.entry(name).or_default().objects[REACHABLE];
+    let (mut limits, mut expected) = (Vec::new(), BTreeMap::<&str, u64>::new());
+    for ((typed, max), selection) in query.limits.iter().zip(&selections) {
+        let mut selected = vec![Tally::default(); selection.names.len()];
+        for (&type_id, &index) in selection.types.iter().zip(&selection.name_indexes) {
+            selected[index] += &tallies[type_id as usize];
+        }
+        let count = selected.iter().sum::<Tally>().reachable.objects;
+        limits.push(Limit { type_name: typed.clone(), max: *max, count });
+        for (name, tally) in selection.names.iter().zip(selected) {
+            by_name.entry(name).or_insert(tally);
             expected.entry(name).and_modify(|lowest| *lowest = (*lowest).min(*max)).or_insert(*max);
         }
-        limits.push(Limit { type_name: typed.clone(), max: *max, count });
+    }
+    if !limits.iter().any(Limit::is_exceeded)
+        && let Some(doubt) = selections.iter().find_map(|selection| selection.doubt.clone())
+    {
+        return Err(doubt);
     }
 
     let mut ranked: Vec<_> = by_name.into_iter().collect();
-    ranked.sort_by_key(|(_, tally)| Reverse((tally.bytes[REACHABLE], tally.bytes[GARBAGE])));
+    ranked.sort_by_key(|(_, tally)| Reverse((tally.reachable.bytes, tally.garbage.bytes)));
     let listed = ranked.iter().enumerate().filter(|(rank, (name, _))| *rank < query.top || expected.contains_key(name));
     let rows: Vec<_> = listed.map(|(_, (name, tally))| tally.row(name, expected.get(name).copied())).collect();
 
-    let bytes_on_heap = total.bytes.iter().sum::<u64>();
+    let bytes_on_heap = total.reachable.bytes + total.garbage.bytes;
     let scope = CensusScope {
         verb: CensusVerb::Census,
         source: graph.source().clone(),
         roots_enumerated: graph.roots().len() as u64,
-        objects_on_heap: total.objects.iter().sum(),
-        objects_reachable: total.objects[REACHABLE],
+        objects_on_heap: total.reachable.objects + total.garbage.objects,
+        objects_reachable: total.reachable.objects,
         bytes_on_heap,
-        bytes_reachable: total.bytes[REACHABLE],
-        retained_share_pct: (1000.0 * total.bytes[REACHABLE] as f64 / bytes_on_heap.max(1) as f64).round() / 10.0,
+        bytes_reachable: total.reachable.bytes,
+        retained_share_pct: (1000.0 * total.reachable.bytes as f64 / bytes_on_heap.max(1) as f64).round() / 10.0,
         types_on_heap,
         types_reported: rows.len() as u64,
         top_budget: query.top as u64,
@@ -71,67 +83,78 @@ pub fn census(graph: &impl Graph, query: &CensusQuery, progress: &dyn Progress) 
     Ok(Census { scope, rows })
 }
 
-const GARBAGE: usize = 0;
-const REACHABLE: usize = 1;
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Amount {
+    pub(crate) objects: u64,
+    pub(crate) bytes: u64,
+}
+
+impl AddAssign for Amount {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.objects += other.objects;
+        self.bytes += other.bytes;
+    }
+}
 
 #[derive(Debug, Clone, Copy, Default)]
-struct Tally {
-    objects: [u64; 2],
-    bytes: [u64; 2],
+pub(crate) struct Tally {
+    pub(crate) reachable: Amount,
+    garbage: Amount,
 }
 
 impl Tally {
+    fn has_objects(&self) -> bool {
+        self.reachable.objects + self.garbage.objects > 0
+    }
+
     fn row(&self, name: &str, expected: Option<u64>) -> CensusRow {
         let reachable = Retained {
             type_name: name.to_owned(),
-            count: self.objects[REACHABLE],
+            count: self.reachable.objects,
             expected: expected.unwrap_or(0),
-            bytes: self.bytes[REACHABLE],
+            bytes: self.reachable.bytes,
             roots: Vec::new(),
         };
-        CensusRow { reachable, garbage_count: self.objects[GARBAGE], garbage_bytes: self.bytes[GARBAGE] }
+        CensusRow { reachable, garbage_count: self.garbage.objects, garbage_bytes: self.garbage.bytes }
     }
 }
 
-impl AddAssign for Tally {
-    fn add_assign(&mut self, other: Self) {
-        for side in [GARBAGE, REACHABLE] {
-            self.objects[side] += other.objects[side];
-            self.bytes[side] += other.bytes[side];
-        }
+impl AddAssign<&Self> for Tally {
+    fn add_assign(&mut self, other: &Self) {
+        self.reachable += other.reachable;
+        self.garbage += other.garbage;
     }
 }
 
-/// The objects and bytes of each type that has any reachable.
-pub(crate) fn reachable_by_name(graph: &impl Graph, reachable: &BitSet) -> BTreeMap<String, (u64, u64)> {
-    let tallies = tally_names(graph, reachable).into_iter().filter(|(_, tally)| tally.objects[REACHABLE] > 0);
-    tallies.map(|(name, tally)| (name.to_owned(), (tally.objects[REACHABLE], tally.bytes[REACHABLE]))).collect()
-}
-
-fn tally_names<'a>(graph: &'a impl Graph, reachable: &BitSet) -> BTreeMap<&'a str, Tally> {
-    let mut by_name = BTreeMap::<&str, Tally>::new();
-    for (ty, tally) in
-        graph.types().iter().zip(tally_types(graph, reachable)).filter(|(_, tally)| tally.objects != [0, 0])
-    {
-        *by_name.entry(&ty.name).or_default() += tally;
-    }
-    by_name
-}
-
-fn tally_types(graph: &impl Graph, reachable: &BitSet) -> Vec<Tally> {
-    let empty = || vec![Tally::default(); graph.types().len()];
-    // Each task has a tally for every type, so there should be few tasks.
-    let per_task = (graph.node_count() / (8 * rayon::current_num_threads())).max(1 << 14);
-    let nodes = (0..graph.node_count() as NodeId).into_par_iter().with_min_len(per_task);
-    let parts = nodes.fold(empty, |mut tallies, node| {
-        let (tally, side) = (&mut tallies[graph.type_of(node) as usize], usize::from(reachable.contains(node)));
-        tally.objects[side] += 1;
-        tally.bytes[side] += graph.size_of(node);
-        tallies
-    });
-    let sum = parts.reduce_with(|mut sum, part| {
-        sum.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
+impl<'a> Sum<&'a Self> for Tally {
+    fn sum<I: Iterator<Item = &'a Self>>(tallies: I) -> Self {
+        let mut sum = Self::default();
+        tallies.for_each(|tally| sum += tally);
         sum
-    });
-    sum.unwrap_or_else(empty)
+    }
+}
+
+pub(crate) fn tally_types(graph: &dyn Graph, reachable: &BitSet) -> Vec<Tally> {
+    // The garbage and the reachable part are indexed by a bit, since a branch could not be predicted.
+    let empty = || (vec![[Amount::default(); 2]; graph.types().len()], Vec::new(), Vec::new());
+    // Each task has a tally for every type, so there should be few tasks.
+    let per_task = blocks(graph).len() / (8 * rayon::current_num_threads());
+    let parts =
+        blocks(graph).with_min_len(per_task.max(4)).fold(empty, |(mut amounts, mut types, mut sizes), block| {
+            graph.types_of(block.clone(), &mut types);
+            graph.sizes_of(block.clone(), &mut sizes);
+            for ((node, type_id), bytes) in block.zip(types.drain(..)).zip(sizes.drain(..)) {
+                amounts[type_id as usize][usize::from(reachable.contains(node))] += Amount { objects: 1, bytes };
+            }
+            (amounts, types, sizes)
+        });
+    let mut tallies = vec![Tally::default(); graph.types().len()];
+    for (amounts, ..) in parts.collect::<Vec<_>>() {
+        tallies
+            .iter_mut()
+            .zip(amounts)
+            .for_each(|(tally, [garbage, reachable])| *tally += &Tally { reachable, garbage });
+    }
+    tallies
 }

@@ -4,106 +4,136 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use firsthand_record::Failure;
-use firsthand_record::heap::{Diff, DiffScope, Retention, Sample, ShapeGrowth, TypeGrowth};
+use firsthand_record::heap::{Diff, DiffScope, GrownHolder, Sample, ShapeGrowth, TypeGrowth};
+use rustc_hash::FxHashMap;
 
-use crate::census::reachable_by_name;
-use crate::{BitSet, Graph, Survey};
+use crate::census::Amount;
+use crate::{Heap, HolderGrowth, Holdings, Place, Places};
 
 const SHAPES_PER_TYPE: usize = 3;
-/// A type can have a million shapes, and putting one into words takes far longer than counting it.
-const DESCRIBED_PER_TYPE: usize = 1000;
-const MAX_HOPS: usize = 40;
 
-/// What a comparison needs from one heap.
+/// What a comparison needs from the earlier heap.
 #[derive(Debug, Clone)]
 pub struct Profile {
-    pub sample: Sample,
-    /// The reachable objects and bytes of each type.
-    types: BTreeMap<String, (u64, u64)>,
-    /// For the types that were traced, by type and then by what a shape keeps from heap to heap.
-    shapes: BTreeMap<String, BTreeMap<u64, CountedShape>>,
-}
-
-#[derive(Debug, Clone, Default)]
-struct CountedShape {
-    instances: u64,
-    described: Option<Retention>,
+    sample: Sample,
+    /// What is reachable, by the name of its type and by the key of its place.
+    types: BTreeMap<String, Amount>,
+    places: FxHashMap<u64, Amount>,
+    holdings: Holdings,
 }
 
 impl Profile {
-    pub fn of<G: Graph>(survey: &Survey<'_, G>) -> Self {
-        let types = reachable_by_name(survey.graph, survey.reached());
-        let (objects_reachable, bytes_reachable) =
-            types.values().fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
-        let sample = Sample { source: survey.graph.source().clone(), objects_reachable, bytes_reachable };
-        Self { sample, types, shapes: BTreeMap::new() }
+    pub fn of(heap: &Heap) -> Result<Self, Failure> {
+        Ok(Self::of_places(&every_place(heap)?))
     }
 
-    /// Heaps of two runtimes have no type in common, so everything would seem to have grown.
-    pub fn check_comparable(&self, other: &Self) -> Result<(), Failure> {
-        let [ours, theirs] = [self, other].map(|profile| &profile.sample.source.runtime);
-        if ours.split(' ').next() == theirs.split(' ').next() {
-            return Ok(());
+    fn of_places(places: &Places<'_>) -> Self {
+        let mut types = BTreeMap::<&str, Amount>::new();
+        places.all.iter().for_each(|place| *types.entry(type_name(places, place)).or_default() += amount(place));
+        Self {
+            sample: places.sample.clone(),
+            types: types.into_iter().map(|(name, amount)| (name.to_owned(), amount)).collect(),
+            places: places.all.iter().map(|place| (place.key, amount(place))).collect(),
+            holdings: places.holdings(),
         }
-        Err(Failure::usage(format!("one heap is from {ours} and the other from {theirs}"))
-            .with_hint("pass two dumps of one app"))
-    }
-
-    /// Adds the path shapes of the types that gained instances in `growth`.
-    pub fn trace<G: Graph>(&mut self, survey: &Survey<'_, G>, growth: &Diff) -> Result<(), Failure> {
-        let graph = survey.graph;
-        let grown: BTreeSet<_> = growth.types.iter().filter(|ty| ty.count_growth > 0).map(|ty| &ty.type_name).collect();
-        let is_wanted: Vec<_> = graph.types().iter().map(|ty| grown.contains(&ty.name)).collect();
-        let instances = BitSet::of_all(graph.node_count(), |node| is_wanted[graph.type_of(node) as usize]);
-        let shapes = survey.shapes_to(&instances, |_| 0)?;
-        let mut endings = shapes.endings();
-        endings.sort_by_key(|ending| (ending.type_id, Reverse(ending.instances)));
-        for of_type in endings.chunk_by(|a, b| a.type_id == b.type_id) {
-            let counted = self.shapes.entry(graph.types()[of_type[0].type_id as usize].name.clone()).or_default();
-            for (rank, ending) in of_type.iter().enumerate() {
-                let shape = counted.entry(shapes.identity(ending)).or_default();
-                shape.instances += ending.instances;
-                if rank < DESCRIBED_PER_TYPE && shape.described.is_none() {
-                    shape.described = Some(shapes.describe(ending, MAX_HOPS));
-                }
-            }
-        }
-        Ok(())
     }
 }
 
-/// The `top` types that grew most. They have shapes once both profiles have traced an earlier result.
-pub fn diff(before: &Profile, after: &Profile, top: usize) -> Diff {
+fn every_place(heap: &Heap) -> Result<Places<'_>, Failure> {
+    Places::of_objects(heap, &heap.paths()?.reached)
+}
+
+fn type_name<'a>(places: &Places<'a>, place: &Place) -> &'a str {
+    &places.graph.types()[place.type_id as usize].name
+}
+
+fn amount(place: &Place) -> Amount {
+    Amount { objects: place.instances, bytes: place.bytes }
+}
+
+fn change(old: u64, new: u64) -> i64 {
+    new.wrapping_sub(old).cast_signed()
+}
+
+/// The `top` holders and the `top` types that grew most.
+pub fn diff(before: &Profile, later_heap: &Heap, top: usize) -> Result<Diff, Failure> {
+    let [ours, theirs] = [&before.sample.source, later_heap.graph().source()].map(|source| &source.runtime);
+    // Heaps of two runtimes have no type in common, so everything would seem to have grown.
+    if ours.split(' ').next() != theirs.split(' ').next() {
+        return Err(Failure::usage(format!("one heap is from {ours} and the other from {theirs}"))
+            .with_hint("pass two dumps of one app"));
+    }
+    let places = every_place(later_heap)?;
+    let after = Profile::of_places(&places);
+
     let names: BTreeSet<_> = before.types.keys().chain(after.types.keys()).collect();
-    let growth = |name: &String| {
-        let [old, new] = [before, after].map(|profile| profile.types.get(name).copied().unwrap_or_default());
-        let gained = |(identity, shape): (&u64, &CountedShape)| {
-            let described = shape.described.as_ref()?;
-            let instances_before =
-                before.shapes.get(name).and_then(|shapes| shapes.get(identity)).map_or(0, |old| old.instances);
-            let growth = shape.instances.checked_sub(instances_before).filter(|&growth| growth > 0)?;
-            Some(ShapeGrowth {
-                shape: Retention { instances: shape.instances, ..described.clone() },
-                instances_before,
-                growth,
-            })
-        };
-        let mut shapes: Vec<_> = after.shapes.get(name).into_iter().flatten().filter_map(gained).collect();
-        shapes.sort_by(|a, b| (b.growth, &a.shape.path).cmp(&(a.growth, &b.shape.path)));
-        shapes.truncate(SHAPES_PER_TYPE);
+    let type_growth = |name: &String| {
+        let [old, new] = [before, &after].map(|profile| profile.types.get(name).copied().unwrap_or_default());
         (old != new).then(|| TypeGrowth {
             type_name: name.clone(),
-            count_before: old.0,
-            count_after: new.0,
-            count_growth: new.0.wrapping_sub(old.0).cast_signed(),
-            bytes_growth: new.1.wrapping_sub(old.1).cast_signed(),
-            shapes,
+            count_before: old.objects,
+            count_after: new.objects,
+            count_growth: change(old.objects, new.objects),
+            bytes_growth: change(old.bytes, new.bytes),
+            shapes: Vec::new(),
         })
     };
-    let mut types: Vec<_> = names.into_iter().filter_map(growth).collect();
+    let mut types: Vec<_> = names.into_iter().filter_map(type_growth).collect();
     types.sort_by_key(|ty| Reverse(ty.bytes_growth));
-    let (before, after) = (before.sample.clone(), after.sample.clone());
-    let scope = DiffScope { before, after, types_changed: types.len() as u64, top_budget: top as u64 };
+    let causes = after.holdings.growth_since(&before.holdings);
+    let scope = DiffScope {
+        before: before.sample.clone(),
+        after: after.sample.clone(),
+        types_changed: types.len() as u64,
+        holders_grown: causes.len() as u64,
+        top_budget: top as u64,
+    };
+
     types.truncate(top);
-    Diff { scope, types }
+    for ty in types.iter_mut().filter(|ty| ty.bytes_growth > 0 || ty.count_growth > 0) {
+        ty.shapes = grown_shapes(before, &places, &ty.type_name)?;
+    }
+    let holders = causes.iter().take(top).filter_map(|cause| grown_holder(before, &after, &places, cause).transpose());
+    Ok(Diff { scope, holders: holders.collect::<Result<_, _>>()?, types })
+}
+
+fn grown_shapes(before: &Profile, places: &Places<'_>, name: &str) -> Result<Vec<ShapeGrowth>, Failure> {
+    let of_type = places.all.iter().filter(|place| type_name(places, place) == name);
+    let mut grown: Vec<_> =
+        of_type.map(|place| (place, before.places.get(&place.key).copied().unwrap_or_default())).collect();
+    grown.retain(|(place, old)| place.bytes > old.bytes);
+    grown.sort_by_key(|(place, old)| Reverse(place.bytes - old.bytes));
+    let shape = |(place, old): (&Place, Amount)| {
+        Ok(ShapeGrowth {
+            shape: places.describe(place)?,
+            instances_before: old.objects,
+            growth: place.instances.saturating_sub(old.objects),
+            bytes_growth: place.bytes - old.bytes,
+        })
+    };
+    grown.into_iter().take(SHAPES_PER_TYPE).map(shape).collect()
+}
+
+fn grown_holder(
+    before: &Profile,
+    after: &Profile,
+    places: &Places<'_>,
+    cause: &HolderGrowth,
+) -> Result<Option<GrownHolder>, Failure> {
+    let Some(place) = places.main_place(cause.key) else { return Ok(None) };
+    let [old, new] = [before, after].map(|profile| profile.holdings.get(cause.key).copied().unwrap_or_default());
+    let mut shape = places.describe(place)?;
+    // Where no entries were added, the objects themselves grew, and nothing on their path is to blame.
+    if cause.entries <= 0 {
+        (shape.held_by, shape.cut) = (Some(places.holding_field(place)), None);
+    }
+    Ok(Some(GrownHolder {
+        type_name: type_name(places, place).to_owned(),
+        shape,
+        bytes_growth: cause.bytes.unsigned_abs(),
+        retained_bytes_before: old.bytes,
+        retained_bytes_after: new.bytes,
+        entries_before: old.entries,
+        entries_after: new.entries,
+    }))
 }

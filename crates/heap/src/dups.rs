@@ -9,7 +9,7 @@ use firsthand_record::heap::{Duplicate, Dups, DupsScope};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::{BitSet, Graph, NodeId, Survey, Text};
+use crate::{BitSet, Graph, Heap, NodeId, Text};
 
 const MAX_VALUE_CHARS: usize = 200;
 
@@ -27,10 +27,10 @@ struct Copies {
     wasted_bytes: u64,
 }
 
-pub fn dups<G: Graph>(survey: &Survey<'_, G>, query: &DupsQuery) -> Result<Dups, Failure> {
-    let graph = survey.graph;
-    survey.progress.begin("comparing strings", 0);
-    let reached = (0..graph.node_count() as NodeId).into_par_iter().filter(|&node| survey.reached().contains(node));
+pub fn dups(heap: &Heap, query: &DupsQuery) -> Result<Dups, Failure> {
+    let (graph, paths) = (heap.graph(), heap.paths()?);
+    heap.progress().begin("comparing strings", 0);
+    let reached = (0..graph.node_count() as NodeId).into_par_iter().filter(|&node| paths.reached.contains(node));
     let mut strings: Vec<_> =
         reached.filter_map(|node| Some((FxBuildHasher.hash_one(graph.text(node)?.content), node))).collect();
     strings.par_sort_unstable();
@@ -53,11 +53,11 @@ pub fn dups<G: Graph>(survey: &Survey<'_, G>, query: &DupsQuery) -> Result<Dups,
         }
     }
 
-    let shapes = survey.shapes_to(&duplicated, |node| value_of[node as usize])?;
+    let shapes = heap.shapes_to(&duplicated, |node| value_of[node as usize])?;
     let (mut holder_names, mut holders) = (FxHashMap::default(), BTreeMap::<(u32, String), u64>::new());
     for ending in shapes.endings() {
-        let holder = holder_names.entry(ending.shape).or_insert_with(|| shapes.holding_field(&ending));
-        *holders.entry((ending.group, holder.clone())).or_default() += ending.instances;
+        let holder = holder_names.entry(ending.shape).or_insert_with(|| shapes.path(&ending).nearest_field());
+        *holders.entry((ending.group, holder.clone())).or_default() += ending.count.instances;
     }
     let mut holders: Vec<_> = holders.into_iter().collect();
     holders.sort_by_cached_key(|&((value, _), count)| {
@@ -106,7 +106,7 @@ pub fn dups<G: Graph>(survey: &Survey<'_, G>, query: &DupsQuery) -> Result<Dups,
 }
 
 /// The strings are in order of their storage, which those that share it waste nothing on.
-fn wasted_bytes(graph: &impl Graph, equal: &[(Text<'_>, NodeId)]) -> u64 {
+fn wasted_bytes(graph: &dyn Graph, equal: &[(Text<'_>, NodeId)]) -> u64 {
     let copy = |pair: &[(Text<'_>, NodeId)]| {
         let own_storage = pair[1].0.storage.filter(|&storage| Some(storage) != pair[0].0.storage);
         graph.size_of(pair[1].1) + own_storage.map_or(0, |storage| graph.size_of(storage))

@@ -1,9 +1,16 @@
 //! What a runtime's reader provides.
 
-use firsthand_record::Failure;
-use firsthand_record::heap::{RootKind, Source};
+use std::ops::Range;
 
-use crate::Text;
+use firsthand_record::Failure;
+use firsthand_record::heap::{Location, RootKind, Source};
+
+use crate::names::Name;
+use crate::{Contents, Text};
+
+/// How the names end of the types that collections are made of.
+const COLLECTION_PARTS: [&str; 9] =
+    ["Node", "Entry", "Segment", "Tables", "Bin", "Bucket", "Container", "LinkedSlot", "Index"];
 
 /// An object. Ids run from 0 to [`Graph::node_count`], and are the same on every reading of a heap.
 pub type NodeId = u32;
@@ -18,18 +25,68 @@ pub type OriginId = u32;
 /// A heap's objects and strong references. A weak reference is no edge at all.
 ///
 /// References are read on demand and names last of all, so a reader needs to keep little more than
-/// where each object is.
-pub trait Graph: Sync {
+/// where each object is. A method with a body describes a format that lacks that information.
+pub trait Graph: Contents + Send + Sync {
     fn source(&self) -> &Source;
+    /// A part of the program that has a heap of its own, which this one does not contain.
+    fn missing_part(&self) -> Option<&str> {
+        None
+    }
+
     fn node_count(&self) -> usize;
+    fn type_of(&self, node: NodeId) -> TypeId;
+    /// The bytes of the object alone.
+    fn size_of(&self, node: NodeId) -> u64;
+    /// The id by which the runtime's own tools know the object: its address, or its number in a snapshot.
+    fn native_id(&self, node: NodeId) -> String;
+    fn find_native_id(&self, id: &str) -> Option<NodeId>;
+
+    /// Appends the type of each node. Loops over the whole heap use it to avoid a virtual call for each object.
+    fn types_of(&self, nodes: Range<NodeId>, types: &mut Vec<TypeId>) {
+        types.extend(nodes.map(|node| self.type_of(node)));
+    }
+    /// Appends the size of each node, for the same reason.
+    fn sizes_of(&self, nodes: Range<NodeId>, sizes: &mut Vec<u64>) {
+        sizes.extend(nodes.map(|node| self.size_of(node)));
+    }
+
     fn types(&self) -> &[Type];
     /// Whether any node has the type.
     fn has_instances(&self, _: TypeId) -> bool {
         true
     }
-    fn type_of(&self, node: NodeId) -> TypeId;
-    /// The bytes of the object alone.
-    fn size_of(&self, node: NodeId) -> u64;
+    fn hierarchy(&self) -> Result<Hierarchy, Failure> {
+        Ok(Hierarchy::default())
+    }
+    /// Every type that the target's code defines, with or without instances.
+    fn defined_types(&self) -> Result<Vec<DefinedType>, Failure>;
+    /// Whether a type is part of the platform, and so not the application's to change.
+    fn is_library(&self, type_name: &str) -> bool;
+    /// Whether it is that, or part of a well-known framework.
+    fn is_dependency(&self, type_name: &str) -> bool {
+        self.is_library(type_name)
+    }
+    fn maker(&self, type_id: TypeId) -> Maker {
+        if self.is_library(&self.types()[type_id as usize].name) { Maker::Platform } else { Maker::Application }
+    }
+
+    /// Where two roots hold one object, the earlier names it.
+    fn roots(&self) -> &[Root];
+    fn root_kind(&self, origin: OriginId) -> RootKind;
+    fn origin(&self, origin: OriginId) -> Result<Origin, Failure>;
+    /// Whether the root is durable by inference, and stands in for a reference that the format leaves out.
+    fn is_inferred(&self, _: OriginId) -> bool {
+        false
+    }
+
+    /// Appends the references of `pieces` to `found`. Of two between the same objects, the earlier
+    /// names the hop. It takes a batch so that the reader can overlap its cache misses.
+    fn scan(&self, pieces: &[Piece], found: &mut Scan) -> Result<(), Failure>;
+    /// The references that hold their objects only until memory runs short. [`Self::scan`] leaves them out.
+    fn soft_references(&self) -> &[Edge] {
+        &[]
+    }
+    fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure>;
 
     /// The contents, if the object is a string and they are known in full.
     fn text(&self, node: NodeId) -> Option<Text<'_>>;
@@ -38,56 +95,55 @@ pub trait Graph: Sync {
         None
     }
 
-    /// Where two roots hold one object, the earlier names it.
-    fn roots(&self) -> &[Root];
-    fn root_kind(&self, origin: OriginId) -> RootKind;
-
-    /// Appends the references of `pieces` to `found`. Of two between the same objects, the earlier
-    /// names the hop. It takes a batch so that the reader can overlap its cache misses.
-    fn scan(&self, pieces: &[Piece], found: &mut Scan) -> Result<(), Failure>;
-
-    fn origin(&self, origin: OriginId) -> Result<Origin, Failure>;
-    fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure>;
-    /// Whether a type is part of the platform, and so not the application's to change.
-    fn is_library(&self, type_name: &str) -> bool;
-    fn maker(&self, type_id: TypeId) -> Maker {
-        if self.is_library(&self.types()[type_id as usize].name) { Maker::Platform } else { Maker::Application }
+    /// The class loaders or load contexts that can be unloaded.
+    fn loaders(&self) -> Vec<Loader> {
+        Vec::new()
     }
+
     /// Where the target's debug data puts a type, if it has any.
     fn locate(&self, _type_name: &str) -> Option<Location> {
         None
     }
-    /// Every type that the target's code defines, with or without instances.
-    fn defined_types(&self) -> Result<Vec<DefinedType>, Failure>;
+    /// The same for one of several types that share a name, as all of JavaScript's functions do.
+    fn locate_type(&self, type_id: TypeId) -> Option<Location> {
+        self.locate(&self.types()[type_id as usize].name)
+    }
+    /// Where a variable is declared. `holder` has the role [`Role::Globals`].
+    fn locate_variable(&self, _holder: TypeId, variable: &Field) -> Option<Location> {
+        self.locate(variable.declared_in.as_ref()?)
+    }
+    /// Whether the application declares such a variable, and not a library.
+    fn is_own_variable(&self, _holder: TypeId, variable: &Field) -> bool {
+        variable.declared_in.as_ref().is_some_and(|owner| !self.is_dependency(owner))
+    }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Type {
     /// Written `Namespace.Outer<Argument>+Inner[]`. Two types can share a name.
     pub name: String,
     pub role: Role,
+    /// What a path calls its objects, where that says more than the name: `function onTick`, `async Outbox.Run`.
+    pub label: Option<String>,
+    pub nature: Nature,
 }
 
-/// Who is responsible for a type, from the one that says most about a leak to the one that says least.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Maker {
-    Application,
-    /// The application's doing, but not declared by it: a closure's class, or a detached element.
-    Generated,
-    /// A library's, which the application may well pile up.
-    Platform,
-    /// The runtime's own bookkeeping, such as compiled code.
-    Runtime,
+impl Type {
+    pub fn new(name: impl Into<String>, role: Role) -> Self {
+        let name: String = name.into();
+        let is_part = role == Role::Collection && {
+            let name = Name::parse(&name);
+            COLLECTION_PARTS.iter().any(|part| name.simple().ends_with(part))
+        };
+        Self { name, role, label: None, nature: if is_part { Nature::CollectionPart } else { Nature::Ordinary } }
+    }
+
+    pub fn display_name(&self) -> &str {
+        self.label.as_deref().unwrap_or(&self.name)
+    }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Location {
-    pub file: String,
-    /// From 1, or 0 where only the file is known.
-    pub line: u32,
-}
-
-/// All that the searches need to know about a runtime's library.
+/// How a type's objects take part in a path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
     Plain,
@@ -116,6 +172,48 @@ impl Role {
     }
 }
 
+/// What a type's objects are, where a question treats them in a way of their own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Nature {
+    Ordinary,
+    /// The closures of one JavaScript function.
+    Function,
+    /// It has a field for each of an emitter's events.
+    EventTable,
+    /// A number or a boolean in an object of its own.
+    Boxed,
+    /// A link, a bucket or the like, which only a collection has.
+    CollectionPart,
+}
+
+/// Who is responsible for a type, from the one that says most about a leak to the one that says least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Maker {
+    Application,
+    /// The application's doing, but not declared by it: a closure's class, or a detached element.
+    Generated,
+    /// A library's, which the application may well pile up.
+    Platform,
+    /// The runtime's own bookkeeping, such as compiled code.
+    Runtime,
+}
+
+impl Maker {
+    pub fn is_own(self) -> bool {
+        self <= Self::Generated
+    }
+}
+
+/// The other names that each type's objects answer to: base types, interfaces, and in V8 a function's own name.
+#[derive(Debug, Clone, Default)]
+pub struct Hierarchy {
+    pub names: Vec<String>,
+    /// For each type, indexes into `names`. Empty if the format has no supertypes.
+    pub supertypes: Vec<Vec<u32>>,
+    /// The types of which the format does not say what derives from them, such as Java's interfaces.
+    pub opaque: Vec<String>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DefinedType {
     /// Generic parameters are left empty: `Dictionary<,>`.
@@ -124,7 +222,19 @@ pub struct DefinedType {
     pub is_abstract: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Code that is unloaded as a whole, once nothing refers to any of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Loader {
+    pub node: NodeId,
+    /// The objects that stand for its classes, where the runtime has any.
+    pub classes: Vec<NodeId>,
+    /// The program has closed it, stopped it or asked it to unload.
+    pub is_closed: bool,
+    /// Another loader has defined classes of the same names.
+    pub is_copy: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Root {
     pub node: NodeId,
     pub origin: OriginId,
@@ -140,6 +250,14 @@ pub struct Origin {
     pub member: String,
 }
 
+impl Origin {
+    /// A root that is no field of any type.
+    pub fn unnamed(label: impl Into<String>) -> Self {
+        let label = label.into();
+        Self { holder: label.clone(), label, member: String::new() }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Field {
     pub access: Access,
@@ -147,6 +265,25 @@ pub struct Field {
     pub name: String,
     /// The type that declares the field, which may be a base of its holder.
     pub declared_in: Option<String>,
+    /// The variable that the holder stores a value for, such as `thread-local Shop.CURRENT`.
+    pub stands_for: Option<String>,
+}
+
+impl Field {
+    pub fn new(access: Access, name: impl Into<String>) -> Self {
+        Self { access, name: name.into(), declared_in: None, stands_for: None }
+    }
+
+    /// As a hop of a path.
+    pub(crate) fn label(&self) -> String {
+        let name = &self.name;
+        match self.access {
+            Access::Member => format!(".{name}"),
+            Access::Element if name.is_empty() => "[]".to_owned(),
+            Access::Element => format!("[].{name}"),
+            Access::Implicit | Access::Soft => format!("({name})"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -157,6 +294,8 @@ pub enum Access {
     Element,
     /// `(name)`: the runtime keeps the target alive without a field.
     Implicit,
+    /// `(name)`: one of [`Graph::soft_references`].
+    Soft,
 }
 
 /// A share of one object's references. A huge array comes in many, so that threads can divide it.

@@ -59,15 +59,14 @@ impl Name {
 
     /// Whether this name, as typed, means `other`.
     pub(crate) fn matches(&self, other: &Self) -> bool {
-        self.brackets == other.brackets
+        (self.brackets == other.brackets || (self.base.ends_with('*') && self.brackets.is_empty()))
             && self.matches_definition(other)
             && self.arguments.iter().zip(&other.arguments).all(|(ours, theirs)| ours.is_any() || ours.matches(theirs))
     }
 
     /// Like [`Self::matches`], but whatever the arguments are, and whether or not either is an array.
     pub(crate) fn matches_definition(&self, other: &Self) -> bool {
-        let dotted = |byte: u8| if b"+$".contains(&byte) { b'.' } else { byte };
-        let is_ours = |form: &str| self.base.bytes().map(dotted).eq(form.bytes().map(dotted));
+        let is_ours = |form: &str| fits(self.base.as_bytes(), form.as_bytes());
         (self.arguments.is_empty() || self.arguments.len() == other.arguments.len())
             && (is_ours(&other.base) || is_ours(last_part(&other.base, &['.'])) || is_ours(other.simple()))
     }
@@ -75,6 +74,27 @@ impl Name {
     pub(crate) fn is_any(&self) -> bool {
         self.base.is_empty()
     }
+
+    pub(crate) fn is_pattern(&self) -> bool {
+        self.base.contains('*')
+    }
+}
+
+/// Whether a name is spelled as `pattern`, in which `*` stands for any text. The marks of nesting count as dots.
+fn fits(pattern: &[u8], name: &[u8]) -> bool {
+    let dotted = |byte: u8| if b"+$".contains(&byte) { b'.' } else { byte };
+    let is_same = |a: &[u8], b: &[u8]| a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| dotted(a) == dotted(b));
+    let mut parts = pattern.split(|&byte| byte == b'*');
+    let first = parts.next().unwrap_or_default();
+    let Some(last) = parts.next_back() else { return is_same(first, name) };
+    let Some((start, rest)) = name.split_at_checked(first.len()) else { return false };
+    let Some((mut middle, end)) = rest.len().checked_sub(last.len()).map(|at| rest.split_at(at)) else { return false };
+    is_same(first, start)
+        && is_same(last, end)
+        && parts.filter(|part| !part.is_empty()).all(|part| {
+            let found = middle.windows(part.len()).position(|window| is_same(part, window));
+            found.map(|at| middle = &middle[at + part.len()..]).is_some()
+        })
 }
 
 /// The byte offsets of the characters that stand in no angle brackets, the outermost brackets included.
@@ -132,6 +152,11 @@ mod tests {
             ("shop.Page.Row", "shop.Page$Row"),
             ("Detached <div>", "Detached <div>"),
             ("Byte[]", "System.Byte[]"),
+            ("*View", "Shop.CartView"),
+            ("Cart*", "Shop.CartView"),
+            ("Shop.*", "Shop.Cache<System.String, Shop.CartView>[]"),
+            ("S*.C*t*w", "Shop.CartView"),
+            ("List<*View>", "Generic.List<Shop.CartView>"),
             ("<>c__DisplayClass0_0", "Shop.Program+<>c__DisplayClass0_0"),
             ("<Shop.IJob.Run>d__3", "Shop.Job+<Shop.IJob.Run>d__3<System.Int32>"),
         ] {
@@ -152,6 +177,9 @@ mod tests {
             ("List<Order>", "Generic.List<Shop.CartView>"),
             ("List`2", "Generic.List<Shop.CartView>"),
             ("List<>", "Shop.List"),
+            ("*View", "Shop.CartView[]"),
+            ("*View*", "Generic.List<Shop.CartView>"),
+            ("Cart*tView", "Shop.CartView"),
             ("d__0", "Shop.Program+<Main>d__0"),
         ] {
             assert!(!matches(typed, name), "{typed} should not match {name}");

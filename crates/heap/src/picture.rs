@@ -6,8 +6,8 @@ use std::collections::BinaryHeap;
 use firsthand_record::Failure;
 use rustc_hash::FxHashMap;
 
+use crate::Heap;
 use crate::dominators::TOP;
-use crate::{Graph, Survey};
 
 const MAX_BOXES: usize = 1500;
 const MAX_DEPTH: u8 = 14;
@@ -34,8 +34,8 @@ struct Candidate<'a> {
 }
 
 /// The boxes that retain the most, each after its parent and its larger siblings.
-pub fn picture<G: Graph>(survey: &Survey<'_, G>) -> Result<Vec<PictureBox>, Failure> {
-    let (graph, tree) = (survey.graph, survey.dominators()?);
+pub fn picture(heap: &Heap) -> Result<Vec<PictureBox>, Failure> {
+    let (graph, tree) = (heap.graph(), heap.dominators()?);
     let candidate =
         |parent, name, depth| Candidate { parent, name, depth, objects: 0, retained_bytes: 0, children: Vec::new() };
     let mut all = vec![candidate(0, "everything reachable", 0)];

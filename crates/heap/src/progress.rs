@@ -1,5 +1,5 @@
 /// Told how long work is going. `()` ignores it.
-pub trait Progress: Sync {
+pub trait Progress: Send + Sync {
     /// A new phase starts, of `total` steps, or of an unknown number if that is 0.
     fn begin(&self, phase: &'static str, total: u64);
     fn advance(&self, steps: u64);

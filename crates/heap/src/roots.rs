@@ -7,92 +7,125 @@ use firsthand_record::Failure;
 use firsthand_record::heap::{Retained, Roots, RootsScope, RootsVerb};
 
 use crate::bitset::{BitSet, Word, bit};
+use crate::cuts::{Cuts, Instances};
+use crate::paths::Tier;
 use crate::search::Search;
-use crate::select::Selector;
-use crate::shapes::Shapes;
-use crate::trace::trace;
-use crate::{Graph, NodeId, Progress};
+use crate::{Graph, Heap, Matching, NodeId, Reference};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RootsQuery {
     pub type_name: String,
-    /// How many path shapes to list.
+    pub matching: Matching,
+    /// How many path shapes to list, and how many holders.
     pub sample: usize,
     /// How many hops of each to show.
     pub max_hops: usize,
 }
 
-/// Finds every instance of a type, and counts the shapes of the paths that hold them.
-pub fn roots(graph: &impl Graph, query: &RootsQuery, progress: &dyn Progress) -> Result<Roots, Failure> {
-    let names = Selector::new(graph).select(&query.type_name)?;
-    let group_of_type: Vec<_> = graph.types().iter().map(|ty| names.binary_search(&ty.name).ok()).collect();
+impl RootsQuery {
+    pub fn of(type_name: impl Into<String>) -> Self {
+        Self { type_name: type_name.into(), matching: Matching::Subtypes, sample: 10, max_hops: 40 }
+    }
+}
+
+/// Finds every instance of a type, the shapes of the paths that hold them, and the holders that must all let go.
+pub fn roots(heap: &Heap, query: &RootsQuery) -> Result<Roots, Failure> {
+    roots_with_references(heap, query).map(|(roots, _)| roots)
+}
+
+/// The same, with the references that each holder stands for. The listed holders come first, in their order.
+pub fn roots_with_references(heap: &Heap, query: &RootsQuery) -> Result<(Roots, Vec<Vec<Reference>>), Failure> {
+    let (graph, selection) = (heap.graph(), heap.select(&query.type_name, query.matching)?);
+    let group_of_type = selection.by_type(graph.types().len());
+    let is_wanted: Vec<_> = group_of_type.iter().map(Option::is_some).collect();
+    let instances = Instances { nodes: BitSet::of_types(graph, &is_wanted), is_wanted };
     let group_of = |node| group_of_type[graph.type_of(node) as usize];
-    let instances = BitSet::of_all(graph.node_count(), |node| group_of(node).is_some());
 
     // The whole heap is searched even for a type with no instance: a reference that leads nowhere is
     // what gives away a heap with a part missing.
-    let mut search = Search::new(graph, progress).keeping_paths();
-    let bytes = search_from_durable_roots(graph, &mut search, &instances, group_of, names.len())?;
-    search.add_roots(|is_durable| !is_durable);
+    let mut search = Search::new(graph, heap.progress()).keeping_paths();
+    let (bytes, held) =
+        search_from_durable_roots(graph, &mut search, &instances.nodes, group_of, selection.names.len())?;
+    search.add_roots(Tier::Transient);
     search.run()?;
+    search.run_through_soft_references(|word| word.bits)?;
 
-    progress.begin("tracing paths", 0);
-    let mut shapes = Shapes::new(graph, group_of_type.iter().map(Option::is_some).collect());
-    trace(graph, &search, &instances, &mut shapes, |shapes, shape, node| {
-        shapes.count_instances(shape, graph.type_of(node), 0, 1);
-    })?;
-    let mut endings = shapes.endings();
-    let mut retained: Vec<_> = (names.iter().zip(bytes))
+    heap.progress().begin("tracing paths", 0);
+    let shapes = instances.trace(graph, &search.into_paths())?;
+    let mut endings: Vec<_> =
+        shapes.endings().into_iter().map(|ending| (ending, shapes.is_durable(ending.shape))).collect();
+    let mut retained: Vec<_> = (selection.names.iter().zip(bytes))
         .map(|(name, bytes)| Retained { type_name: name.clone(), count: 0, expected: 0, bytes, roots: Vec::new() })
         .collect();
-    let group_of_ending = |type_id: u32| group_of_type[type_id as usize].expect("a path ends at an instance");
-    for ending in endings.iter().filter(|ending| ending.is_durable) {
-        retained[group_of_ending(ending.type_id)].count += ending.instances;
+    let group_of_ending = |example: NodeId| group_of(example).expect("a path ends at an instance");
+    for (ending, _) in endings.iter().filter(|(_, is_durable)| *is_durable) {
+        retained[group_of_ending(ending.count.example)].count += ending.count.instances;
     }
-    let (instances_reachable, path_shapes) = (endings.iter().map(|ending| ending.instances).sum(), endings.len());
+    let instances_durably_retained = retained.iter().map(|ty| ty.count).sum();
+    let mut source = graph.source().clone();
+    match selection.doubt {
+        Some(doubt) if instances_durably_retained == 0 => return Err(doubt),
+        Some(doubt) if graph.missing_part().is_none() => source.limitations.push(doubt.detail().to_owned()),
+        _ => {}
+    }
+    let instances_reachable = endings.iter().map(|(ending, _)| ending.count.instances).sum();
+    let path_shapes = endings.len() as u64;
 
     // What the budget cuts first is what does not bear on the verdict.
-    endings.sort_by_key(|ending| Reverse((ending.is_durable, ending.instances)));
+    endings.sort_by_key(|(ending, is_durable)| Reverse((*is_durable, ending.count.instances)));
     endings.truncate(query.sample);
-    endings.sort_by_key(|ending| Reverse(ending.instances));
-    for ending in &endings {
-        let retention = shapes.describe(ending, query.max_hops);
-        retained[group_of_ending(ending.type_id)].roots.push(retention);
+    endings.sort_by_key(|(ending, _)| Reverse(ending.count.instances));
+    for (ending, _) in &endings {
+        retained[group_of_ending(ending.count.example)].roots.push(shapes.path(ending).describe(query.max_hops));
     }
     retained.sort_by_key(|ty| Reverse(ty.count));
 
+    let total_bytes = retained.iter().map(|ty| ty.bytes).sum();
+    let cuts = Cuts::find(heap, &instances, shapes, query)?;
+    let (holders_found, holders_complete) = (cuts.count(), cuts.is_complete());
+    let (holders, references) = cuts.into_holders(&held, instances_durably_retained, total_bytes)?;
     let scope = RootsScope {
         verb: RootsVerb::Roots,
-        source: graph.source().clone(),
+        source,
         type_name: query.type_name.clone(),
+        exact: query.matching == Matching::Exact,
         objects_on_heap: graph.node_count() as u64,
-        instances_on_heap: instances.count(),
+        instances_on_heap: instances.nodes.count(),
         instances_reachable,
-        instances_durably_retained: retained.iter().map(|ty| ty.count).sum(),
-        paths_resolved: endings.iter().map(|ending| ending.instances).sum(),
-        path_shapes: path_shapes as u64,
+        instances_durably_retained,
+        paths_resolved: endings.iter().map(|(ending, _)| ending.count.instances).sum(),
+        path_shapes,
+        holders_found,
+        holders_complete,
         sample_budget: query.sample as u64,
         max_hops_budget: query.max_hops as u64,
     };
-    Ok(Roots { scope, retained })
+    Ok((Roots { scope, retained, holders }, references))
 }
 
-/// Searches from the durable roots, and returns the bytes that each group of instances retains.
+/// Searches from the durable roots. Returns the bytes that each group of instances retains, and all those objects.
 ///
 /// The search stops at instances until it has nowhere else to go. So a path runs through another
 /// instance only where it must, and whatever is reached afterwards is held only through instances.
-fn search_from_durable_roots<G: Graph>(
-    graph: &G,
-    search: &mut Search<'_, G>,
+fn search_from_durable_roots(
+    graph: &dyn Graph,
+    search: &mut Search<'_>,
     instances: &BitSet,
     group_of: impl Fn(NodeId) -> Option<usize>,
     group_count: usize,
-) -> Result<Vec<u64>, Failure> {
-    let mut bytes = vec![0; group_count];
+) -> Result<(Vec<u64>, BitSet), Failure> {
+    let (mut bytes, mut held) = (vec![0; group_count], BitSet::new(graph.node_count()));
     let mut held_back = BTreeMap::<usize, Vec<NodeId>>::new();
-    let mut current = None;
-    search.add_roots(|is_durable| is_durable);
+    let (mut tiers, mut current) = (Tier::DURABLE.into_iter(), None);
     loop {
+        if let Some(tier) = tiers.next() {
+            search.add_roots(tier);
+        } else if let Some((group, nodes)) = held_back.pop_first() {
+            current = Some(group);
+            nodes.into_iter().for_each(|node| search.resume_from(node));
+        } else {
+            return Ok((bytes, held));
+        }
         search.run_through(|mut word| {
             for node in (Word { index: word.index, bits: word.bits & instances.words[word.index as usize] }) {
                 if let Some(group) = group_of(node).filter(|&group| Some(group) != current) {
@@ -102,11 +135,9 @@ fn search_from_durable_roots<G: Graph>(
             }
             if let Some(group) = current {
                 bytes[group] += word.clone().map(|node| graph.size_of(node)).sum::<u64>();
+                held.words[word.index as usize] |= word.bits;
             }
             word.bits
         })?;
-        let Some((group, nodes)) = held_back.pop_first() else { return Ok(bytes) };
-        current = Some(group);
-        nodes.into_iter().for_each(|node| search.resume_from(node));
     }
 }

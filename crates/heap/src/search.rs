@@ -12,6 +12,8 @@ use firsthand_record::Failure;
 use rayon::prelude::*;
 
 use crate::bitset::{BitSet, Word, bit};
+use crate::paths::{Paths, SoftlyHeld, Tier};
+use crate::severed::Severed;
 use crate::{Edge, Graph, NodeId, Piece, Progress, Scan};
 
 /// Objects scanned at once: enough to hide the latency of memory, few enough to stay in the cache.
@@ -22,8 +24,8 @@ const PIECES_PER_TASK: usize = 4;
 /// Each has a bit for every node, and more would wait for memory anyway.
 const MAX_WORKERS: usize = 8;
 
-pub(crate) struct Search<'a, G> {
-    shared: Shared<'a, G>,
+pub(crate) struct Search<'a> {
+    shared: Shared<'a>,
     progress: &'a dyn Progress,
     level: Vec<Word>,
     /// The first also does whatever is not worth dividing.
@@ -31,12 +33,10 @@ pub(crate) struct Search<'a, G> {
 }
 
 /// What the workers share while they expand a level.
-struct Shared<'a, G> {
-    graph: &'a G,
-    /// The nodes of this level and of earlier ones.
-    reached: BitSet,
-    /// The complement of each node's parent, so that zeroed memory means none. Empty if not wanted.
-    parents: Vec<AtomicU32>,
+struct Shared<'a> {
+    graph: &'a dyn Graph,
+    /// It has the nodes of this level and of earlier ones.
+    paths: Paths,
 }
 
 /// Aligned so that two never share a cache line.
@@ -52,8 +52,8 @@ struct Worker {
     is_alone: bool,
 }
 
-impl<'a, G: Graph> Search<'a, G> {
-    pub(crate) fn new(graph: &'a G, progress: &'a dyn Progress) -> Self {
+impl<'a> Search<'a> {
+    pub(crate) fn new(graph: &'a dyn Graph, progress: &'a dyn Progress) -> Self {
         progress.begin("following references", graph.node_count() as u64);
         let nodes = || BitSet::new(graph.node_count());
         let worker = |_| {
@@ -61,32 +61,71 @@ impl<'a, G: Graph> Search<'a, G> {
             Worker { next: nodes(), touched, batch, found, fresh, is_alone: true }
         };
         let workers = (0..rayon::current_num_threads().min(MAX_WORKERS)).map(worker).collect();
-        Self { shared: Shared { graph, reached: nodes(), parents: Vec::new() }, progress, level: Vec::new(), workers }
+        let paths = Paths { reached: nodes(), parents: Vec::new(), order: Vec::new(), severed: None, soft: None };
+        Self { shared: Shared { graph, paths }, progress, level: Vec::new(), workers }
     }
 
     pub(crate) fn keeping_paths(mut self) -> Self {
-        self.shared.parents = bytemuck::zeroed_vec(self.shared.graph.node_count());
+        self.shared.paths.parents = bytemuck::zeroed_vec(self.shared.graph.node_count());
+        self
+    }
+
+    pub(crate) fn without(mut self, severed: Severed) -> Self {
+        self.shared.paths.severed = Some(severed);
         self
     }
 
     pub(crate) fn reached(&self) -> &BitSet {
-        &self.shared.reached
+        &self.shared.paths.reached
     }
 
-    /// The node before this one on its path. A root has none.
-    pub(crate) fn parent(&self, node: NodeId) -> Option<NodeId> {
-        let stored = self.shared.parents[node as usize].load(Relaxed);
-        (stored != 0).then_some(!stored)
+    pub(crate) fn into_paths(self) -> Paths {
+        self.shared.paths
     }
 
-    /// Queues the objects of the roots that `is_wanted` picks by their durability.
-    pub(crate) fn add_roots(&mut self, is_wanted: impl Fn(bool) -> bool) {
-        let graph = self.shared.graph;
-        for root in graph.roots() {
-            if !self.reached().contains(root.node) && is_wanted(graph.root_kind(root.origin).is_durable()) {
-                self.resume_from(root.node);
-            }
+    /// Queues the objects of a tier's roots.
+    pub(crate) fn add_roots(&mut self, tier: Tier) {
+        for root in self.shared.paths.roots(self.shared.graph, tier, |node| !self.reached().contains(node)) {
+            self.resume_from(root.node);
         }
+    }
+
+    pub(crate) fn run_from_all_roots(mut self) -> Result<Paths, Failure> {
+        let (mut order, keeps_paths) = (Vec::new(), !self.shared.paths.parents.is_empty());
+        let mut note = |word: Word| {
+            order.extend(keeps_paths.then(|| word.clone()));
+            word.bits
+        };
+        for tier in Tier::ALL {
+            self.add_roots(tier);
+            self.run_through(&mut note)?;
+        }
+        self.run_through_soft_references(note)?;
+        Ok(Paths { order, ..self.into_paths() })
+    }
+
+    /// Goes on to what is only softly held. Every root must have been searched from.
+    pub(crate) fn run_through_soft_references(&mut self, mut gate: impl FnMut(Word) -> u64) -> Result<(), Failure> {
+        let (mut untried, mut taken, mut strong) = (self.shared.graph.soft_references().to_vec(), Vec::new(), None);
+        loop {
+            let reached = &self.shared.paths.reached;
+            untried.retain(|edge| !reached.contains(edge.to));
+            let fresh: Vec<_> = untried.iter().filter(|edge| reached.contains(edge.from)).copied().collect();
+            if fresh.is_empty() {
+                break;
+            }
+            strong.get_or_insert_with(|| reached.clone());
+            taken.extend_from_slice(&fresh);
+            self.workers[0].fresh = fresh;
+            self.workers[0].take_fresh(&self.shared);
+            self.run_through(&mut gate)?;
+        }
+        taken.sort_by_key(|edge| edge.from);
+        self.shared.paths.soft = strong.map(|strong| {
+            let holders = BitSet::of(self.shared.graph.node_count(), taken.iter().map(|edge| edge.from));
+            SoftlyHeld { strong, edges: taken, holders }
+        });
+        Ok(())
     }
 
     /// Queues a node, even one that was reached and held back.
@@ -141,7 +180,7 @@ impl<'a, G: Graph> Search<'a, G> {
         let mut size = 0;
         for index in touched.drain(..) {
             let bits = mem::take(&mut next[index as usize]);
-            self.shared.reached.words[index as usize] |= bits;
+            self.shared.paths.reached.words[index as usize] |= bits;
             let bits = gate(Word { index, bits });
             size += u64::from(bits.count_ones());
             self.level.push(Word { index, bits });
@@ -181,7 +220,7 @@ fn divide<T: Sync>(
 }
 
 impl Worker {
-    fn expand(&mut self, shared: &Shared<'_, impl Graph>, words: &[Word]) -> Result<(), Failure> {
+    fn expand(&mut self, shared: &Shared<'_>, words: &[Word]) -> Result<(), Failure> {
         let mut batch = mem::take(&mut self.batch);
         for (position, word) in words.iter().enumerate() {
             batch.extend(word.clone().map(Piece::first_of));
@@ -195,25 +234,29 @@ impl Worker {
     }
 
     #[inline]
-    fn follow(&mut self, shared: &Shared<'_, impl Graph>, pieces: &[Piece]) -> Result<(), Failure> {
-        shared.graph.scan(pieces, &mut self.found)?;
+    fn follow(&mut self, shared: &Shared<'_>, pieces: &[Piece]) -> Result<(), Failure> {
+        shared.paths.scan(shared.graph, pieces, &mut self.found)?;
         for edges in self.found.edges.chunks(64) {
             // Whether a target is new cannot be predicted, so it goes into a mask and not a branch.
-            let is_new = |edge: &Edge| u64::from(!shared.reached.contains(edge.to));
+            let is_new = |edge: &Edge| u64::from(!shared.paths.reached.contains(edge.to));
             let bits = edges.iter().rev().fold(0, |bits, edge| bits << 1 | is_new(edge));
             self.fresh.extend(Word { index: 0, bits }.map(|position| edges[position as usize]));
         }
         self.found.edges.clear();
+        self.take_fresh(shared);
+        Ok(())
+    }
 
+    #[inline]
+    fn take_fresh(&mut self, shared: &Shared<'_>) {
         for position in 0..self.fresh.len() {
             let node = self.fresh[position].to;
             self.queue(node / 64, bit(node));
         }
-        if !shared.parents.is_empty() {
-            self.record_parents(&shared.parents);
+        if !shared.paths.parents.is_empty() {
+            self.record_parents(&shared.paths.parents);
         }
         self.fresh.clear();
-        Ok(())
     }
 
     #[inline]

@@ -3,14 +3,16 @@
 //! A shape is a root and a list of steps, and shapes form a tree by their common beginnings. A step
 //! that closes a loop, as `.Next` does in a list, leads back to a shorter shape.
 
+use std::ops::AddAssign;
+
 use firsthand_record::Failure;
-use firsthand_record::heap::{Retention, RootKind};
+use firsthand_record::heap::RootKind;
 use rustc_hash::FxHashMap;
 
-use crate::describe::{MAX_ALTERNATIVES, describe};
+use crate::describe::MAX_ALTERNATIVES;
 use crate::interner::Interner;
 use crate::path::{Path, Run, Step};
-use crate::{Edge, Field, Graph, Origin, OriginId, Role, Slot, TypeId};
+use crate::{Access, Edge, Field, Graph, Nature, NodeId, Origin, OriginId, Reference, Role, Root, Slot, TypeId};
 
 /// A heap with thousands of types can have millions of different steps, most of them taken once.
 const MAX_REMEMBERED_STEPS: usize = 1 << 15;
@@ -19,12 +21,37 @@ pub(crate) type ShapeId = u32;
 type FieldId = u32;
 
 /// The instances of one type that paths of one shape lead to.
+#[derive(Clone, Copy)]
 pub(crate) struct Ending {
     pub(crate) shape: ShapeId,
     pub(crate) type_id: TypeId,
     pub(crate) group: u32,
-    pub(crate) is_durable: bool,
+    pub(crate) count: Count,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Count {
     pub(crate) instances: u64,
+    pub(crate) bytes: u64,
+    /// The first of them in memory.
+    pub(crate) example: NodeId,
+}
+
+impl Count {
+    pub(crate) const NONE: Self = Self { instances: 0, bytes: 0, example: NodeId::MAX };
+
+    pub(crate) fn one(example: NodeId, bytes: u64) -> Self {
+        Self { instances: 1, bytes, example }
+    }
+}
+
+impl AddAssign for Count {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.instances += other.instances;
+        self.bytes += other.bytes;
+        self.example = self.example.min(other.example);
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,13 +75,18 @@ struct Variations {
     run_changes_type: bool,
     /// How many objects have this shape.
     objects: u64,
+    /// Its paths pass a soft reference.
+    is_soft: bool,
 }
 
-pub(crate) struct Shapes<'a, G> {
-    graph: &'a G,
-    is_wanted: Vec<bool>,
-    counts: FxHashMap<(ShapeId, TypeId, u32), u64>,
-    /// For each type, one that stands for all of that name and role.
+pub(crate) struct Shapes<'a> {
+    pub(crate) graph: &'a dyn Graph,
+    /// By type, whether its instances are those that the paths lead to. Empty if the paths lead to any.
+    is_wanted: &'a [bool],
+    counts: FxHashMap<(ShapeId, TypeId, u32), Count>,
+    /// The references that the paths took, each with the shape that it led to, if they are kept.
+    pub(crate) taken: Option<Vec<(ShapeId, Reference)>>,
+    /// For each type, one that stands for all that a reader could not tell from it.
     namesake: Vec<TypeId>,
     pub(crate) origins: Interner<(RootKind, Origin)>,
     pub(crate) fields: Interner<Field>,
@@ -69,20 +101,25 @@ pub(crate) struct Shapes<'a, G> {
     steps: FxHashMap<(ShapeId, TypeId, Slot, bool), ShapeId>,
 }
 
-impl<'a, G: Graph> Shapes<'a, G> {
-    /// `is_wanted` says of each type whether its instances are those that the paths lead to.
-    pub(crate) fn new(graph: &'a G, is_wanted: Vec<bool>) -> Self {
+impl<'a> Shapes<'a> {
+    /// For the paths to the instances of the types that `is_wanted` marks. It keeps the references that they take.
+    pub(crate) fn of_types(graph: &'a dyn Graph, is_wanted: &'a [bool]) -> Self {
+        Self { is_wanted, taken: Some(Vec::new()), ..Self::new(graph) }
+    }
+
+    pub(crate) fn new(graph: &'a dyn Graph) -> Self {
         let mut first_named = FxHashMap::default();
+        let namesake = graph.types().iter().zip(0..).map(|(ty, id)| match (ty.nature, ty.role) {
+            // Their places in the source tell these apart.
+            (Nature::Function, _) | (_, Role::Globals) => id,
+            _ => *first_named.entry((&ty.name, ty.role)).or_insert(id),
+        });
         Self {
             graph,
-            is_wanted,
+            is_wanted: &[],
             counts: FxHashMap::default(),
-            namesake: graph
-                .types()
-                .iter()
-                .zip(0..)
-                .map(|(ty, id)| *first_named.entry((&ty.name, ty.role)).or_insert(id))
-                .collect(),
+            taken: None,
+            namesake: namesake.collect(),
             origins: Interner::default(),
             fields: Interner::default(),
             declarers: Vec::new(),
@@ -95,18 +132,35 @@ impl<'a, G: Graph> Shapes<'a, G> {
         }
     }
 
-    pub(crate) fn root(&mut self, origin: OriginId) -> Result<ShapeId, Failure> {
-        if let Some(&shape) = self.root_shapes.get(&origin) {
-            return Ok(shape);
-        }
-        let named = self.origins.intern((self.graph.root_kind(origin), self.graph.origin(origin)?));
-        let shape = self.intern(Shape::Root(named));
-        self.root_shapes.insert(origin, shape);
+    pub(crate) fn root(&mut self, root: Root) -> Result<ShapeId, Failure> {
+        let shape = match self.root_shapes.get(&root.origin) {
+            Some(&shape) => shape,
+            None => {
+                let named = self.origins.intern((self.graph.root_kind(root.origin), self.graph.origin(root.origin)?));
+                let shape = self.intern(Shape::Root(named));
+                self.root_shapes.insert(root.origin, shape);
+                shape
+            }
+        };
+        self.note_taken(shape, Reference::Root(root));
         Ok(shape)
     }
 
     /// The shape of a path of `shape` that goes on along `edge`.
     pub(crate) fn step(&mut self, shape: ShapeId, edge: Edge) -> Result<ShapeId, Failure> {
+        let next = self.shape_after(shape, edge)?;
+        self.note_taken(next, Reference::Field(edge.from, edge.slot));
+        Ok(next)
+    }
+
+    #[inline]
+    fn note_taken(&mut self, shape: ShapeId, reference: Reference) {
+        if let Some(taken) = self.taken.as_mut().filter(|taken| taken.last() != Some(&(shape, reference))) {
+            taken.push((shape, reference));
+        }
+    }
+
+    fn shape_after(&mut self, shape: ShapeId, edge: Edge) -> Result<ShapeId, Failure> {
         let holder = self.graph.type_of(edge.from);
         let is_internal = self.role(holder).hides_way_to(self.role(self.graph.type_of(edge.to)));
         let key = (shape, holder, edge.slot, is_internal);
@@ -123,6 +177,7 @@ impl<'a, G: Graph> Shapes<'a, G> {
         self.note_run(before, shape, holder);
         let next = self.intern(Shape::Step { before, holder, field: (!is_internal).then_some(field) });
         add_field(&mut self.variations[next as usize].fields, field);
+        self.variations[next as usize].is_soft = self.variations[before as usize].is_soft || self.is_soft(field);
         if self.steps.len() == MAX_REMEMBERED_STEPS {
             self.steps.clear();
         }
@@ -136,25 +191,32 @@ impl<'a, G: Graph> Shapes<'a, G> {
     }
 
     /// Counts instances whose path has `shape`. One that is held through another belongs to the same leak.
-    pub(crate) fn count_instances(&mut self, shape: ShapeId, type_id: TypeId, group: u32, instances: u64) {
+    /// Returns the shape and the type that they were counted under.
+    pub(crate) fn count_instances(
+        &mut self,
+        shape: ShapeId,
+        type_id: TypeId,
+        group: u32,
+        count: Count,
+    ) -> (ShapeId, TypeId) {
         let type_id = self.namesake[type_id as usize];
-        let start = self.loop_start(shape, type_id, None, |earlier, _| self.is_wanted[earlier as usize]);
+        let start =
+            self.loop_start(shape, type_id, None, |earlier, _| self.is_wanted.get(earlier as usize) == Some(&true));
         self.note_run(start, shape, type_id);
-        *self.counts.entry((start, type_id, group)).or_default() += instances;
+        *self.counts.entry((start, type_id, group)).or_insert(Count::NONE) += count;
+        (start, type_id)
+    }
+
+    pub(crate) fn is_durable(&self, shape: ShapeId) -> bool {
+        self.origin_of(shape).0.is_durable() && !self.variations[shape as usize].is_soft
     }
 
     /// In an order that depends only on the heap.
     pub(crate) fn endings(&self) -> Vec<Ending> {
-        let ending = |(&(shape, type_id, group), &instances)| Ending {
-            shape,
-            type_id,
-            group,
-            is_durable: self.origin_of(shape).0.is_durable(),
-            instances,
-        };
+        let ending = |(&(shape, type_id, group), &count)| Ending { shape, type_id, group, count };
         let mut endings: Vec<_> = self.counts.iter().map(ending).collect();
         endings.sort_unstable_by_key(|ending| {
-            (ending.shape, ending.group, &self.graph.types()[ending.type_id as usize].name)
+            (ending.shape, ending.group, &self.graph.types()[ending.type_id as usize].name, ending.count.example)
         });
         endings
     }
@@ -174,6 +236,11 @@ impl<'a, G: Graph> Shapes<'a, G> {
         let (mut passes_own_type, mut passes_callback) = (false, false);
         let mut start = shape;
         for (earlier, before, earlier_holder) in self.steps_back(shape) {
+            // A loop that hid a soft reference would make what lies beyond it look durable.
+            let is_soft_step = self.variations[earlier as usize].is_soft && !self.variations[before as usize].is_soft;
+            if is_soft_step && !field.is_some_and(|field| self.is_soft(field)) {
+                break;
+            }
             let earlier_fields = &self.variations[earlier as usize].fields;
             let same_type = earlier_holder == holder;
             let same_step = same_type && field.is_some_and(|field| earlier_fields.contains(&field));
@@ -212,20 +279,6 @@ impl<'a, G: Graph> Shapes<'a, G> {
         }
     }
 
-    pub(crate) fn describe(&self, ending: &Ending, max_hops: usize) -> Retention {
-        describe(&self.path(ending), max_hops, &|name| self.graph.is_library(name))
-    }
-
-    /// The nearest field that is not part of a collection.
-    pub(crate) fn holding_field(&self, ending: &Ending) -> String {
-        self.path(ending).holding_field()
-    }
-
-    /// Equal for the same shape in two heaps, however long their loops and wherever collections are entered.
-    pub(crate) fn identity(&self, ending: &Ending) -> u64 {
-        self.path(ending).identity()
-    }
-
     pub(crate) fn path(&self, ending: &Ending) -> Path<'_> {
         let types = self.graph.types();
         let fields = |ids: &[FieldId]| ids.iter().map(|&id| &self.fields[id]).collect();
@@ -234,7 +287,10 @@ impl<'a, G: Graph> Shapes<'a, G> {
             Run { fields: fields(&variations.run), changes_type: variations.run_changes_type }
         };
         let step = |(shape, before, holder): (ShapeId, ShapeId, TypeId)| Step {
+            shape,
+            type_id: holder,
             holder: &types[holder as usize],
+            maker: self.graph.maker(holder),
             holders: self.variations[before as usize].objects,
             fields: fields(&self.variations[shape as usize].fields),
             run: run_after(shape),
@@ -242,8 +298,10 @@ impl<'a, G: Graph> Shapes<'a, G> {
         let mut steps: Vec<_> = self.steps_back(ending.shape).map(step).collect();
         steps.reverse();
         let (kind, origin) = self.origin_of(ending.shape);
-        let (instance, first_run) = (&types[ending.type_id as usize], run_after(self.root_of(ending.shape)));
-        Path { kind: kind.clone(), origin: origin.clone(), first_run, steps, instance, instances: ending.instances }
+        let kind = if self.variations[ending.shape as usize].is_soft { RootKind::SoftReference } else { kind.clone() };
+        let (graph, origin, root_shape) = (self.graph, origin.clone(), self.root_of(ending.shape));
+        let first_run = run_after(root_shape);
+        Path { graph, kind, origin, root_shape, variable: None, first_run, steps, count: ending.count }
             .starting_at_global()
     }
 
@@ -276,6 +334,10 @@ impl<'a, G: Graph> Shapes<'a, G> {
         }
         self.field_ids.insert((holder, slot), id);
         Ok(id)
+    }
+
+    fn is_soft(&self, field: FieldId) -> bool {
+        self.fields[field].access == Access::Soft
     }
 
     fn role(&self, type_id: TypeId) -> Role {

@@ -27,7 +27,7 @@ impl Text<'_> {
         (self.encoding, self.content) == (other.encoding, other.content)
     }
 
-    pub(crate) fn decoded(&self) -> Cow<'_, str> {
+    pub fn decoded(&self) -> Cow<'_, str> {
         let utf16 = |unit: fn([u8; 2]) -> u16| {
             String::from_utf16_lossy(&self.content.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
                 .into()

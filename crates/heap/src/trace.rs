@@ -5,37 +5,35 @@
 
 use firsthand_record::Failure;
 
-use crate::search::{BATCH, Search};
+use crate::paths::{Paths, Tier};
+use crate::search::BATCH;
 use crate::shapes::{ShapeId, Shapes};
 use crate::{BitSet, Graph, NodeId, Piece, Scan};
 
 /// Calls `count` with each reached instance and the shape of its path.
-pub(crate) fn trace<G: Graph>(
-    graph: &G,
-    search: &Search<'_, G>,
+pub(crate) fn trace(
+    graph: &dyn Graph,
+    paths: &Paths,
     instances: &BitSet,
-    shapes: &mut Shapes<'_, G>,
-    mut count: impl FnMut(&mut Shapes<'_, G>, ShapeId, NodeId),
+    shapes: &mut Shapes<'_>,
+    mut count: impl FnMut(&mut Shapes<'_>, ShapeId, NodeId),
 ) -> Result<(), Failure> {
     // The objects on a path that have no shape yet, and those of them that a path goes on from.
-    let (mut pending, holders) = nodes_on_paths(graph.node_count(), search, instances);
-    let mut arrive =
-        |node: NodeId, shape: ShapeId, shapes: &mut Shapes<'_, G>, unscanned: &mut Vec<(Piece, ShapeId)>| {
-            if instances.contains(node) {
-                count(shapes, shape, node);
-            }
-            if holders.contains(node) {
-                shapes.count_holder(shape);
-                unscanned.push((Piece::first_of(node), shape));
-            }
-        };
+    let (mut pending, holders) = nodes_on_paths(graph.node_count(), paths, instances);
+    let mut arrive = |node: NodeId, shape: ShapeId, shapes: &mut Shapes<'_>, unscanned: &mut Vec<(Piece, ShapeId)>| {
+        if instances.contains(node) {
+            count(shapes, shape, node);
+        }
+        if holders.contains(node) {
+            shapes.count_holder(shape);
+            unscanned.push((Piece::first_of(node), shape));
+        }
+    };
     let mut unscanned = Vec::new();
-    for durable in [true, false] {
-        for root in graph.roots() {
-            let starts_a_path = pending.contains(root.node) && search.parent(root.node).is_none();
-            if starts_a_path && graph.root_kind(root.origin).is_durable() == durable {
-                pending.remove(root.node);
-                arrive(root.node, shapes.root(root.origin)?, shapes, &mut unscanned);
+    for tier in Tier::ALL {
+        for root in paths.roots(graph, tier, |node| pending.contains(node) && paths.parent(node).is_none()) {
+            if pending.remove(root.node) {
+                arrive(root.node, shapes.root(root)?, shapes, &mut unscanned);
             }
         }
     }
@@ -48,7 +46,7 @@ pub(crate) fn trace<G: Graph>(
             batch.push(piece);
             batch_shapes.push(shape);
         }
-        graph.scan(&batch, &mut found)?;
+        paths.scan(graph, &batch, &mut found)?;
         // What a scan finds is mostly in the order of its pieces.
         let mut cursor = 0;
         let mut shape_of = |holder: NodeId| {
@@ -58,7 +56,7 @@ pub(crate) fn trace<G: Graph>(
             batch_shapes[cursor]
         };
         unscanned.extend(found.rest.drain(..).map(|piece| (piece, shape_of(piece.node))));
-        found.edges.retain(|edge| pending.contains(edge.to) && search.parent(edge.to) == Some(edge.from));
+        found.edges.retain(|edge| pending.contains(edge.to) && paths.parent(edge.to) == Some(edge.from));
         for edge in found.edges.drain(..) {
             if pending.remove(edge.to) {
                 arrive(edge.to, shapes.step(shape_of(edge.from), edge)?, shapes, &mut unscanned);
@@ -69,9 +67,9 @@ pub(crate) fn trace<G: Graph>(
 }
 
 /// All nodes on the paths to the reached instances, and those of them that are a parent there.
-fn nodes_on_paths<G: Graph>(node_count: usize, search: &Search<'_, G>, instances: &BitSet) -> (BitSet, BitSet) {
+fn nodes_on_paths(node_count: usize, paths: &Paths, instances: &BitSet) -> (BitSet, BitSet) {
     let (mut all, mut holders) = (BitSet::new(node_count), BitSet::new(node_count));
-    let mut reached = instances.common(search.reached()).peekable();
+    let mut reached = instances.common(&paths.reached).peekable();
     let mut climbing = Vec::new();
     while reached.peek().is_some() {
         // Many paths climb together, so that their cache misses overlap.
@@ -79,7 +77,7 @@ fn nodes_on_paths<G: Graph>(node_count: usize, search: &Search<'_, G>, instances
         while !climbing.is_empty() {
             for node in &mut climbing {
                 all.insert(*node);
-                *node = search.parent(*node).unwrap_or(NodeId::MAX);
+                *node = paths.parent(*node).unwrap_or(NodeId::MAX);
             }
             climbing.retain(|&parent| parent != NodeId::MAX && holders.insert(parent));
         }

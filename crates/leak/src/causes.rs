@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use firsthand_heap::{Graph, Maker, Place, Places, Role, TypeId};
+use firsthand_heap::{Maker, Place, Places, Role, TypeId};
 use firsthand_record::leak::Verdict;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -31,8 +31,8 @@ pub(crate) struct Cause {
 /// The places of one cause, each with its distance from its head.
 type Members = Vec<(Place, usize)>;
 
-pub(crate) struct Causes<'a, G> {
-    places: &'a Places<'a, G>,
+pub(crate) struct Causes<'a> {
+    places: &'a Places<'a>,
     by_place: &'a History,
     by_type: &'a History,
     judge: Judge,
@@ -47,8 +47,8 @@ pub(crate) struct Found {
     pub(crate) pooled: Option<Place>,
 }
 
-impl<'a, G: Graph> Causes<'a, G> {
-    pub(crate) fn new(places: &'a Places<'a, G>, by_place: &'a History, by_type: &'a History, judge: Judge) -> Self {
+impl<'a> Causes<'a> {
+    pub(crate) fn new(places: &'a Places<'a>, by_place: &'a History, by_type: &'a History, judge: Judge) -> Self {
         let mut causes = Self { places, by_place, by_type, judge, scattered: FxHashSet::default() };
         let may_leak = |series| matches!(judge.verdict(series), None | Some(Verdict::Leaking));
         let wider = places.all.iter().map(|place| causes.wider_key(place));

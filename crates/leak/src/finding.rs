@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use firsthand_heap::{Graph, Location, Maker, Place, Places, Role, TypeId};
+use firsthand_heap::{Location, Maker, Place, Places, Role, TypeId};
 use firsthand_record::Failure;
 use firsthand_record::leak::{Finding, Verdict};
 
@@ -14,13 +14,13 @@ use crate::scenario::Suspect;
 /// The types through which WPF keeps the handlers of `AddValueChanged`.
 const DESCRIPTORS: [&str; 2] = ["DependencyObjectPropertyDescriptor", "DependencyPropertyDescriptor"];
 
-pub(crate) struct Reporter<'a, G> {
-    pub(crate) places: &'a Places<'a, G>,
-    pub(crate) causes: &'a Causes<'a, G>,
+pub(crate) struct Reporter<'a> {
+    pub(crate) places: &'a Places<'a>,
+    pub(crate) causes: &'a Causes<'a>,
     pub(crate) judge: Judge,
 }
 
-impl<G: Graph> Reporter<'_, G> {
+impl Reporter<'_> {
     fn name(&self, type_id: TypeId) -> &str {
         &self.places.graph.types()[type_id as usize].name
     }

@@ -86,7 +86,7 @@ fn follow(
         // The others were counted before the sums were whole, and are opened again for their findings.
         let judging = (0..last).map(|heap| (heap, Look { watch: &watch, index: None, is_last: true }));
         for (heap, look) in counting.chain(judging) {
-            match stage.measure(heap, &moment, options, &look)? {
+            match stage.measure(heap, &moment, options, |heap| look.ask(heap))? {
                 None => return Ok(None),
                 Some(None) if look.is_last => break,
                 Some(judgement) => judgements.extend(judgement),

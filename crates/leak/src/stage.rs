@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use firsthand_record::Failure;
-use firsthand_runtimes::{Options, Question, Scratch, Target, examine, examine_page, require_process};
+use firsthand_runtimes::{Options, Scratch, Target, open_collected, open_page, require_process};
 use firsthand_sys::Process;
 use firsthand_sys::supervise::{Ending, Interrupts};
 
@@ -194,20 +194,22 @@ impl<'a> Stage<'a> {
     }
 
     /// None if that process has ended, and the application goes on without it.
-    pub(crate) fn measure<Q: Question>(
+    pub(crate) fn measure<T>(
         &mut self,
         heap: usize,
         round: &str,
         options: &Options,
-        question: &Q,
-    ) -> Result<Option<Q::Answer>, Failure> {
-        let answer = match (&self.scenario.subject, &self.controls) {
+        question: impl Fn(&firsthand_heap::Heap) -> Result<T, Failure>,
+    ) -> Result<Option<T>, Failure> {
+        let open = |pid| open_collected(&Target::Process(pid), options, std::sync::Arc::new(()));
+        let opened = match (&self.scenario.subject, &self.controls) {
             (Subject::Page(_), Some(page)) => {
-                page.settled_page(self.bounds()).and_then(|(browser, id)| examine_page(browser, &id, question))
+                page.settled_page(self.bounds()).and_then(|(browser, id)| open_page(browser, &id, None))
             }
-            (Subject::Process(pid), _) => examine(&Target::Process(*pid), options, &(), question),
-            _ => examine(&Target::Process(self.measured[heap].pid()), options, &(), question),
+            (Subject::Process(pid), _) => open(*pid),
+            _ => open(self.measured[heap].pid()),
         };
+        let answer = opened.and_then(|heap| question(&heap));
         let process = self.measured.get(heap).filter(|_| answer.is_err());
         if let Some((process, program)) = process.zip(self.program.as_ref())
             && program.ending(DYING).is_none()

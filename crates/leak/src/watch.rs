@@ -2,11 +2,10 @@
 
 use std::cell::RefCell;
 
-use firsthand_heap::{Graph, Place, Places, Progress, Selector, Survey, TypeId};
+use firsthand_heap::{Heap, Matching, Place, Places, TypeId};
 use firsthand_record::Failure;
 use firsthand_record::heap::Sample;
 use firsthand_record::leak::{Finding, LeakScope, Leaks, Verdict};
-use firsthand_runtimes::Question;
 use rustc_hash::FxHashMap;
 
 use crate::causes::{Causes, Found};
@@ -84,23 +83,20 @@ impl<'a> Watch<'a> {
     }
 
     /// The types of each suspect. Code is loaded when it first runs, so a name has `iterations` to appear.
-    fn resolve(
-        &self,
-        graph: &impl Graph,
-        unknown: &mut Vec<usize>,
-        is_last: bool,
-    ) -> Result<Vec<Vec<TypeId>>, Failure> {
+    fn resolve(&self, heap: &Heap, unknown: &mut Vec<usize>, is_last: bool) -> Result<Vec<Vec<TypeId>>, Failure> {
         let suspects = &self.scenario.suspects;
         if suspects.is_empty() {
             return Ok(Vec::new());
         }
-        let selector = Selector::new(graph);
-        let types: Vec<_> = suspects.iter().map(|suspect| selector.matching(&suspect.type_name)).collect();
+        let types: Vec<_> = suspects
+            .iter()
+            .map(|suspect| heap.matching(&suspect.type_name, Matching::Subtypes))
+            .collect::<Result<_, _>>()?;
         unknown.retain(|&index| types[index].is_empty());
         // V8 forgets a class that it has collected, so it may be known only at the start.
         if self.round == 0 || self.round == self.scenario.iterations {
             for index in std::mem::take(unknown) {
-                match selector.select(&suspects[index].type_name) {
+                match heap.select(&suspects[index].type_name, Matching::Subtypes) {
                     Ok(_) => {}
                     Err(_) if self.round == 0 || !is_last => unknown.push(index),
                     Err(failure) => return Err(failure.at(format!("suspect {}", index + 1))),
@@ -111,12 +107,7 @@ impl<'a> Watch<'a> {
     }
 
     /// None while it takes more rounds to tell.
-    fn judge(
-        &self,
-        seen: &Seen,
-        places: &Places<'_, impl Graph>,
-        suspected: &[Vec<TypeId>],
-    ) -> Option<Result<Judgement, Failure>> {
+    fn judge(&self, seen: &Seen, places: &Places<'_>, suspected: &[Vec<TypeId>]) -> Option<Result<Judgement, Failure>> {
         let Scenario { iterations, threshold, suspects, .. } = self.scenario;
         let judge = (self.round >= *iterations).then_some(Judge {
             iterations: *iterations,
@@ -200,7 +191,7 @@ fn joined<'a>(mut samples: impl Iterator<Item = &'a Sample>) -> Sample {
 }
 
 impl Counts {
-    fn of(places: &Places<'_, impl Graph>, suspected: &[Vec<TypeId>]) -> Self {
+    fn of(places: &Places<'_>, suspected: &[Vec<TypeId>]) -> Self {
         let of_types = |types: &Vec<TypeId>| {
             places.all.iter().filter(|place| types.contains(&place.type_id)).map(|place| place.instances).sum()
         };
@@ -216,18 +207,14 @@ impl Counts {
     }
 }
 
-impl Question for Look<'_> {
-    /// It comes while the heap is still open, for its names and debug data.
-    type Answer = Option<Judgement>;
-    const WANTS_COLLECTION: bool = true;
-
-    fn ask(&self, graph: &impl Graph, progress: &dyn Progress) -> Result<Self::Answer, Failure> {
+impl Look<'_> {
+    /// The judgement comes while the heap is still open, for its names and debug data.
+    pub(crate) fn ask(&self, heap: &Heap) -> Result<Option<Judgement>, Failure> {
         let (Self { watch, index, is_last }, seen) = (*self, &mut *self.watch.seen.borrow_mut());
-        let suspected = watch.resolve(graph, &mut seen.unknown, is_last)?;
-        let mut is_wanted = vec![suspected.is_empty(); graph.types().len()];
+        let suspected = watch.resolve(heap, &mut seen.unknown, is_last)?;
+        let mut is_wanted = vec![suspected.is_empty(); heap.graph().types().len()];
         suspected.iter().flatten().for_each(|&type_id| is_wanted[type_id as usize] = true);
-        let survey = Survey::of(graph, progress)?;
-        let places = Places::of(&survey, |type_id| is_wanted[type_id as usize])?;
+        let places = Places::of(heap, |type_id| is_wanted[type_id as usize])?;
 
         // A process may be looked at again, and then replaces its own counts.
         if let Some(index) = index {

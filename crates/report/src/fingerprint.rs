@@ -45,11 +45,14 @@ pub(crate) fn hash(finding: &Finding) -> u64 {
         hasher.write(&[0xff]);
     };
     let check = &finding.check;
-    [&check.tool, &check.rule, &finding.path].into_iter().for_each(|part| add(part));
     let about = finding.particulars.as_ref().filter(|about| !about.type_name.is_empty());
+    let held_by = about.and_then(|about| about.held_by.as_deref()).unwrap_or_default();
+    let key = about.and_then(|about| about.key.as_ref()?.split_once(' '));
+    let (rule, held_by) = key.unwrap_or((&check.rule, held_by));
+    [&check.tool, rule, &finding.path].into_iter().for_each(&mut add);
     if let Some(about) = about {
         add(&about.type_name);
-        add(about.held_by.as_deref().unwrap_or_default());
+        add(held_by);
     }
     match (check.runtime, about) {
         // The counts in its message change from run to run.

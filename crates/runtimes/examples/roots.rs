@@ -2,26 +2,17 @@
 
 use std::env;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use firsthand_heap::{Graph, Progress, RootsQuery};
+use firsthand_heap::{Heap, RootsQuery};
 use firsthand_record::Failure;
-use firsthand_runtimes::{Options, Question, Target, examine, run_as_helper};
+use firsthand_runtimes::{Options, Target, open, run_as_helper};
 use serde_json::{Value, json};
 
-struct WhoHolds(Vec<String>);
-
-impl Question for WhoHolds {
-    type Answer = Vec<Value>;
-
-    fn ask(&self, heap: &impl Graph, progress: &dyn Progress) -> Result<Vec<Value>, Failure> {
-        let answer = |name: &String| {
-            let query = RootsQuery { type_name: name.clone(), sample: 5, max_hops: 20 };
-            let roots = firsthand_heap::roots(heap, &query, progress)?;
-            let defined = heap.locate(name).map(|place| format!("{}:{}", place.file, place.line));
-            Ok(json!({ "scope": roots.scope, "retained": roots.retained, "defined": defined }))
-        };
-        self.0.iter().map(answer).collect()
-    }
+fn who_holds(heap: &Heap, name: &str) -> Result<Value, Failure> {
+    let roots = firsthand_heap::roots(heap, &RootsQuery { sample: 5, max_hops: 20, ..RootsQuery::of(name) })?;
+    let defined = heap.graph().locate(name).map(|location| location.to_string());
+    Ok(json!({ "scope": roots.scope, "retained": roots.retained, "defined": defined }))
 }
 
 fn main() -> ExitCode {
@@ -35,8 +26,9 @@ fn main() -> ExitCode {
     };
     let target = place.to_string_lossy().parse().map_or_else(|_| Target::Dump(place.into()), Target::Process);
     let options = Options { helper: firsthand_sys::own_executable(), debugging_library: None, force: false };
-    let question = WhoHolds(names.iter().map(|name| name.to_string_lossy().into_owned()).collect());
-    match examine(&target, &options, &(), &question) {
+    let answer_all =
+        |heap: Heap| names.iter().map(|name| who_holds(&heap, &name.to_string_lossy())).collect::<Result<Vec<_>, _>>();
+    match open(&target, &options, Arc::new(())).and_then(answer_all) {
         Ok(answers) => {
             answers.iter().for_each(|answer| println!("{answer}"));
             ExitCode::SUCCESS

@@ -46,6 +46,7 @@ pub(crate) fn advice(remedy: Remedy) -> &'static str {
         Remedy::Remove => "remove from here",
         Remedy::Clear => "clear this",
         Remedy::FreeHandle => "free this handle",
+        Remedy::EndThread => "let this thread end",
     }
 }
 

@@ -19,7 +19,7 @@ const EXPECTED: &[(&str, [u64; 3], &str, &str)] = &[
     ("InPlugin", [1; 3], "static-field", "static Planted$Plugin.kept"),
     ("OnStack", [1, 1, 0], "stack", "local in Planted.holdOnStack"),
     ("WeaklyHeld", [9, 0, 0], "", ""),
-    ("SoftlyHeld", [8, 0, 0], "", ""),
+    ("SoftlyHeld", [8, 8, 0], "soft-reference", "static Planted.REFERENCES .elementData[] (soft reference)"),
     ("PhantomHeld", [7, 0, 0], "", ""),
     ("NeverMade", [0; 3], "", ""),
 ];
@@ -49,7 +49,12 @@ fn check_all(target: &Target) {
     );
     // The object, and its array of 1,000 bytes.
     assert_eq!(target.roots("Listening").record["retained"][0]["bytes"], 1000 * (16 + 1016));
-    target.roots("Planted.View").assert_refused("abstract-type", "resolve-type", "derives from it");
+    assert_eq!(target.roots("Planted.View").counts(), [1006; 3]);
+    target.ask(&["roots", "--exact", "--type", "Planted.View"]).assert_refused(
+        "abstract-type",
+        "resolve-type",
+        "derives from it",
+    );
     target.roots("java.lang.Runnable").assert_refused("abstract-type", "resolve-type", "an interface");
     target.roots("Listenning").assert_refused("unknown-type", "resolve-type", "Planted$Listening");
 }

@@ -158,6 +158,8 @@ fn a_retention_has_its_holder_member_and_retained_bytes() {
             "holder": "System.EventHandler",
             "member": "_target",
             "via": "delegate",
+            "held_by": "static Planted.Holders.Many",
+            "key": "RUNTIME-LEAK-SUBSCRIPTION static Planted.Holders.Many",
             "instances": 1000,
             "path": [
                 "static Planted.Holders.Many -> System.EventHandler",
@@ -167,7 +169,11 @@ fn a_retention_has_its_holder_member_and_retained_bytes() {
             "cut": { "hop": 0, "remedy": "unsubscribe" },
         }],
     }]);
-    assert_eq!(target.roots("ManySubscribers").record["retained"], expected);
+    let mut retained = target.roots("ManySubscribers").record["retained"].take();
+    let shape = retained[0]["roots"][0].as_object_mut().unwrap();
+    assert!(shape.remove("id").is_some());
+    assert!(shape.remove("locations").unwrap()[1]["file"].as_str().unwrap().ends_with("Planted.cs"));
+    assert_eq!(retained, expected);
 
     for (name, holder, member) in
         [("InStatic", "Planted.Holders", "Direct"), ("InInheritedField", "Planted.Derived", "Inherited")]
@@ -206,7 +212,11 @@ fn a_name_that_cannot_have_instances_passes_no_gate() {
         );
     }
     for name in ["AbstractView", "IDisposable"] {
-        target.roots(name).assert_refused("abstract-type", "resolve-type", "derives from it");
+        target.ask(&["roots", "--exact", "--type", name]).assert_refused(
+            "abstract-type",
+            "resolve-type",
+            "derives from it",
+        );
     }
     assert_eq!(target.roots("Emitted.Proxy\x1b[2J").counts(), [1; 3]);
     assert_eq!(target.roots("List<InList>").counts(), [1; 3]);

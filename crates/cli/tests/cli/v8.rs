@@ -20,8 +20,6 @@ const EXPECTED: &[(&str, u64, &str, &str)] = &[
     ("Captured", 7, "static-field", "V getters[] (context) .view"),
     ("ValueOfLiveKey", 5, "static-field", "V keys[] (weak table value)"),
     ("Unsubscribed", 0, "", ""),
-    // The prototypes of its subclasses bear its name.
-    ("View", 0, "", ""),
     ("ValueOfDeadKey", 0, "", ""),
     ("WeaklyHeld", 0, "", ""),
     ("NeverMade", 0, "", ""),
@@ -48,6 +46,11 @@ fn planted_retentions_in_node() {
     for &(name, count, kind, path) in EXPECTED {
         target.assert_held(name, [count; 3], kind, &path.replace("V ", "module variable "));
     }
+    // The prototypes of its subclasses bear its name, and are no instances.
+    assert_eq!(
+        [target.roots("View"), target.ask(&["roots", "--exact", "--type", "View"])].map(|answer| answer.counts()[0]),
+        [1020, 0]
+    );
     // Their paths are the runtime's own business.
     assert_eq!(kinds(&target, "Ticking"), json!([[40, "timer"]]));
     assert_eq!(kinds(&target, "Awaiting"), json!([[4, "static-field"]]));
@@ -67,7 +70,8 @@ fn planted_retentions_in_chromium() {
     target.assert_held("Closed", [0; 3], "", "");
     // No script has seen these, so only their parents say that they are detached.
     assert_eq!(target.roots("Detached <blockquote>").counts(), [20; 3]);
-    assert_eq!(target.roots("<blockquote>").counts(), [10; 3]);
+    assert_eq!(target.ask(&["roots", "--exact", "--type", "<blockquote>"]).counts(), [10; 3]);
+    assert_eq!(["HTMLQuoteElement", "Detached HTMLQuoteElement"].map(|name| target.roots(name).counts()[2]), [30, 20]);
     assert_eq!(kinds(&target, "Panel"), json!([[30, "static-event"]]));
     assert_eq!(kinds(&target, "Ticking"), json!([[30, "timer"]]));
     let everything = target.text(&["census", "--top", "99999"]) + &target.text(&["suspects", "--top", "999"]);

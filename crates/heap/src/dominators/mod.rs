@@ -14,8 +14,8 @@ use rayon::prelude::*;
 
 use self::hoist::Crossing;
 use crate::bitset::Word;
-use crate::search::{BATCH, Search};
-use crate::{Graph, NodeId, Piece, Scan};
+use crate::paths::Paths;
+use crate::{Graph, NodeId, Scan};
 
 /// A reachable object's place in the order of the search, where each comes after its dominator.
 pub(crate) type Rank = u32;
@@ -35,24 +35,23 @@ pub(crate) struct Dominators {
 }
 
 impl Dominators {
-    /// `order` has the words of nodes as `search` reached them.
-    pub(crate) fn of<G: Graph>(graph: &G, search: &Search<'_, G>, order: &[(u32, u64)]) -> Result<Self, Failure> {
-        let mut nodes = Vec::with_capacity(search.reached().count() as usize + 1);
+    pub(crate) fn of(graph: &dyn Graph, paths: &Paths) -> Result<Self, Failure> {
+        let mut nodes = Vec::with_capacity(paths.reached.count() as usize + 1);
         nodes.push(NodeId::MAX);
-        order.iter().for_each(|&(index, bits)| nodes.extend(Word { index, bits }));
+        paths.order.iter().for_each(|word| nodes.extend(word.clone()));
         let ranks: Vec<AtomicU32> = bytemuck::zeroed_vec(graph.node_count());
         let by_rank = || nodes.par_iter().with_min_len(RANKS_PER_TASK);
         by_rank().enumerate().skip(1).for_each(|(rank, &node)| ranks[node as usize].store(rank as Rank, Relaxed));
         let ranks: Vec<_> = ranks.into_iter().map(AtomicU32::into_inner).collect();
         let rank_of = |node: NodeId| ranks.get(node as usize).copied().unwrap_or(TOP);
 
-        let parent = |&node: &NodeId| if node == NodeId::MAX { TOP } else { search.parent(node).map_or(TOP, rank_of) };
+        let parent = |&node: &NodeId| if node == NodeId::MAX { TOP } else { paths.parent(node).map_or(TOP, rank_of) };
         let mut dominators: Vec<_> = by_rank().map(parent).collect();
         graph.roots().iter().for_each(|root| dominators[rank_of(root.node) as usize] = TOP);
-        if let Some(hoisted) = hoist::dominators(&dominators, crossings(graph, search, &ranks)?) {
+        if let Some(hoisted) = hoist::dominators(&dominators, crossings(graph, paths, &ranks)?) {
             dominators = hoisted;
         } else {
-            let (nodes, above) = semi_nca::dominators(graph, search.reached())?;
+            let (nodes, above) = semi_nca::dominators(graph, paths)?;
             for (&node, above) in nodes.iter().zip(above) {
                 dominators[rank_of(node) as usize] = rank_of(nodes[above as usize]);
             }
@@ -70,6 +69,12 @@ impl Dominators {
         Some(self.ranks[node as usize]).filter(|&rank| rank != TOP)
     }
 
+    /// The dominators of a rank, nearest first.
+    pub(crate) fn dominators_of(&self, rank: Rank) -> impl Iterator<Item = Rank> {
+        let above = |&rank: &Rank| Some(self.dominators[rank as usize]).filter(|&above| above != TOP);
+        std::iter::successors(above(&rank), above)
+    }
+
     /// Every reachable object, with its rank and its dominator's.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, NodeId, usize)> {
         (1..self.nodes.len()).map(|rank| (rank, self.nodes[rank], self.dominators[rank] as usize))
@@ -77,12 +82,12 @@ impl Dominators {
 }
 
 /// The edges that the search did not take.
-fn crossings<G: Graph>(graph: &G, search: &Search<'_, G>, ranks: &[Rank]) -> Result<Vec<Vec<Crossing>>, Failure> {
-    let tasks = search.reached().words.par_chunks(WORDS_PER_TASK).enumerate();
+fn crossings(graph: &dyn Graph, paths: &Paths, ranks: &[Rank]) -> Result<Vec<Vec<Crossing>>, Failure> {
+    let tasks = paths.reached.words.par_chunks(WORDS_PER_TASK).enumerate();
     let parts = tasks.map_init(Scan::default, |found, (task, words)| {
-        scan_words(graph, words, (task * WORDS_PER_TASK) as u32, found)?;
+        scan_words(graph, paths, words, (task * WORDS_PER_TASK) as u32, found)?;
         // Loading them all first overlaps the cache misses.
-        let parents: Vec<_> = found.edges.iter().map(|edge| search.parent(edge.to)).collect();
+        let parents: Vec<_> = found.edges.iter().map(|edge| paths.parent(edge.to)).collect();
         let mut kept = 0;
         for (index, parent) in parents.into_iter().enumerate() {
             let edge = found.edges[index];
@@ -100,9 +105,13 @@ fn crossings<G: Graph>(graph: &G, search: &Search<'_, G>, ranks: &[Rank]) -> Res
 }
 
 /// Adds all the edges of the nodes in some words of a set to `found`.
-fn scan_words(graph: &impl Graph, words: &[u64], first_word: u32, found: &mut Scan) -> Result<(), Failure> {
+fn scan_words(
+    graph: &dyn Graph,
+    paths: &Paths,
+    words: &[u64],
+    first_word: u32,
+    found: &mut Scan,
+) -> Result<(), Failure> {
     let nodes = words.iter().zip(first_word..).flat_map(|(&bits, index)| Word { index, bits });
-    let pieces: Vec<_> = nodes.map(Piece::first_of).collect();
-    pieces.chunks(BATCH).try_for_each(|batch| graph.scan(batch, found))?;
-    std::mem::take(&mut found.rest).chunks(4).try_for_each(|batch| graph.scan(batch, found))
+    paths.scan_whole(graph, nodes, found)
 }

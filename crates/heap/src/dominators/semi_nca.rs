@@ -7,8 +7,9 @@ use firsthand_record::{Classification, Failure, Stage};
 use rayon::prelude::*;
 
 use super::{Rank, TOP, WORDS_PER_TASK, scan_words};
+use crate::paths::Paths;
 use crate::search::BATCH;
-use crate::{BitSet, Graph, NodeId};
+use crate::{Graph, NodeId};
 
 /// By node. The traversal wants both at once.
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -19,22 +20,24 @@ struct Vertex {
 }
 
 /// The node of each rank, and the rank of its dominator.
-pub(super) fn dominators(graph: &impl Graph, reached: &BitSet) -> Result<(Vec<NodeId>, Vec<Rank>), Failure> {
-    let (mut vertices, mut targets) = references(graph, reached)?;
+pub(super) fn dominators(graph: &dyn Graph, paths: &Paths) -> Result<(Vec<NodeId>, Vec<Rank>), Failure> {
+    let (mut vertices, mut targets) = references(graph, paths)?;
     let roots = targets.len()..targets.len() + graph.roots().len();
     targets.extend(graph.roots().iter().map(|root| root.node));
-    let Traversal { nodes, parents, semis, late_edges } = traverse(&mut vertices, &targets, roots, reached.count());
+    let Traversal { nodes, parents, semis, late_edges } =
+        traverse(&mut vertices, &targets, roots, paths.reached.count());
     drop((vertices, targets));
     Ok((nodes, nearest_dominators(parents, semis, late_edges)))
 }
 
 /// The references of the reached nodes, in order of node. There is one vertex more, for the end.
-fn references(graph: &impl Graph, reached: &BitSet) -> Result<(Vec<Vertex>, Vec<NodeId>), Failure> {
+fn references(graph: &dyn Graph, paths: &Paths) -> Result<(Vec<Vertex>, Vec<NodeId>), Failure> {
+    let reached = &paths.reached;
     let mut vertices: Vec<Vertex> = bytemuck::zeroed_vec(reached.words.len() * 64 + 1);
     let tasks = reached.words.par_chunks(WORDS_PER_TASK).zip(vertices.par_chunks_mut(WORDS_PER_TASK * 64)).enumerate();
     let parts = tasks.map_init(Default::default, |found, (task, (words, vertices))| {
         let first_word = (task * WORDS_PER_TASK) as u32;
-        scan_words(graph, words, first_word, found)?;
+        scan_words(graph, paths, words, first_word, found)?;
 
         // A counting sort by holder, which leaves each vertex at the start of its own.
         let place = |node: NodeId| (node - first_word * 64) as usize;

@@ -1,6 +1,6 @@
 //! Random graphs, against a search that is too simple to be wrong.
 
-use firsthand_heap::{CensusQuery, Graph, NodeId, Survey};
+use firsthand_heap::{CensusQuery, Graph, NodeId};
 use firsthand_record::heap::RootKind;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -80,20 +80,20 @@ fn check(heap: &Heap) {
     assert_eq!(alone.install(|| heap.ask("View")), roots);
 
     // An object retains what becomes unreachable without it.
-    let survey = Survey::of(heap, &()).unwrap();
+    let opened = heap.open();
     for node in (0..heap.nodes.len() as NodeId).step_by(1 + heap.nodes.len() / 50) {
         let freed = (reachable.len() - reach(heap, false, |other| other == node).len()) as u64 * OBJECT_BYTES;
-        assert_eq!(survey.retained_bytes(node).unwrap(), (freed > 0).then_some(freed), "node {node}");
+        assert_eq!(opened.retained_bytes(node).unwrap(), (freed > 0).then_some(freed), "node {node}");
     }
-    let suspects = firsthand_heap::suspects(&survey, usize::MAX).unwrap();
+    let suspects = firsthand_heap::suspects(&opened, usize::MAX).unwrap();
     assert_eq!(suspects.suspects.len() as u64, suspects.scope.suspects_found);
-    let picture = firsthand_heap::picture(&survey).unwrap();
+    let picture = firsthand_heap::picture(&opened).unwrap();
     let mut inside = vec![0; picture.len()];
     picture[1..].iter().for_each(|drawn| inside[drawn.parent] += drawn.retained_bytes);
     assert!(picture.iter().zip(inside).all(|(drawn, inside)| inside <= drawn.retained_bytes));
 
-    let query = CensusQuery { top: 9, limits: vec![("View".into(), 0)] };
-    let scope = firsthand_heap::census(heap, &query, &()).unwrap().scope;
+    let query = CensusQuery { top: 9, limits: vec![("View".into(), 0)], ..CensusQuery::default() };
+    let scope = firsthand_heap::census(&opened, &query).unwrap().scope;
     assert_eq!([scope.objects_reachable, scope.limits[0].count], [reachable.len() as u64, views(&reachable)]);
     assert_eq!(scope.bytes_on_heap, heap.nodes.len() as u64 * OBJECT_BYTES);
 }

@@ -23,7 +23,7 @@ fn the_cut_is_where_the_paths_fan_out() {
     );
     assert_eq!(
         fanning("Action", "target:Page open:List items:View[]", "[]:View"),
-        ["9 static-event: Root .target .open! .items[]"]
+        ["9 static-field: Root .target .open! .items[]"]
     );
     assert_eq!(
         fanning("List", "tail:Segment", "item:Page open:List one:View"),
@@ -32,7 +32,7 @@ fn the_cut_is_where_the_paths_fan_out() {
     assert_eq!(fanning("List", "", "timers:Timer run:Action target:View"), ["9 timer: Root .timers! .run .target"]);
     assert_eq!(
         fanning("Timer", "run:Action target:Cache entries:View[]", "[]:View"),
-        ["9 timer: Root .run .target .entries[]!"]
+        ["9 static-field: Root .run .target .entries[]!"]
     );
 }
 

@@ -1,8 +1,8 @@
 //! A graph that is held in plain vectors.
 
 use firsthand_heap::{
-    Access, DefinedType, Edge, Encoding, Field, Graph, Maker, NodeId, Origin, OriginId, Piece, Role, Root, RootsQuery,
-    Scan, Slot, Text, Type, TypeId,
+    Access, Contents, DefinedType, Edge, Encoding, Field, Graph, Hierarchy, Maker, NodeId, Origin, OriginId, Piece,
+    Reader, Role, Root, RootsQuery, Scan, Slot, Text, Type, TypeId,
 };
 use firsthand_record::heap::{RootKind, Roots, Source};
 use firsthand_record::{Failure, Mode};
@@ -11,12 +11,16 @@ use firsthand_record::{Failure, Mode};
 const EDGES_PER_PIECE: usize = 3;
 pub(crate) const OBJECT_BYTES: u64 = 10;
 
+#[derive(Clone)]
 pub(crate) struct Heap {
     source: Source,
     types: Vec<Type>,
     pub(crate) nodes: Vec<TypeId>,
     pub(crate) edges: Vec<Vec<(Slot, NodeId)>>,
     pub(crate) texts: std::collections::HashMap<NodeId, String>,
+    /// The sizes that are not the usual one.
+    pub(crate) sizes: std::collections::HashMap<NodeId, u64>,
+    soft: Vec<Edge>,
     fields: Vec<String>,
     pub(crate) roots: Vec<Root>,
     origins: Vec<(RootKind, String)>,
@@ -33,8 +37,8 @@ fn position_or_push<T: PartialEq>(items: &mut Vec<T>, item: T) -> u32 {
 impl Heap {
     pub(crate) fn new() -> Self {
         let source = Source { mode: Mode::Dump, runtime: "test".into(), paused_ms: None, limitations: Vec::new() };
-        let (types, nodes, edges, texts, fields, roots, origins) = Default::default();
-        Self { source, types, nodes, edges, texts, fields, roots, origins }
+        let (types, nodes, edges, texts, sizes, soft, fields, roots, origins) = Default::default();
+        Self { source, types, nodes, edges, texts, sizes, soft, fields, roots, origins }
     }
 
     /// The type's name gives its role.
@@ -48,7 +52,7 @@ impl Heap {
             _ if name.ends_with("[]") => Role::Array,
             _ => Role::Plain,
         };
-        self.nodes.push(position_or_push(&mut self.types, Type { name: name.into(), role }));
+        self.nodes.push(position_or_push(&mut self.types, Type::new(name, role)));
         self.edges.push(Vec::new());
         self.nodes.len() as NodeId - 1
     }
@@ -57,6 +61,10 @@ impl Heap {
     pub(crate) fn link(&mut self, from: NodeId, field: &str, to: NodeId) {
         let slot = position_or_push(&mut self.fields, field.into());
         self.edges[from as usize].push((slot, to));
+    }
+
+    pub(crate) fn link_softly(&mut self, from: NodeId, to: NodeId) {
+        self.soft.push(Edge { from, slot: position_or_push(&mut self.fields, "soft".into()), to });
     }
 
     /// Makes a chain such as `items:View[] []:View` from `node`, and returns its end.
@@ -80,12 +88,16 @@ impl Heap {
         node
     }
 
+    pub(crate) fn open(&self) -> firsthand_heap::Heap {
+        firsthand_heap::Heap::new(self.clone(), std::sync::Arc::new(()))
+    }
+
     pub(crate) fn ask(&self, type_name: &str) -> Roots {
         self.ask_within(type_name, usize::MAX, usize::MAX)
     }
 
     pub(crate) fn ask_within(&self, type_name: &str, sample: usize, max_hops: usize) -> Roots {
-        firsthand_heap::roots(self, &RootsQuery { type_name: type_name.into(), sample, max_hops }, &()).unwrap()
+        firsthand_heap::roots(&self.open(), &RootsQuery { sample, max_hops, ..RootsQuery::of(type_name) }).unwrap()
     }
 }
 
@@ -101,7 +113,37 @@ pub(crate) fn shapes(roots: &Roots) -> Vec<String> {
     shapes.map(line).collect()
 }
 
+impl Reader for Heap {
+    fn graph(&self) -> &dyn Graph {
+        self
+    }
+}
+
+impl Contents for Heap {}
+
 impl Graph for Heap {
+    fn native_id(&self, node: NodeId) -> String {
+        node.to_string()
+    }
+
+    fn find_native_id(&self, id: &str) -> Option<NodeId> {
+        id.parse().ok().filter(|&node| (node as usize) < self.nodes.len())
+    }
+
+    /// A type that is called `SubX` derives from `X`.
+    fn hierarchy(&self) -> Result<Hierarchy, Failure> {
+        let names = self.types.iter().map(|ty| ty.name.trim_start_matches("Sub").to_owned()).collect();
+        Ok(Hierarchy {
+            names,
+            supertypes: (0..self.types.len() as u32).map(|index| vec![index]).collect(),
+            opaque: Vec::new(),
+        })
+    }
+
+    fn soft_references(&self) -> &[Edge] {
+        &self.soft
+    }
+
     fn source(&self) -> &Source {
         &self.source
     }
@@ -118,8 +160,8 @@ impl Graph for Heap {
         self.nodes[node as usize]
     }
 
-    fn size_of(&self, _: NodeId) -> u64 {
-        OBJECT_BYTES
+    fn size_of(&self, node: NodeId) -> u64 {
+        self.sizes.get(&node).copied().unwrap_or(OBJECT_BYTES)
     }
 
     fn text(&self, node: NodeId) -> Option<Text<'_>> {
@@ -157,8 +199,9 @@ impl Graph for Heap {
         let text = &self.fields[slot as usize];
         let (declarer, name) = text.split_once('.').unwrap_or((&self.types[holder as usize].name, text));
         Ok(match name {
-            "[]" => Field { access: Access::Element, name: String::new(), declared_in: None },
-            _ => Field { access: Access::Member, name: name.into(), declared_in: Some(declarer.into()) },
+            "[]" => Field::new(Access::Element, ""),
+            "soft" => Field::new(Access::Soft, name),
+            _ => Field { declared_in: Some(declarer.into()), ..Field::new(Access::Member, name) },
         })
     }
 
@@ -170,7 +213,7 @@ impl Graph for Heap {
         match &self.types[type_id as usize] {
             Type { name, .. } if name.starts_with("Runtime") => Maker::Runtime,
             Type { name, .. } if name == "Closure" => Maker::Generated,
-            Type { name, role: Role::Plain } if !self.is_library(name) => Maker::Application,
+            Type { name, role: Role::Plain, .. } if !self.is_library(name) => Maker::Application,
             _ => Maker::Platform,
         }
     }

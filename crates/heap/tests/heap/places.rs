@@ -1,6 +1,6 @@
 //! Which differences between two heaps leave a place the same.
 
-use firsthand_heap::{Graph, Places, Survey};
+use firsthand_heap::{Graph, Places};
 use firsthand_record::heap::RootKind;
 
 use crate::builder::Heap;
@@ -13,8 +13,8 @@ fn place(kind: RootKind, label: &str, first: &str, ways: &[&str]) -> (u64, u64, 
     for way in ways {
         heap.chain(root, way);
     }
-    let survey = Survey::of(&heap, &()).unwrap();
-    let places = Places::of(&survey, |type_id| heap.types()[type_id as usize].name == "View").unwrap();
+    let opened = heap.open();
+    let places = Places::of(&opened, |type_id| heap.types()[type_id as usize].name == "View").unwrap();
     let [place] = places.all[..] else { panic!("{:?}", places.all) };
     (place.key, place.instances, places.holding_field(&place))
 }

@@ -1,12 +1,12 @@
 //! Suspects, duplicates and the picture.
 
-use firsthand_heap::{DupsQuery, Survey};
+use firsthand_heap::DupsQuery;
 
 use crate::builder::{Heap, OBJECT_BYTES};
 
 /// Each as its type, instances and retained objects.
 fn suspects(heap: &Heap) -> Vec<(String, u64, u64)> {
-    let found = firsthand_heap::suspects(&Survey::of(heap, &()).unwrap(), 10).unwrap().suspects;
+    let found = firsthand_heap::suspects(&heap.open(), 10).unwrap().suspects;
     found
         .into_iter()
         .map(|suspect| (suspect.type_name, suspect.instances, suspect.retained_bytes / OBJECT_BYTES))
@@ -37,7 +37,7 @@ fn a_long_list_is_one_suspect_and_a_small_picture() {
         node = heap.chain(node, "link:Link next:Node");
     }
     assert_eq!(suspects(&heap), [("Node".into(), 1, 1_000_001)]);
-    let picture = firsthand_heap::picture(&Survey::of(&heap, &()).unwrap()).unwrap();
+    let picture = firsthand_heap::picture(&heap.open()).unwrap();
     assert!(picture.len() < 20 && picture[1].retained_bytes == 1_000_001 * OBJECT_BYTES, "{picture:?}");
 }
 
@@ -66,9 +66,9 @@ fn duplicates_are_found_by_value_and_by_field() {
     let garbage = heap.object("String");
     heap.texts.insert(garbage, "open".into());
 
-    let survey = Survey::of(&heap, &()).unwrap();
+    let opened = heap.open();
     let ask = |min_wasted_bytes, top| {
-        firsthand_heap::dups(&survey, &DupsQuery { min_wasted_bytes, top, shows_values: true }).unwrap()
+        firsthand_heap::dups(&opened, &DupsQuery { min_wasted_bytes, top, shows_values: true }).unwrap()
     };
     let findings = ask(500, 9)
         .findings

@@ -19,6 +19,17 @@ fn only_a_durable_root_retains() {
 }
 
 #[test]
+fn what_is_softly_held_has_its_path_and_is_not_retained() {
+    let mut heap = Heap::new();
+    let (cache, view) = (heap.in_static("Cache", "View"), heap.object("View"));
+    let reference = heap.chain(cache, "next:Reference");
+    heap.link_softly(reference, view);
+    let roots = heap.ask("View");
+    assert_eq!(shapes(&roots), ["1 static-field: Cache!", "1 soft-reference: Cache .next (soft)"]);
+    assert_eq!((roots.scope.instances_reachable, roots.scope.instances_durably_retained), (2, 1));
+}
+
+#[test]
 fn a_nearer_local_does_not_hide_a_static_event() {
     let mut heap = Heap::new();
     let view = heap.object("View");

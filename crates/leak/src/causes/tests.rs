@@ -5,7 +5,6 @@
 mod builder;
 
 use firsthand_record::leak::{Finding, Leaks};
-use firsthand_runtimes::Question;
 
 use self::builder::Heap;
 use crate::Scenario;
@@ -43,7 +42,7 @@ fn played_with(keys: &str, heap: impl Fn(u32) -> Heap) -> Leaks {
     let scenario = Scenario::read(file.path()).unwrap();
     let mut watch = Watch::new(&scenario);
     for round in 0..=30 {
-        match (Look { watch: &watch, index: Some(0), is_last: true }).ask(&heap(round), &()).unwrap() {
+        match (Look { watch: &watch, index: Some(0), is_last: true }).ask(&heap(round).open()).unwrap() {
             Some(judgement) => return watch.conclude(vec![judgement]),
             None => _ = watch.next_round(),
         }

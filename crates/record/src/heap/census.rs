@@ -39,6 +39,17 @@ pub enum CensusVerb {
     Census,
 }
 
+/// What the types in a census can be grouped by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Grouping {
+    Namespace,
+    /// An assembly, a jar, or a package or script.
+    Module,
+    /// A class loader or load context.
+    Loader,
+}
+
 /// One `--max`, and the count that it was checked against.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Limit {

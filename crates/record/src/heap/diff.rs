@@ -11,7 +11,26 @@ use crate::Evidence;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Diff {
     pub scope: DiffScope,
+    pub holders: Vec<GrownHolder>,
     pub types: Vec<TypeGrowth>,
+}
+
+/// A field under which the heap grew.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct GrownHolder {
+    /// The type of its entries, or of the object that grew.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// As it is in the later heap.
+    #[serde(flatten)]
+    pub shape: Retention,
+    /// The growth of what it retains, less that of any other holder below it.
+    pub bytes_growth: u64,
+    /// An object with several holders counts for the one on its shortest path.
+    pub retained_bytes_before: u64,
+    pub retained_bytes_after: u64,
+    pub entries_before: u64,
+    pub entries_after: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -20,7 +39,9 @@ pub struct DiffScope {
     pub before: Sample,
     pub after: Sample,
     pub types_changed: u64,
-    /// The most types that are listed.
+    #[serde(default)]
+    pub holders_grown: u64,
+    /// The most holders that are listed, and the most types.
     pub top_budget: u64,
 }
 
@@ -40,7 +61,7 @@ pub struct TypeGrowth {
     pub count_after: u64,
     pub count_growth: i64,
     pub bytes_growth: i64,
-    /// The path shapes that gained the most instances.
+    /// The path shapes that gained the most bytes.
     pub shapes: Vec<ShapeGrowth>,
 }
 
@@ -50,11 +71,18 @@ pub struct ShapeGrowth {
     #[serde(flatten)]
     pub shape: Retention,
     pub instances_before: u64,
+    /// In instances.
     pub growth: u64,
+    /// In the bytes of the instances themselves.
+    #[serde(default)]
+    pub bytes_growth: u64,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct DiffFindings {
+    /// In order of growth.
+    #[serde(default)]
+    holders: Vec<GrownHolder>,
     /// In order of growth in bytes, so those that shrank come last.
     types: Vec<TypeGrowth>,
 }
@@ -69,10 +97,10 @@ impl Evidence for Diff {
     }
 
     fn to_parts(&self) -> (DiffScope, DiffFindings) {
-        (self.scope.clone(), DiffFindings { types: self.types.clone() })
+        (self.scope.clone(), DiffFindings { holders: self.holders.clone(), types: self.types.clone() })
     }
 
     fn from_parts(scope: DiffScope, findings: DiffFindings) -> Result<Self, &'static str> {
-        Ok(Self { scope, types: findings.types })
+        Ok(Self { scope, holders: findings.holders, types: findings.types })
     }
 }

@@ -10,16 +10,20 @@ mod suspects;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use census::{Census, CensusFindings, CensusRow, CensusScope, CensusVerb, Limit};
-pub use diff::{Diff, DiffFindings, DiffScope, Sample, ShapeGrowth, TypeGrowth};
+pub use census::{Census, CensusFindings, CensusRow, CensusScope, CensusVerb, Grouping, Limit};
+pub use diff::{Diff, DiffFindings, DiffScope, GrownHolder, Sample, ShapeGrowth, TypeGrowth};
 pub use dups::{Duplicate, Dups, DupsFindings, DupsScope};
-pub use path::{Cut, Hop, Remedy, Retention, RootKind, Via};
-pub use roots::{Roots, RootsFindings, RootsScope, RootsVerb, Verdict};
+pub use path::{Cut, Hop, HopLocation, Location, Remedy, Retention, RootKind, Via};
+pub use roots::{Holder, Roots, RootsFindings, RootsScope, RootsVerb, Verdict};
 pub use suspects::{Share, Suspect, Suspects, SuspectsFindings, SuspectsScope};
 
 use crate::Mode;
 
 const SCHEMA: &str = "own-runtime/1";
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
 
 /// The heap that was read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -9,7 +9,16 @@ use serde::{Deserialize, Serialize};
 /// One way in which instances are held.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Retention {
+    /// One of the instances, for `heap show` and `heap holders`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// What a baseline knows the shape by. It is the same in every version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     pub kind: RootKind,
+    /// The field, event or timer that holds the instances.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_by: Option<String>,
     /// The type above the instance.
     pub holder: String,
     /// The holder's field, or `[]` for an array's element.
@@ -20,16 +29,51 @@ pub struct Retention {
     /// The reference that most likely should not be there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut: Option<Cut>,
+    /// The first hop that a reader would recognise. Those before it are a framework's own.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub shown_from: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub locations: Vec<HopLocation>,
 }
 
 impl Retention {
-    /// The field or variable that the cut is in, or else the last on the path.
-    pub fn holding_field(&self) -> String {
-        let hops = self.cut.and_then(|cut| self.path.get(..=cut.hop)).unwrap_or(&self.path);
-        let Some((last, before)) = hops.split_last() else { return self.holder.clone() };
-        let holder = before.iter().rev().find_map(|hop| hop.leads_to.as_deref()).unwrap_or_default();
-        format!("{holder}{}", last.reference.split(['[', '|']).next().unwrap_or_default())
+    /// The rule under which a report lists it.
+    pub fn rule(&self) -> &'static str {
+        match (self.cut, &self.kind) {
+            (Some(cut), _) => cut.remedy.rule(),
+            (None, RootKind::Timer) => Remedy::StopTimer.rule(),
+            (None, RootKind::StaticEvent) => Remedy::Unsubscribe.rule(),
+            (None, _) => Remedy::Clear.rule(),
+        }
     }
+
+    /// The holder's name. A record of version 0.1.0 has none, and gets the field that its cut is in.
+    pub fn holder_name(&self) -> String {
+        let hops = self.cut.and_then(|cut| self.path.get(..=cut.hop)).unwrap_or(&self.path);
+        self.held_by.clone().unwrap_or_else(|| Hop::field_at_end_of(hops))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Location {
+    pub file: String,
+    /// From 1, or 0 where only the file is known.
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.line == 0 { f.write_str(&self.file) } else { write!(f, "{}:{}", self.file, self.line) }
+    }
+}
+
+/// Where the application's source has the variable, type or function that a hop names.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct HopLocation {
+    /// An index into `path`.
+    pub hop: usize,
+    #[serde(flatten)]
+    pub location: Location,
 }
 
 /// Whether an event handler or a timer's callback is on the path.
@@ -47,7 +91,7 @@ pub struct Cut {
     pub remedy: Remedy,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Remedy {
     Unsubscribe,
@@ -55,6 +99,18 @@ pub enum Remedy {
     Remove,
     Clear,
     FreeHandle,
+    EndThread,
+}
+
+impl Remedy {
+    /// The rule under which a report lists a leak that has this remedy.
+    pub fn rule(self) -> &'static str {
+        match self {
+            Self::StopTimer => "RUNTIME-LEAK-TIMER",
+            Self::Unsubscribe => "RUNTIME-LEAK-SUBSCRIPTION",
+            _ => "RUNTIME-LEAK",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,27 +121,33 @@ pub enum RootKind {
     Timer,
     ThreadLocal,
     GcHandle,
+    /// A local of a virtual thread that is waiting.
+    ParkedThread,
     Stack,
     Finalizer,
+    /// The path passes a reference that the collector clears when memory runs short.
+    SoftReference,
     /// A sort of root that firsthand does not know.
     Unsupported(String),
 }
 
 impl RootKind {
-    const KNOWN: [Self; 7] = [
+    const KNOWN: [Self; 9] = [
         Self::StaticField,
         Self::StaticEvent,
         Self::Timer,
         Self::ThreadLocal,
         Self::GcHandle,
+        Self::ParkedThread,
         Self::Stack,
         Self::Finalizer,
+        Self::SoftReference,
     ];
     const UNSUPPORTED: &str = "unsupported-root:";
 
     /// An unknown root is durable, so that it can never make a leak look clean.
     pub fn is_durable(&self) -> bool {
-        !matches!(self, Self::Stack | Self::Finalizer)
+        !matches!(self, Self::Stack | Self::Finalizer | Self::SoftReference)
     }
 }
 
@@ -97,6 +159,8 @@ impl fmt::Display for RootKind {
             Self::Timer => "timer",
             Self::ThreadLocal => "thread-local",
             Self::GcHandle => "gc-handle",
+            Self::ParkedThread => "parked-thread",
+            Self::SoftReference => "soft-reference",
             Self::Stack => "stack",
             Self::Finalizer => "finalizer",
             Self::Unsupported(sort) => return write!(f, "{}{sort}", Self::UNSUPPORTED),
@@ -129,7 +193,7 @@ impl JsonSchema for RootKind {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         schemars::json_schema!({
-            "description": "All but `stack` and `finalizer` are durable.",
+            "description": "All but `stack`, `finalizer` and `soft-reference` are durable.",
             "type": "string",
             "anyOf": [{ "enum": Self::KNOWN }, { "pattern": format!("^{}", Self::UNSUPPORTED) }],
         })
@@ -146,6 +210,13 @@ pub struct Hop {
 
 impl Hop {
     const ARROW: &str = " -> ";
+
+    /// The last of these references, after the type that has it.
+    pub fn field_at_end_of(hops: &[Self]) -> String {
+        let Some((last, before)) = hops.split_last() else { return String::new() };
+        let holder = before.iter().rev().find_map(|hop| hop.leads_to.as_deref()).unwrap_or_default();
+        format!("{holder}{}", last.reference.split(['[', '|']).next().unwrap_or_default())
+    }
 }
 
 impl From<Hop> for String {

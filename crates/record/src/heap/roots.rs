@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Retained, Source};
+use super::{Retained, Retention, Source};
 use crate::Evidence;
 
 /// Who holds the instances of a type.
@@ -11,6 +11,21 @@ use crate::Evidence;
 pub struct Roots {
     pub scope: RootsScope,
     pub retained: Vec<Retained>,
+    pub holders: Vec<Holder>,
+}
+
+/// One of a set of references that must all be removed to free the retained instances.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Holder {
+    /// The commonest path through it, and all the instances that were found on its paths.
+    #[serde(flatten)]
+    pub shape: Retention,
+    /// No shortest path passes it: it was found once other holders were left out.
+    pub further: bool,
+    /// The instances that are no longer retained if only this holder lets go.
+    pub frees_alone: u64,
+    /// Their part of the retained bytes.
+    pub frees_alone_bytes: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +36,9 @@ pub struct RootsScope {
     /// The name as it was asked for.
     #[serde(rename = "type")]
     pub type_name: String,
+    /// The types that derive from it were left out.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub exact: bool,
     pub objects_on_heap: u64,
     pub instances_on_heap: u64,
     pub instances_reachable: u64,
@@ -29,7 +47,13 @@ pub struct RootsScope {
     pub paths_resolved: u64,
     /// The path shapes that exist, listed or not.
     pub path_shapes: u64,
-    /// The most path shapes that are listed.
+    /// The holders that were found, listed or not.
+    #[serde(default)]
+    pub holders_found: u64,
+    /// Whether a search without those holders reached no instance. If not, there are more.
+    #[serde(default)]
+    pub holders_complete: bool,
+    /// The most path shapes that are listed, and the most holders.
     pub sample_budget: u64,
     /// The most hops that a listed path shows.
     pub max_hops_budget: u64,
@@ -46,7 +70,7 @@ pub enum RootsVerb {
 pub enum Verdict {
     /// At least one instance is reachable from a durable root.
     Retained,
-    /// Instances exist, but only as garbage or through a stack or the finalizer queue.
+    /// Instances exist, but only as garbage or through a stack, the finalizer queue or a soft reference.
     ObservedOnly,
     /// The target defines the type and has no instance of it.
     Absent,
@@ -56,6 +80,8 @@ pub enum Verdict {
 pub struct RootsFindings {
     verdict: Verdict,
     retained: Vec<Retained>,
+    #[serde(default)]
+    holders: Vec<Holder>,
 }
 
 impl Roots {
@@ -81,11 +107,14 @@ impl Evidence for Roots {
     }
 
     fn to_parts(&self) -> (RootsScope, RootsFindings) {
-        (self.scope.clone(), RootsFindings { verdict: self.verdict(), retained: self.retained.clone() })
+        (
+            self.scope.clone(),
+            RootsFindings { verdict: self.verdict(), retained: self.retained.clone(), holders: self.holders.clone() },
+        )
     }
 
     fn from_parts(scope: RootsScope, findings: RootsFindings) -> Result<Self, &'static str> {
-        let roots = Self { scope, retained: findings.retained };
+        let roots = Self { scope, retained: findings.retained, holders: findings.holders };
         if roots.verdict() == findings.verdict { Ok(roots) } else { Err("the verdict does not follow from the scope") }
     }
 }

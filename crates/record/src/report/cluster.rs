@@ -94,6 +94,9 @@ pub struct Particulars {
     pub location_derived: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_by: Option<String>,
+    /// A rule, a space and a field, which the fingerprint has in place of the finding's own rule and holder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     /// The reachable instances, round by round.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub series: Vec<u64>,

@@ -1,6 +1,6 @@
 //! Our own records, read through the types that write them.
 
-use firsthand_record::heap::{Census, Diff, Dups, Remedy, Retention, RootKind, Roots, Suspects};
+use firsthand_record::heap::{Census, Diff, Dups, Roots, Suspects};
 use firsthand_record::leak::Leaks;
 use firsthand_record::replace::{self, Leftovers, Replacement};
 use firsthand_record::report::{self, InputState, Particulars, ReportRecord, Severity};
@@ -105,6 +105,7 @@ fn leaks(leaks: Leaks, ledger: &mut Ledger) {
             type_name: found.type_name,
             location_derived: found.location_derived,
             held_by: found.held_by,
+            key: None,
             series: found.series,
             retention_path: found.path,
             cut: found.cut,
@@ -123,14 +124,17 @@ fn roots(roots: Roots, ledger: &mut Ledger) {
         let (name, mut holders) = (&retained.type_name, IndexMap::new());
         // One collection can have several shapes, and more as it grows.
         for shape in retained.roots.iter().filter(|shape| shape.kind.is_durable()) {
-            holders.entry((rule_of(shape), shape.holding_field())).or_insert((shape, 0)).1 += shape.instances;
+            holders
+                .entry(shape.key.clone().unwrap_or_else(|| format!("{} {}", shape.rule(), shape.holder_name())))
+                .or_insert((shape, 0))
+                .1 += shape.instances;
         }
         let unlisted = retained.count.saturating_sub(holders.values().map(|&(_, count)| count).sum());
-        for ((rule, holder), (shape, count)) in holders {
+        for (key, (shape, count)) in holders {
             let message = format!("{name} is retained: {count} held, by a root of kind {}", shape.kind);
-            let (held_by, retention_path) = (Some(holder), shape.path.clone());
-            let particulars = Particulars { held_by, retention_path, cut: shape.cut, ..about(name) };
-            ledger.keep_at(heap_rule(HEAP, rule), &message, NOWHERE, particulars);
+            let (held_by, retention_path) = (Some(shape.holder_name()), shape.path.clone());
+            let particulars = Particulars { held_by, key: Some(key), retention_path, cut: shape.cut, ..about(name) };
+            ledger.keep_at(heap_rule(HEAP, shape.rule()), &message, NOWHERE, particulars);
         }
         if unlisted > 0 {
             let message = format!("{name} is retained: {unlisted} held by paths that are not listed: raise --sample");
@@ -143,14 +147,6 @@ fn roots(roots: Roots, ledger: &mut Ledger) {
 /// Nothing but their number is known, so a baseline excuses them only while that stays the same.
 fn not_listed(type_name: &str, count: u64) -> Particulars {
     Particulars { held_by: Some(format!("{count} more that are not listed")), ..about(type_name) }
-}
-
-fn rule_of(shape: &Retention) -> &'static str {
-    match (shape.cut.map(|cut| cut.remedy), &shape.kind) {
-        (Some(Remedy::StopTimer), _) | (None, RootKind::Timer) => "RUNTIME-LEAK-TIMER",
-        (Some(Remedy::Unsubscribe), _) | (None, RootKind::StaticEvent) => "RUNTIME-LEAK-SUBSCRIPTION",
-        _ => PLAIN_LEAK,
-    }
 }
 
 fn census(census: Census, ledger: &mut Ledger) {

@@ -1,32 +1,37 @@
 //! A .NET heap as a graph. References are read from the objects each time that they are asked for.
 
+use std::sync::Arc;
+
 use firsthand_heap::{
-    Access, DefinedType, Encoding, Field, Graph, Location, Maker, NodeId, Origin, OriginId, Piece, Role, Root, Scan,
-    Slot, Text, Type, TypeId,
+    Access, DefinedType, Encoding, Field, Graph, Hierarchy, Loader, Location, Maker, NodeId, Origin, OriginId, Piece,
+    Role, Root, Scan, Slot, Text, Type, TypeId,
 };
 use firsthand_record::Failure;
 use firsthand_record::heap::{RootKind, Source};
 use firsthand_sys::Mapping;
+use rustc_hash::FxHashMap;
 
 use super::client::Client;
 use super::layout::Layout;
-use super::pdb::Pdb;
-use super::protocol::{FieldFacts, Request, RootSet, RootSource, TypeFacts};
+use super::locations::Locations;
+use super::protocol::{FieldFacts, Request, RootSet, RootSource, Supertypes, TypeFacts};
 use super::roots;
 use super::scan::{LOADER_ALLOCATOR_SLOT, STATIC_SLOTS, Scanner, WEAK_TABLE_SLOT};
 use super::walk::Objects;
 use super::{inconsistent, type_names};
 
 pub(crate) struct Heap<'a> {
-    objects: Objects<'a>,
+    pub(super) objects: Objects<'a>,
     types: Vec<Type>,
-    string_type: Option<TypeId>,
+    pub(super) string_type: Option<TypeId>,
     scanner: Scanner,
     roots: Vec<Root>,
     sources: Vec<RootSource>,
-    client: &'a Client,
-    /// The mapped files whose paths may be believed.
-    files: &'a [Mapping],
+    /// What each thread's static fields hold, by the system's id for the thread.
+    pub(super) thread_statics: FxHashMap<u32, Vec<NodeId>>,
+    pub(super) load_contexts: Vec<(u64, u64)>,
+    pub(super) client: Arc<Client>,
+    locations: Locations,
     source: Source,
 }
 
@@ -34,17 +39,14 @@ impl<'a> Heap<'a> {
     pub(super) fn assemble(
         objects: Objects<'a>,
         set: RootSet,
-        client: &'a Client,
-        files: &'a [Mapping],
+        client: Arc<Client>,
+        files: Vec<Mapping>,
         mut source: Source,
     ) -> Result<Self, Failure> {
         let method_tables = objects.layouts.iter().map(|layout| layout.method_table).collect();
         let facts: Vec<TypeFacts> = client.ask(&Request::Types { method_tables })?;
         let loader_allocators = facts.iter().map(|facts| objects.index.node_at(facts.loader_allocator?)).collect();
-        let described = |TypeFacts { name, is_delegate, .. }| Type {
-            role: if is_delegate { Role::Delegate } else { type_names::role(&name) },
-            name,
-        };
+        let described = |TypeFacts { name, is_delegate, .. }| type_names::described(name, is_delegate);
         let types: Vec<_> = facts.into_iter().map(described).collect();
         let is_string = |(ty, layout): (&Type, &Layout)| ty.name == "System.String" && layout.size.component == 2;
         let string_type = types.iter().zip(&objects.layouts).position(is_string).map(|index| index as TypeId);
@@ -59,17 +61,52 @@ impl<'a> Heap<'a> {
         let (roots, edges) = roots::resolve(&objects, &set)?;
         let mut scanner = Scanner::new(&objects, loader_allocators);
         scanner.add_hidden(edges);
-        let mut heap =
-            Self { objects, types, string_type, scanner, roots, sources: set.sources, client, files, source };
+        let (thread_statics, locations) = (roots::thread_statics(&objects, &set), Locations::new(files));
+        let RootSet { sources, load_contexts, .. } = set;
+        let mut heap = Self {
+            objects,
+            types,
+            string_type,
+            scanner,
+            roots,
+            sources,
+            thread_statics,
+            load_contexts,
+            client,
+            locations,
+            source,
+        };
         let timers = roots::timer_edges(&heap)?;
         heap.scanner.add_hidden(timers);
         Ok(heap)
+    }
+
+    pub(super) fn method_tables(&self) -> Vec<u64> {
+        self.objects.layouts.iter().map(|layout| layout.method_table).collect()
     }
 }
 
 impl Graph for Heap<'_> {
     fn source(&self) -> &Source {
         &self.source
+    }
+
+    fn native_id(&self, node: NodeId) -> String {
+        format!("{:#x}", self.objects.index.address(node))
+    }
+
+    fn find_native_id(&self, id: &str) -> Option<NodeId> {
+        self.objects.index.node_at(u64::from_str_radix(id.trim_start_matches("0x"), 16).ok()?)
+    }
+
+    fn hierarchy(&self) -> Result<Hierarchy, Failure> {
+        let Supertypes { names, by_type } =
+            self.client.ask(&Request::Supertypes { method_tables: self.method_tables() })?;
+        Ok(Hierarchy { names, supertypes: by_type, opaque: Vec::new() })
+    }
+
+    fn loaders(&self) -> Vec<Loader> {
+        self.list_loaders()
     }
 
     fn node_count(&self) -> usize {
@@ -115,11 +152,11 @@ impl Graph for Heap<'_> {
     }
 
     fn origin(&self, origin: OriginId) -> Result<Origin, Failure> {
-        self.sources[origin as usize].origin(self.client)
+        self.sources[origin as usize].origin(&self.client)
     }
 
     fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure> {
-        let implicit = |name: String| Ok(Field { access: Access::Implicit, name, declared_in: None });
+        let implicit = |name: String| Ok(Field::new(Access::Implicit, name));
         match slot {
             WEAK_TABLE_SLOT => implicit("weak table value".to_owned()),
             LOADER_ALLOCATOR_SLOT => implicit("keeps its assembly loaded".to_owned()),
@@ -128,11 +165,8 @@ impl Graph for Heap<'_> {
                 let Layout { method_table, size, .. } = self.objects.layouts[holder as usize];
                 let FieldFacts { name, declared_in } =
                     self.client.ask(&Request::Field { method_table, offset: slot * 8 })?;
-                Ok(Field {
-                    access: if size.component == 0 { Access::Member } else { Access::Element },
-                    name,
-                    declared_in,
-                })
+                let access = if size.component == 0 { Access::Member } else { Access::Element };
+                Ok(Field { declared_in, ..Field::new(access, name) })
             }
         }
     }
@@ -149,14 +183,7 @@ impl Graph for Heap<'_> {
     }
 
     fn locate(&self, type_name: &str) -> Option<Location> {
-        let is_assembly = |file: &&Mapping| {
-            file.file_offset == 0 && file.path.extension().is_some_and(|end| end == "dll" || end == "exe")
-        };
-        self.files.iter().filter(is_assembly).find_map(|file| {
-            let request = Request::Methods { image: file.addresses.clone(), type_name: type_name.to_owned() };
-            let pdb = Pdb::of(&file.path)?;
-            pdb.earliest(&self.client.ask::<Vec<u32>>(&request).ok()?)
-        })
+        self.locations.of(type_names::unboxed(type_name), &self.client)
     }
 
     fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {

@@ -115,6 +115,12 @@ impl Index {
         self.span_of(address).map(|span| span.position + (address - span.start) as usize / 8)
     }
 
+    pub(super) fn address(&self, node: NodeId) -> u64 {
+        let position = self.position(node);
+        let span = &self.spans[self.spans.partition_point(|span| span.position <= position) - 1];
+        span.start + 8 * (position - span.position) as u64
+    }
+
     /// The first half of a lookup. It starts to fetch what [`Self::node_in`] will read.
     #[inline]
     pub(super) fn spot_of(&self, address: u64) -> Option<Spot> {

@@ -4,6 +4,7 @@
 //! names. The objects themselves are walked here, straight from the bytes of the heap.
 
 mod client;
+mod contents;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod graph;
@@ -13,6 +14,7 @@ mod index;
 mod installations;
 mod layout;
 mod library;
+mod locations;
 mod pdb;
 mod protocol;
 mod reading;

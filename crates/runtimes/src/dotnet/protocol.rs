@@ -30,8 +30,17 @@ pub(super) enum Request {
     Method { method: u64 },
     /// `Vec<(String, bool)>`: each name, and whether the type is abstract.
     DefinedTypes,
-    /// `Vec<u32>`: the tokens of a type's methods, if the module whose image is in that range defines it.
+    /// `([u8; 16], Vec<u32>)`: the id of the build of the module whose image is in that range, and the tokens of a
+    /// type's methods if that module defines it.
     Methods { image: Range<u64>, type_name: String },
+    /// `Supertypes`
+    Supertypes { method_tables: Vec<u64> },
+    /// `Vec<(String, u32, u8)>`: the name, offset and `CorElementType` of each field of an object or an array's element.
+    Layout { method_table: u64 },
+    /// `Vec<(String, u64)>`: each type's module, and the address of its load context or 0.
+    Homes { method_tables: Vec<u64> },
+    /// `Vec<ThreadFacts>`
+    Threads,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,6 +70,8 @@ pub(super) struct RootSet {
     pub(super) dependents: Vec<(u64, u64)>,
     /// Threads whose stacks could not be walked exactly.
     pub(super) inexact_stacks: u32,
+    /// The loader allocator of each collectible module, and its load context.
+    pub(super) load_contexts: Vec<(u64, u64)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -88,6 +99,8 @@ pub(super) struct StaticSlot {
     pub(super) source: u32,
     /// False in an assembly that is being unloaded, whose statics live only as long as it does.
     pub(super) is_root: bool,
+    /// The system's id for the thread that it belongs to, or 0.
+    pub(super) thread: u32,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -103,6 +116,23 @@ pub(super) struct FieldFacts {
     /// Dotted where it is inside a struct, and empty for a plain element of an array.
     pub(super) name: String,
     pub(super) declared_in: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Supertypes {
+    pub(super) names: Vec<String>,
+    /// For each type, indexes into `names`.
+    pub(super) by_type: Vec<Vec<u32>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct ThreadFacts {
+    pub(super) os_id: u32,
+    pub(super) managed_id: u32,
+    /// The method of each managed frame, innermost first.
+    pub(super) methods: Vec<String>,
+    /// An address in an object, and the index of the frame that has it, if any does.
+    pub(super) locals: Vec<(u64, Option<u32>)>,
 }
 
 pub(super) fn send(channel: &mut impl Write, message: &impl Serialize) -> io::Result<()> {

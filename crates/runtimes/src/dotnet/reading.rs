@@ -1,12 +1,13 @@
 //! The steps from a process or dump to a [`Heap`].
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use firsthand_record::heap::Source;
 use firsthand_record::{Classification, Failure, Fault, Stage};
 use firsthand_sys::helper::Loan;
-use firsthand_sys::{Mapping, Process};
+use firsthand_sys::{Buffer, Mapping, Process};
 
 use super::client::Client;
 use super::identify::Runtime;
@@ -16,6 +17,7 @@ use super::snapshot::Snapshot;
 use super::{Heap, library, walk};
 use crate::dump::MemoryDump;
 use crate::memory::Memory;
+use crate::open::{Question, answered, reader};
 use crate::system::HERE;
 use crate::{Reading, Target};
 
@@ -24,13 +26,12 @@ const MAX_COPIES: u32 = 8;
 /// Fewer, because a library that hangs keeps the process paused until its time is up.
 const MAX_STARTS: u32 = 3;
 
+reader!(DumpReader(MemoryDump, Heap));
+reader!(CopyReader(Buffer, Heap));
+
 impl Reading<'_> {
-    pub(crate) fn dotnet_dump<T>(
-        &self,
-        dump: &MemoryDump,
-        question: impl Fn(&Heap<'_>) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        let (client, source) = self.connect(dump, &dump.mappings, Loan::of_file(&dump.file), false)?;
+    pub(crate) fn dotnet_dump(&self, dump: MemoryDump) -> Result<firsthand_heap::Heap, Failure> {
+        let (client, source) = self.connect(&dump, &dump.mappings, Loan::of_file(&dump.file), false)?;
         let unreadable =
             |problem: &str| Failure::unreadable(Stage::CreateRuntime, format!("{} {problem}", self.target));
         let regions = client.regions(&dump.threads)?.ok_or_else(|| {
@@ -46,17 +47,20 @@ impl Reading<'_> {
                 .with_hint(format!("write a dump that has it: {} or `dotnet-dump collect`", HERE.write_dump))
         })?;
 
-        let roots = client.send(Stage::Walk, &Request::Roots);
-        let objects = walk::walk(&dump.bytes, placed, &regions, dump, self.progress)?;
-        question(&Heap::assemble(objects, roots.answer()?, &client, &[], source)?)
+        let reader = DumpReader::try_new(dump, |dump| {
+            let roots = client.send(Stage::Walk, &Request::Roots);
+            let objects = walk::walk(&dump.bytes, placed, &regions, dump, &*self.progress)?;
+            Heap::assemble(objects, roots.answer()?, client.clone(), dump.mappings.clone(), source)
+        })?;
+        Ok(firsthand_heap::Heap::new(reader, self.progress.clone()))
     }
 
     pub(crate) fn dotnet_process<T>(
         &self,
         process: &Process,
         mappings: &[Mapping],
-        question: impl Fn(&Heap<'_>) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
+        question: Question<'_, T>,
+    ) -> Result<(firsthand_heap::Heap, T), Failure> {
         let is_trusted = process.shares_our_trust();
         let connect = || self.connect(process, mappings, process.lend_memory(), is_trusted);
         let (mut client, source) = connect()?;
@@ -65,11 +69,14 @@ impl Reading<'_> {
         let mut copies = 0;
         loop {
             copies += 1;
-            let answer = Snapshot::take(process, &client, self.progress, &mut paused).and_then(|snapshot| {
-                // Types are read from the running process: they never move or change.
-                let objects = walk::walk(&snapshot.bytes, snapshot.placed, &snapshot.regions, process, self.progress)?;
+            let answer = Snapshot::take(process, &client, &*self.progress, &mut paused).and_then(|snapshot| {
                 let source = Source { paused_ms: Some(paused.as_millis() as u64), ..source.clone() };
-                question(&Heap::assemble(objects, snapshot.roots, &client, files, source)?)
+                let reader = CopyReader::try_new(snapshot.bytes, |bytes| {
+                    // Types are read from the running process: they never move or change.
+                    let objects = walk::walk(bytes, snapshot.placed, &snapshot.regions, process, &*self.progress)?;
+                    Heap::assemble(objects, snapshot.roots, client.clone(), files.to_vec(), source)
+                })?;
+                answered(firsthand_heap::Heap::new(reader, self.progress.clone()), question)
             });
             match answer {
                 Err(Failure::Error {
@@ -106,7 +113,7 @@ impl Reading<'_> {
         mappings: &[Mapping],
         loan: io::Result<Loan>,
         is_trusted: bool,
-    ) -> Result<(Client, Source), Failure> {
+    ) -> Result<(Arc<Client>, Source), Failure> {
         if let Some(obstacle) = HERE.dotnet_obstacle {
             return Err(self.unsupported(obstacle, mappings));
         }
@@ -128,6 +135,6 @@ impl Reading<'_> {
             paused_ms: None,
             limitations: Vec::new(),
         };
-        Ok((client, source))
+        Ok((Arc::new(client), source))
     }
 }

@@ -1,8 +1,9 @@
 //! The roots, and the references that no field holds, as nodes.
 
-use firsthand_heap::{BitSet, Edge, Graph, Origin, Piece, Root, Scan, Slot};
+use firsthand_heap::{BitSet, Edge, Graph, NodeId, Origin, Piece, Root, Scan, Slot};
 use firsthand_record::Failure;
 use firsthand_record::heap::RootKind;
+use rustc_hash::FxHashMap;
 
 use super::client::Client;
 use super::graph::Heap;
@@ -43,6 +44,16 @@ pub(super) fn resolve(objects: &Objects<'_>, set: &RootSet) -> Result<(Vec<Root>
         hidden.push(Edge { from: node_at(key)?, slot: WEAK_TABLE_SLOT, to: node_at(value)? });
     }
     Ok((roots, hidden))
+}
+
+/// What each thread's static fields hold, by the system's id for the thread.
+pub(super) fn thread_statics(objects: &Objects<'_>, set: &RootSet) -> FxHashMap<u32, Vec<NodeId>> {
+    let mut by_thread = FxHashMap::<_, Vec<_>>::default();
+    for slot in set.statics.iter().filter(|slot| slot.thread != 0) {
+        let value = objects.index.position_of(slot.address).map(|position| objects.words[position].get());
+        by_thread.entry(slot.thread).or_default().extend(value.and_then(|value| objects.index.node_at(value)));
+    }
+    by_thread
 }
 
 /// An edge from each timer queue straight to each of its timers.
@@ -90,7 +101,7 @@ impl RootSource {
     }
 
     pub(super) fn origin(self, client: &Client) -> Result<Origin, Failure> {
-        let unnamed = |label: String| Origin { holder: label.clone(), label, member: String::new() };
+        let unnamed = |label: String| Origin::unnamed(label);
         Ok(match self {
             Self::Static { method_table, field, is_per_thread } => {
                 let (holder, member): (String, String) = client.ask(&Request::StaticField { method_table, field })?;

@@ -1,6 +1,6 @@
 //! The runtime's names for types, fields and methods, as a programmer would write them.
 
-use firsthand_heap::{Maker, Role};
+use firsthand_heap::{Maker, Nature, Role, Type};
 
 /// Deeper generic arguments are left as the runtime wrote them.
 const MAX_NESTING: usize = 64;
@@ -22,11 +22,46 @@ const ROLES: [(&str, Role); 7] = [
 const LIBRARY_NAMESPACES: [&str; 5] =
     ["System.", "MS.Internal.", "Microsoft.AspNetCore.", "Microsoft.Extensions.", "Microsoft.Win32."];
 
+const BOXES: &str = "Boolean Byte Char Decimal Double Int16 Int32 Int64 SByte Single UInt16 UInt32 UInt64";
+/// The task of an `async` method that is waiting. Its argument has the method's locals.
+const STATE_MACHINE_BOX: &str = "StateMachineBox<";
+
+pub(super) fn described(name: String, is_delegate: bool) -> Type {
+    let is_box = name.strip_prefix("System.").is_some_and(|name| BOXES.split(' ').any(|primitive| primitive == name));
+    let (label, role) = (label(&name), if is_delegate { Role::Delegate } else { role(&name) });
+    let ty = Type::new(name, role);
+    Type { label, nature: if is_box { Nature::Boxed } else { ty.nature }, ..ty }
+}
+
+/// The state machine in a waiting method's task, or else the type itself.
+pub(super) fn unboxed(name: &str) -> &str {
+    let inner =
+        name.strip_prefix("System.Runtime.CompilerServices.").and_then(|rest| rest.split_once(STATE_MACHINE_BOX));
+    inner.and_then(|(_, inner)| inner.strip_suffix('>')).filter(|inner| inner.contains("+<")).unwrap_or(name)
+}
+
+/// What a programmer would call a type that the compiler made for a method: `Shop.Outbox+<Run>d__1`.
+fn label(name: &str) -> Option<String> {
+    let inner = Some(unboxed(name)).filter(|inner| inner.contains("+<") && !inner.ends_with(']'))?;
+    let (plain, (_, made)) = (without_arguments(inner), inner.rsplit_once("+<")?);
+    let owner = plain.split_once("+<")?.0.rsplit('.').next()?;
+    if made.starts_with(">c__DisplayClass") {
+        return Some(format!("closure in {owner}"));
+    }
+    let (method, _) =
+        made.split_once(">d").filter(|(_, number)| number.chars().next().is_none_or(|c| "_<".contains(c)))?;
+    // That of a lambda or a local function has its method's name in brackets again.
+    let method = method.trim_start_matches('<').split('>').next()?;
+    // Without its task, a state machine may as well be an iterator's.
+    Some(format!("{} {owner}.{method}", if unboxed(name) == name { "locals of" } else { "async" }))
+}
+
 pub(super) fn is_library(name: &str) -> bool {
     LIBRARY_NAMESPACES.iter().any(|namespace| name.starts_with(namespace))
 }
 
 pub(super) fn maker(name: &str) -> Maker {
+    let name = unboxed(name);
     let is_reflection = ["System.Runtime", "System.Reflection.Runtime"]
         .iter()
         .any(|prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase)));
@@ -155,6 +190,19 @@ mod tests {
     fn a_field_is_named_for_what_it_stores() {
         let fields = ["<Name>k__BackingField", "<cart>P", "<view>5__2", "<>4__this", "<Main>b__0", "_items"];
         assert_eq!(fields.map(of_field), ["Name", "cart", "view", "<>4__this", "<Main>b__0", "_items"]);
+    }
+
+    #[test]
+    fn what_the_compiler_made_is_named_for_its_method() {
+        let task = |inner| {
+            format!(
+                "System.Runtime.CompilerServices.AsyncTaskMethodBuilder<System.Int32>+AsyncStateMachineBox<{inner}>"
+            )
+        };
+        assert_eq!(label(&task("Shop.Outbox+<ExecuteAsync>d__1")).unwrap(), "async Outbox.ExecuteAsync");
+        assert_eq!(label(&task("Shop.Outbox<A.B>+<>c+<<Run>b__0_1>d<A.B>")).unwrap(), "async Outbox.Run");
+        assert_eq!(label("Shop.Outbox+<>c__DisplayClass2_0").unwrap(), "closure in Outbox");
+        assert_eq!(["Shop.Outbox", "Shop.Outbox+<>c", "G.List<Shop.Outbox+<Run>d__1>"].map(label), [None, None, None]);
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! Classes: their names, their fields, and the sizes of their objects.
 
-use firsthand_heap::{Role, Type, TypeId};
+use firsthand_heap::{Nature, Role, Type, TypeId};
 use rustc_hash::FxHashMap;
 
 use super::file::{ClassDump, Cursor, Hprof, Id, REFERENCE};
+use super::special::Special;
 use crate::content::Flaw;
 
 const MAX_DEPTH: usize = 1024;
@@ -21,6 +22,8 @@ const PRIMITIVES: [(char, &str); 8] = [
     ('I', "int"),
     ('J', "long"),
 ];
+
+const BOXES: [&str; 8] = ["Boolean", "Byte", "Character", "Double", "Float", "Integer", "Long", "Short"];
 
 /// The first pattern that a name starts with gives its role.
 const ROLES: [(Role, &[&str]); 4] = [
@@ -80,6 +83,7 @@ pub(super) struct Layout {
     /// The weak reference and the primitive fields that the reader needs.
     pub(super) referent: Option<u32>,
     pub(super) coder: Option<u32>,
+    pub(super) special: Special,
 }
 
 /// Type ids are the classes in turn, then the eight primitive arrays, and then that of the classes themselves.
@@ -104,7 +108,15 @@ impl Classes {
         let header = if hprof.id_size == 4 { 8 } else { 12 };
         let mut classes = Self { dumps, by_id, types: Vec::new(), layouts: Vec::new(), array_header: header + 4 };
 
-        let bare = |form, size| Layout { form, length: 0, size, references: Vec::new(), referent: None, coder: None };
+        let bare = |form, size| Layout {
+            form,
+            length: 0,
+            size,
+            references: Vec::new(),
+            referent: None,
+            coder: None,
+            special: Special::No,
+        };
         let mut field_budget = MAX_FIELDS.min(FREE_FIELDS + hprof.bytes.len());
         for class in 0..classes.dumps.len() {
             let layout = match names.get(class).ok_or_else(|| corrupt("too many peers"))?.ends_with(']') {
@@ -120,12 +132,12 @@ impl Classes {
             };
             classes.layouts.push(layout.ok_or_else(|| corrupt("impossible fields or ancestors"))?);
         }
-        classes.types = names.into_iter().map(|name| Type { role: role(&name), name }).collect();
+        classes.types = names.into_iter().map(described).collect();
         for ((_, name), element) in PRIMITIVES.into_iter().zip(0..) {
-            classes.types.push(Type { name: format!("{name}[]"), role: Role::Array });
+            classes.types.push(Type::new(format!("{name}[]"), Role::Array));
             classes.layouts.push(bare(Form::PrimitiveArray, 1 << (element % 4)));
         }
-        classes.types.push(Type { name: "java.lang.Class".to_owned(), role: Role::Globals });
+        classes.types.push(Type::new("java.lang.Class", Role::Globals));
         classes.layouts.push(bare(Form::Mirror, reference_size));
         Ok(classes)
     }
@@ -142,6 +154,7 @@ impl Classes {
     ) -> Option<Layout> {
         for _ in 0..MAX_DEPTH {
             let ClassDump { fields, parent, .. } = &self.dumps[class];
+            layout.special = Special::of(&names[class]).unwrap_or(layout.special);
             *budget = budget.checked_sub(fields.len())?;
             for &(name, basic_type) in fields {
                 let (offset, length) = (layout.length as u32, Cursor::new(&[], 0, hprof.id_size).size_of(basic_type)?);
@@ -169,9 +182,21 @@ impl Classes {
         self.dumps.len() as TypeId + TypeId::from(element - 4)
     }
 
+    /// The class and then its ancestors. [`Self::new`] has checked that those of any but an array's come to an end.
+    pub(super) fn lineage(&self, class: TypeId) -> impl Iterator<Item = TypeId> {
+        let parent = |&class: &TypeId| self.by_id.get(&self.dumps.get(class as usize)?.parent).copied();
+        std::iter::successors(Some(class), parent).take(MAX_DEPTH)
+    }
+
     pub(super) fn mirror(&self) -> TypeId {
         self.types.len() as TypeId - 1
     }
+}
+
+fn described(name: String) -> Type {
+    let (role, is_box) = (role(&name), name.strip_prefix("java.lang.").is_some_and(|name| BOXES.contains(&name)));
+    let ty = Type::new(name, role);
+    Type { nature: if is_box { Nature::Boxed } else { ty.nature }, ..ty }
 }
 
 fn role(name: &str) -> Role {

@@ -92,6 +92,8 @@ pub(super) struct Hprof<'a> {
     pub(super) classes_by_serial: FxHashMap<u32, Id>,
     /// The method's name and its class's serial number.
     pub(super) frames: FxHashMap<Id, (Id, u32)>,
+    /// The line that each frame is at, if it is known.
+    pub(super) lines: FxHashMap<Id, u32>,
     /// The name of the source file of each class that is on a stack, by its serial number.
     pub(super) source_files: FxHashMap<u32, Id>,
     /// The frames of each thread.
@@ -164,6 +166,7 @@ impl<'a> Hprof<'a> {
                 let (frame, method, _signature, file, class) =
                     (body.id()?, body.id()?, body.id()?, body.id()?, body.u32()?);
                 self.frames.insert(frame, (method, class));
+                self.lines.insert(frame, body.u32()?.cast_signed().max(0).cast_unsigned());
                 self.source_files.insert(class, file);
             }
             0x05 => {
@@ -210,7 +213,7 @@ pub(super) enum Entry {
 pub(super) struct RawRoot {
     pub(super) tag: u8,
     pub(super) id: Id,
-    /// The thread's serial number and the frame's depth.
+    /// The thread's serial number and the frame's depth, which is `u32::MAX` for a root in no frame.
     pub(super) frame: Option<(u32, u32)>,
 }
 
@@ -254,8 +257,8 @@ fn rare_entry(cursor: &mut Cursor<'_>, tag: u8, id: Id) -> Option<Entry> {
         0xff | 0x05 | 0x07 => {}
         0x01 => drop(cursor.id()?),
         0x02 | 0x03 => frame = Some((cursor.u32()?, cursor.u32()?)),
-        0x04 | 0x06 => drop(cursor.u32()?),
-        0x08 => drop(cursor.take(8)?),
+        0x04 | 0x06 => frame = Some((cursor.u32()?, u32::MAX)),
+        0x08 => frame = Some((cursor.u32()?, cursor.u32().map(|_trace| u32::MAX)?)),
         0x20 => {
             let (_trace, parent, loader) = (cursor.u32()?, cursor.id()?, cursor.id()?);
             let mut others = vec![cursor.id()?, cursor.id()?];

@@ -4,17 +4,19 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use firsthand_heap::{
-    Access, DefinedType, Edge, Encoding, Field, Graph, Location, Maker, NodeId, Origin, OriginId, Piece, Progress,
-    Root, Scan, Slot, Text, Type, TypeId,
+    Access, DefinedType, Edge, Encoding, Field, Graph, Hierarchy, Loader, Location, Maker, NodeId, Origin, OriginId,
+    Piece, Progress, Root, Scan, Slot, Text, Type, TypeId,
 };
+use firsthand_record::Failure;
 use firsthand_record::heap::{RootKind, Source};
-use firsthand_record::{Failure, Mode};
 use firsthand_sys::{Process, prefetch};
+use rustc_hash::FxHashSet;
 
 use super::classes::{Classes, Form};
-use super::file::{Cursor, Hprof, Id};
+use super::file::{Cursor, Hprof, Id, RawRoot};
 use super::objects::Objects;
 use super::roots;
+use super::special::{Special, Specials};
 use crate::content::Flaw;
 use crate::scanning::{elements_of, pack, unpack};
 
@@ -23,12 +25,19 @@ const ELEMENT: Slot = 1 << 30;
 const CLASS: Slot = ELEMENT + 1;
 const LOADER: Slot = ELEMENT + 2;
 const CLASS_DATA: Slot = ELEMENT + 3;
+pub(super) const SOFT: Slot = ELEMENT + 4;
 /// The first of one slot for each static field.
-const STATICS: Slot = ELEMENT + 4;
+const STATICS: Slot = ELEMENT + 5;
+/// With the slot of a static field: the value that an entry has for the `ThreadLocal` or `ClassValue` in that field.
+const VARIABLE: Slot = 1 << 31;
 
 /// The estimated size of a `java.lang.Class` without its static fields.
 const MIRROR_BYTES: u64 = 112;
 const LIBRARY_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];
+const FRAMEWORK_PACKAGES: &str = "ch.qos.logback. com.fasterxml.jackson. com.google.common. com.zaxxer.hikari. io.micrometer. \
+    io.netty. io.undertow. jakarta. kotlin. kotlinx. org.apache.catalina. org.apache.coyote. org.apache.jasper. org.apache.juli. \
+    org.apache.logging. org.apache.naming. org.apache.tomcat. org.eclipse.jetty. org.hibernate. org.springframework. reactor. scala.";
+const NO_VIRTUAL_FRAMES: &str = "this JVM left the locals of its waiting virtual threads out of the dump";
 
 pub(crate) struct Heap<'a> {
     pub(super) hprof: Hprof<'a>,
@@ -37,7 +46,9 @@ pub(crate) struct Heap<'a> {
     pub(super) is_permanent: Vec<bool>,
     is_inhabited: Vec<bool>,
     /// The slot of each class's first static field.
-    first_statics: Vec<Slot>,
+    pub(super) first_statics: Vec<Slot>,
+    pub(super) listed: Vec<RawRoot>,
+    pub(super) specials: Specials,
     string_type: Option<TypeId>,
     roots: Vec<Root>,
     sources: Vec<roots::Source>,
@@ -45,14 +56,14 @@ pub(crate) struct Heap<'a> {
     pub(super) process: Option<&'a Process>,
     /// References that have led to no object.
     missing: AtomicUsize,
-    pub(crate) source: Source,
+    source: Source,
 }
 
 impl<'a> Heap<'a> {
     pub(crate) fn read(
         bytes: &'a [u8],
         process: Option<&'a Process>,
-        mode: Mode,
+        source: Source,
         progress: &dyn Progress,
     ) -> Result<Self, Flaw> {
         let hprof = Hprof::parse(bytes)?;
@@ -65,7 +76,7 @@ impl<'a> Heap<'a> {
             counts.scan(STATICS, |next, count| Some(std::mem::replace(next, next.saturating_add(count)))).collect();
         let string_type =
             classes.types.iter().position(|ty| ty.name == "java.lang.String").map(|index| index as TypeId);
-        let source = Source { mode, runtime: "JVM".to_owned(), paused_ms: None, limitations: Vec::new() };
+        let source = Source { runtime: "JVM".to_owned(), ..source };
         let mut is_inhabited = vec![false; classes.types.len()];
         objects.types().chain([classes.mirror()]).for_each(|type_id| is_inhabited[type_id as usize] = true);
         let (is_permanent, roots, sources, missing) = Default::default();
@@ -76,6 +87,8 @@ impl<'a> Heap<'a> {
             is_permanent,
             is_inhabited,
             first_statics,
+            listed,
+            specials: Specials::default(),
             string_type,
             roots,
             sources,
@@ -84,7 +97,14 @@ impl<'a> Heap<'a> {
             source,
         };
         heap.is_permanent = heap.find_permanent_classes();
-        (heap.roots, heap.sources) = heap.find_roots(&listed);
+        heap.specials = heap.find_specials();
+        (heap.roots, heap.sources) = heap.find_roots();
+        if let off_heap @ 1.. = heap.specials.off_heap.values().sum::<u64>() / 1_000_000 {
+            heap.source
+                .limitations
+                .push(format!("the sizes of direct buffers include their {off_heap} MB outside the heap"));
+        }
+        heap.source.limitations.extend(heap.lacks_virtual_threads().then(|| NO_VIRTUAL_FRAMES.to_owned()));
         Ok(heap)
     }
 
@@ -94,7 +114,7 @@ impl<'a> Heap<'a> {
     }
 
     #[inline]
-    fn cursor(&self, position: usize) -> Cursor<'a> {
+    pub(super) fn cursor(&self, position: usize) -> Cursor<'a> {
         Cursor::new(self.hprof.bytes, position, self.hprof.id_size)
     }
 
@@ -115,7 +135,10 @@ impl<'a> Heap<'a> {
             return Some(());
         };
         let layout = &self.classes.layouts[type_id as usize];
+        // An entry's value is its own first field.
+        let variable = if layout.special == Special::No { None } else { self.specials.variables.get(&piece.node) };
         for (member, slot) in layout.references.iter().zip(0..) {
+            let slot = variable.filter(|_| slot == 0).map_or(slot, |variable| VARIABLE | variable);
             take(slot, self.cursor(position + 4 + member.offset as usize).id()?);
         }
         if layout.form == Form::ReferenceArray {
@@ -131,6 +154,11 @@ impl<'a> Heap<'a> {
         Some(())
     }
 
+    fn primitives(&self) -> impl Iterator<Item = &str> {
+        let arrays = &self.types()[self.classes.dumps.len()..];
+        arrays.iter().filter_map(|array| array.name.strip_suffix("[]"))
+    }
+
     /// The JVM leaves a few objects out of a sound dump, such as classes that it has not finished loading.
     #[cold]
     fn note_missing(&self) -> Result<(), Failure> {
@@ -144,6 +172,21 @@ impl<'a> Heap<'a> {
 impl Graph for Heap<'_> {
     fn source(&self) -> &Source {
         &self.source
+    }
+
+    fn missing_part(&self) -> Option<&str> {
+        self.source.limitations.iter().map(String::as_str).find(|&limitation| limitation == NO_VIRTUAL_FRAMES)
+    }
+
+    fn native_id(&self, node: NodeId) -> String {
+        format!(
+            "{:#x}",
+            self.objects.id(node).unwrap_or_else(|| self.classes.dumps[node as usize - self.objects.len()].id)
+        )
+    }
+
+    fn find_native_id(&self, id: &str) -> Option<NodeId> {
+        self.find(Id::from_str_radix(id.trim_start_matches("0x"), 16).ok()?)
     }
 
     fn node_count(&self) -> usize {
@@ -167,6 +210,9 @@ impl Graph for Heap<'_> {
     fn size_of(&self, node: NodeId) -> u64 {
         let layout = &self.classes.layouts[self.type_of(node) as usize];
         let (header, count) = match self.objects.place(node) {
+            Some(_) if layout.special == Special::DirectBuffer => {
+                return layout.size + self.specials.off_heap.get(&node).unwrap_or(&0);
+            }
             Some(_) if layout.form == Form::Instance => return layout.size,
             Some((position, _)) => (self.classes.array_header, self.cursor(position).u32().unwrap_or(0).into()),
             None => (MIRROR_BYTES, self.classes.dumps[node as usize - self.objects.len()].statics.len() as u64),
@@ -195,6 +241,18 @@ impl Graph for Heap<'_> {
 
     fn root_kind(&self, origin: OriginId) -> RootKind {
         self.sources[origin as usize].kind()
+    }
+
+    fn is_inferred(&self, origin: OriginId) -> bool {
+        self.sources[origin as usize] == roots::Source::ClassValues
+    }
+
+    fn soft_references(&self) -> &[Edge] {
+        &self.specials.soft
+    }
+
+    fn loaders(&self) -> Vec<Loader> {
+        self.list_loaders()
     }
 
     /// Each loop starts the loads that the next one needs.
@@ -231,31 +289,41 @@ impl Graph for Heap<'_> {
     }
 
     fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure> {
-        let implicit = |name: &str| (Access::Implicit, name.to_owned(), None);
-        let (access, name, declared_in) = match slot {
-            ELEMENT => (Access::Element, String::new(), None),
-            CLASS => implicit("its class"),
-            LOADER => implicit("class loader"),
-            CLASS_DATA => implicit("class data"),
+        let static_field = |slot: Slot| {
+            let class = self.first_statics.partition_point(|&first| first <= slot) - 1;
+            self.describe(roots::Source::Static(class as TypeId, slot - self.first_statics[class]))
+        };
+        let layout = &self.classes.layouts[holder as usize];
+        Ok(match slot {
+            ELEMENT => Field::new(Access::Element, ""),
+            CLASS => Field::new(Access::Implicit, "its class"),
+            LOADER => Field::new(Access::Implicit, "class loader"),
+            CLASS_DATA => Field::new(Access::Implicit, "class data"),
+            SOFT => Field::new(Access::Soft, "soft reference"),
+            VARIABLE.. => {
+                let Origin { holder: owner, member, .. } = static_field(slot & !VARIABLE);
+                let sort = if layout.special == Special::ThreadLocalEntry { "thread-local" } else { "class value" };
+                Field { stands_for: Some(format!("{sort} {owner}.{member}")), ..self.field(holder, 0)? }
+            }
             STATICS.. => {
-                let class = self.first_statics.partition_point(|&first| first <= slot) - 1;
-                let origin = self.describe(roots::Source::Static(class as TypeId, slot - self.first_statics[class]));
-                (Access::Implicit, origin.label, Some(origin.holder))
+                let Origin { label, holder, .. } = static_field(slot);
+                Field { declared_in: Some(holder), ..Field::new(Access::Implicit, label) }
             }
             _ => {
-                let member = &self.classes.layouts[holder as usize].references[slot as usize];
-                (
-                    Access::Member,
-                    self.hprof.name(member.name).unwrap_or_default(),
-                    Some(self.types()[member.declarer as usize].name.clone()),
-                )
+                let member = &layout.references[slot as usize];
+                let declared_in = Some(self.types()[member.declarer as usize].name.clone());
+                Field { declared_in, ..Field::new(Access::Member, self.hprof.name(member.name).unwrap_or_default()) }
             }
-        };
-        Ok(Field { access, name, declared_in })
+        })
     }
 
     fn is_library(&self, type_name: &str) -> bool {
         LIBRARY_PACKAGES.iter().any(|package| type_name.starts_with(package))
+    }
+
+    fn is_dependency(&self, type_name: &str) -> bool {
+        self.is_library(type_name)
+            || FRAMEWORK_PACKAGES.split_whitespace().any(|package| type_name.starts_with(package))
     }
 
     fn maker(&self, type_id: TypeId) -> Maker {
@@ -264,7 +332,7 @@ impl Graph for Heap<'_> {
             name.rsplit_once('$').is_some_and(|(_, last)| last == "Lambda" || last.parse::<u32>().is_ok());
         match name {
             _ if name.starts_with("java.lang.invoke.") => Maker::Runtime,
-            _ if self.is_library(name) || name.ends_with(']') => Maker::Platform,
+            _ if self.is_dependency(name) || name.ends_with(']') => Maker::Platform,
             _ if is_anonymous => Maker::Generated,
             _ => Maker::Application,
         }
@@ -274,33 +342,40 @@ impl Graph for Heap<'_> {
         self.source_file(type_name).map(|file| Location { file, line: 0 })
     }
 
-    /// The file does not say which classes are abstract, only which have descendants with instances.
-    /// Nor does it say what implements an interface, which looks like a child of `Object` with no fields.
-    fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {
-        let has_no_parent =
-            |id| self.classes.by_id.get(id).is_some_and(|&class| self.classes.dumps[class as usize].parent == 0);
-        let mut is_base: Vec<_> =
-            self.classes.dumps.iter().map(|class| class.fields.is_empty() && has_no_parent(&class.parent)).collect();
-        is_base.resize(self.types().len(), false);
-        let mut is_visited = vec![false; self.types().len()];
-        for (mut class, _) in
-            self.classes.dumps.iter().zip(&self.is_inhabited).filter(|&(_, &is_inhabited)| is_inhabited)
-        {
-            while let Some(&parent) = self.classes.by_id.get(&class.parent)
-                && !std::mem::replace(&mut is_visited[parent as usize], true)
-            {
-                is_base[parent as usize] = true;
-                class = &self.classes.dumps[parent as usize];
+    /// The file does not say what implements an interface, which looks like a childless child of `Object` with no fields.
+    fn hierarchy(&self) -> Result<Hierarchy, Failure> {
+        let (types, dumps) = (self.types(), &self.classes.dumps);
+        let object = types.iter().position(|ty| ty.name == "java.lang.Object").map(|index| index as TypeId);
+        let ancestors = |class| {
+            if (class as usize) < dumps.len() {
+                self.classes.lineage(class).skip(1).collect()
+            } else {
+                Vec::from_iter(object)
             }
-        }
-        let primitives =
-            self.types().iter().filter_map(|ty| ty.name.strip_suffix("[]").filter(|name| !name.contains(['.', '['])));
-        let classes = self
-            .types()
+        };
+        let supertypes: Vec<Vec<_>> = (0..types.len() as TypeId).map(ancestors).collect();
+        let mut is_class = self.is_inhabited.clone();
+        supertypes
             .iter()
-            .zip(is_base)
-            .map(|(ty, is_abstract)| DefinedType { name: ty.name.clone(), is_abstract });
-        let classes = classes.filter(|class| !class.name.ends_with(']'));
-        Ok(classes.chain(primitives.map(|name| DefinedType { name: name.to_owned(), is_abstract: true })).collect())
+            .filter_map(|ancestors| ancestors.first())
+            .for_each(|&parent| is_class[parent as usize] = true);
+        let may_be_interface =
+            |&class: &usize| !is_class[class] && dumps[class].fields.is_empty() && supertypes[class].len() == 1;
+        let interfaces = (0..dumps.len())
+            .filter(may_be_interface)
+            .map(|class| &*types[class].name)
+            .filter(|name| !name.ends_with(']'));
+        let opaque = interfaces.chain(self.primitives()).map(str::to_owned).collect();
+        Ok(Hierarchy { names: types.iter().map(|ty| ty.name.clone()).collect(), supertypes, opaque })
+    }
+
+    /// The file does not say which classes are abstract, only which have descendants with instances.
+    fn defined_types(&self) -> Result<Vec<DefinedType>, Failure> {
+        let Hierarchy { names, supertypes, opaque } = self.hierarchy()?;
+        let inhabited = supertypes.iter().zip(&self.is_inhabited).filter(|&(_, &is_inhabited)| is_inhabited);
+        let bases = inhabited.flat_map(|(ancestors, _)| ancestors).map(|&class| &*names[class as usize]);
+        let bases: FxHashSet<_> = bases.chain(opaque.iter().map(String::as_str)).collect();
+        let classes = names.iter().map(String::as_str).filter(|name| !name.ends_with(']')).chain(self.primitives());
+        Ok(classes.map(|name| DefinedType { name: name.to_owned(), is_abstract: bases.contains(name) }).collect())
     }
 }

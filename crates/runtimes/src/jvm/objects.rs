@@ -124,6 +124,10 @@ impl Objects {
         (0..self.len() as NodeId).filter_map(|node| Some(self.place(node)?.1))
     }
 
+    pub(super) fn id(&self, node: NodeId) -> Option<Id> {
+        self.ids.get(node as usize).copied()
+    }
+
     pub(super) fn len(&self) -> usize {
         self.ids.len()
     }

@@ -1,32 +1,16 @@
-//! The type of each node. A snapshot has only a kind and a name, and often the name is data.
+//! Which nodes are of one type. A snapshot has only a kind and a name for each, and often the name is data.
 
-use firsthand_heap::{NodeId, Role, Type, TypeId};
+use firsthand_heap::{NodeId, TypeId};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::{EdgeKind, RawEdge, Snapshot};
 
-pub(super) const SCOPE: &str = "(scope)";
-pub(super) const MODULE_SCOPE: &str = "(module scope)";
-pub(super) const STRING: &str = "(string)";
-pub(super) const DETACHED: &str = "Detached ";
-const INTERNAL_ARRAY: &str = "(array)";
-
-/// What V8's, Node's and Blink's own types are. Any other is plain.
-const ROLES: [(Role, &[&str]); 5] = [
-    (Role::Array, &["Array", INTERNAL_ARRAY, "InternalNode"]),
-    (Role::Collection, &["Map", "Set", "WeakMap", "WeakSet", "SafeMap", "SafeSet", "TimersList", "PriorityQueue"]),
-    (
-        Role::Delegate,
-        &["Listener", "EventListener", "RegisteredEventListener", "V8EventListener", "V8EventHandlerNonNull"],
-    ),
-    (Role::Timer, &["Timeout", "Immediate", "DOMTimer", "ScheduledAction"]),
-    (Role::Untyped, &["Object", "Function", SCOPE]),
-];
+const NONE: u32 = u32::MAX;
 
 /// What the references to a node say about it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Use {
+pub(super) enum Use {
     Ordinary,
     /// It bears the name of its base class, and is no instance of that.
     Prototype,
@@ -39,32 +23,65 @@ enum Use {
 /// The name of each variable that an ES module exports, by the cell that has its value.
 pub(super) type Exports = FxHashMap<NodeId, u32>;
 
-/// The types, and each node's.
-pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> (Vec<Type>, Vec<TypeId>, Exports) {
+/// The nodes, divided into classes whose members are surely of one type.
+pub(super) struct Classes {
+    /// The first node of each.
+    pub(super) examples: Vec<(NodeId, Use)>,
+    /// By node, an index into `examples`.
+    pub(super) of_nodes: Vec<TypeId>,
+    pub(super) exports: Exports,
+}
+
+pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> Classes {
+    let index_of = |text: &str| {
+        let indexes = (0..snapshot.strings.len() as u32).into_par_iter();
+        indexes.find_first(|&index| snapshot.strings.raw(index) == text.as_bytes())
+    };
+    let [proto, scope_info] = ["__proto__", "scope_info"].map(index_of);
     let mut uses = vec![Use::Ordinary; snapshot.node_count()];
-    for (node, found) in special_uses(snapshot, is_node) {
+    for (node, found) in special_uses(snapshot, is_node, index_of) {
         uses[node as usize] = found;
     }
     mark_detached(snapshot, &mut uses);
     let exports = exports(snapshot);
     exports.keys().for_each(|&cell| uses[cell as usize] = Use::ModuleScope);
 
-    let is_named: Vec<_> =
-        snapshot.node_kinds.iter().map(|kind| ["object", "native", "hidden"].contains(&kind.as_str())).collect();
-    let (mut types, mut by_key, mut by_type) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
-    let type_of = |node: NodeId| {
-        let (kind, used_as) = (snapshot.kind(node), uses[node as usize]);
-        let name = if is_named[kind as usize] { snapshot.name(node) } else { u32::MAX };
-        *by_key.entry((kind, name, used_as)).or_insert_with(|| {
-            let ty = describe(snapshot, node, used_as);
-            *by_type.entry((ty.name.clone(), ty.role)).or_insert_with(|| {
-                types.push(ty);
-                types.len() as TypeId - 1
-            })
-        })
+    let kinds_of =
+        |names: &[&str]| snapshot.node_kinds.iter().map(|kind| names.contains(&kind.as_str())).collect::<Vec<_>>();
+    let (is_named, has_prototype) =
+        (kinds_of(&["object", "native", "hidden"]), kinds_of(&["object", "native", "closure", "regexp"]));
+    // An object's prototype, or what describes a scope's variables.
+    let template = |node: NodeId| {
+        let is_template = |edge: &RawEdge| match edge.kind {
+            EdgeKind::Property => Some(edge.name) == proto,
+            kind => kind == EdgeKind::Internal && Some(edge.name) == scope_info,
+        };
+        let edges = has_prototype[snapshot.kind(node) as usize].then(|| snapshot.strong_edges(node));
+        edges.and_then(|mut edges| edges.rfind(is_template)).map_or(NONE, |edge| edge.to)
     };
-    let type_ids = (0..snapshot.node_count() as NodeId).map(type_of).collect();
-    (types, type_ids, exports)
+    let nodes = (0..snapshot.node_count() as NodeId).into_par_iter().with_min_len(1 << 14);
+    let mut of_nodes: Vec<_> = nodes.map(template).collect();
+
+    let (mut examples, mut by_key, closure) = (Vec::new(), FxHashMap::default(), snapshot.kind_named("closure"));
+    for (node, class) in (0..).zip(&mut of_nodes) {
+        let (kind, used_as) = (snapshot.kind(node), uses[node as usize]);
+        let name = match is_named[kind as usize] {
+            true => snapshot.name(node),
+            false if Some(kind) == closure => snapshot.internal(unbound(snapshot, node), "shared").unwrap_or(NONE),
+            false => NONE,
+        };
+        *class = *by_key.entry((kind << 3 | used_as as u32, name, *class)).or_insert_with(|| {
+            examples.push((node, used_as));
+            examples.len() as TypeId - 1
+        });
+    }
+    Classes { examples, of_nodes, exports }
+}
+
+/// The function that `bind` was called on, or else the closure itself.
+pub(super) fn unbound(snapshot: &Snapshot<'_>, closure: NodeId) -> NodeId {
+    let targets = std::iter::successors(Some(closure), |&function| snapshot.internal(function, "bound_function"));
+    targets.take(16).last().unwrap_or(closure)
 }
 
 /// A module has a table in which each exported name comes just before its cell.
@@ -86,12 +103,7 @@ fn exports(snapshot: &Snapshot<'_>) -> Exports {
     found.into_iter().collect()
 }
 
-fn special_uses(snapshot: &Snapshot<'_>, is_node: bool) -> Vec<(NodeId, Use)> {
-    let index_of = |text: &str| {
-        (0..snapshot.strings.len() as u32)
-            .into_par_iter()
-            .find_first(|&index| snapshot.strings.raw(index) == text.as_bytes())
-    };
+fn special_uses(snapshot: &Snapshot<'_>, is_node: bool, index_of: impl Fn(&str) -> Option<u32>) -> Vec<(NodeId, Use)> {
     let [prototype, events, previous, scripts] =
         ["prototype", "_events", "previous", "script_context_table"].map(index_of);
     let use_by = |node: NodeId, RawEdge { kind, name, to }: RawEdge| match kind {
@@ -148,70 +160,5 @@ fn mark_detached(snapshot: &Snapshot<'_>, uses: &mut [Use]) {
                 }
             }
         }
-    }
-}
-
-fn describe(snapshot: &Snapshot<'_>, node: NodeId, used_as: Use) -> Type {
-    let name = match snapshot.node_kinds[snapshot.kind(node) as usize].as_str() {
-        "object" | "native" | "hidden" => without_data(&snapshot.strings.get(snapshot.name(node))),
-        "string" | "concatenated string" | "sliced string" => STRING.to_owned(),
-        "closure" => "Function".to_owned(),
-        "regexp" => "RegExp".to_owned(),
-        "code" => "(compiled code)".to_owned(),
-        "synthetic" => "(roots)".to_owned(),
-        other => format!("({other})"),
-    };
-    let listed = |name: &str| {
-        let (is_blinks, name) = (name.starts_with("blink::"), name.trim_start_matches("blink::"));
-        let is_backing = ["Heap", "BasicHeap"].iter().any(|prefix| name.starts_with(prefix)) && is_blinks;
-        ROLES
-            .iter()
-            .find(|(_, names)| names.contains(&name))
-            .map_or(if is_backing { Role::Array } else { Role::Plain }, |&(role, _)| role)
-    };
-    match used_as {
-        Use::Prototype => Type { name: "(prototype)".to_owned(), role: Role::Untyped },
-        Use::Listeners => Type { name, role: Role::Delegate },
-        Use::ModuleScope => Type { name: MODULE_SCOPE.to_owned(), role: Role::Globals },
-        // Node marks some of its own objects so, and they are no part of a document.
-        Use::Detached
-            if listed(&name) == Role::Plain && !name.starts_with(DETACHED) && !name.starts_with("(native ") =>
-        {
-            Type { name: format!("{DETACHED}{name}"), role: Role::Plain }
-        }
-        Use::Ordinary | Use::Detached => Type { role: listed(&name), name },
-    }
-}
-
-/// Drops an element's attributes, a window's address and a C++ template's arguments.
-fn without_data(name: &str) -> String {
-    let (prefix, name) = name.strip_prefix(DETACHED).map_or(("", name), |rest| (DETACHED, rest));
-    let mut parts = name.split(" / ");
-    match (parts.next().unwrap_or_default(), parts.next()) {
-        ("system", Some(inner)) if inner.starts_with("Context") => SCOPE.to_owned(),
-        ("system", Some(inner)) => format!("(system {inner})"),
-        ("Node", Some(inner)) => format!("(native {inner})"),
-        ("" | "system", _) => "(system)".to_owned(),
-        (element, _) if element.starts_with('<') => {
-            format!("{prefix}{}>", element.split([' ', '>']).next().unwrap_or_default())
-        }
-        (template, _) if template.contains("::") => template.split('<').next().unwrap_or_default().to_owned(),
-        (first, _) => format!("{prefix}{}", first.split(" [JSGlobal").next().unwrap_or_default()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_name_keeps_no_data() {
-        let names = [
-            "<a href=\"x / y\">",
-            "Detached <p id=\"secret\">",
-            "Window / https://shop.test/?key=1",
-            "system / Context / scope @7",
-        ];
-        assert_eq!(names.map(without_data), ["<a>", "Detached <p>", "Window", SCOPE]);
     }
 }

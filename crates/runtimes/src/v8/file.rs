@@ -1,5 +1,6 @@
 //! A snapshot's nodes and edges, laid out as its own metadata says and checked against each other.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use firsthand_heap::NodeId;
@@ -79,9 +80,11 @@ pub(super) struct Snapshot<'a> {
     node_columns: Columns<4>,
     edge_columns: Columns<3>,
     detachedness: Option<usize>,
-    location_fields: Vec<String>,
-    /// As JSON, since few questions need them.
-    locations: &'a [u8],
+    /// Where among a node's numbers its id is.
+    id: Option<usize>,
+    pub(super) location_fields: Vec<String>,
+    /// As it is between the brackets.
+    pub(super) locations: &'a [u8],
     /// There is one more than there are nodes.
     first_edges: Vec<u32>,
 }
@@ -130,6 +133,7 @@ impl<'a> Snapshot<'a> {
             node_kinds: kinds(&meta.node_types, node_columns.at[0])?,
             edge_kinds: kinds(&meta.edge_types, edge_columns.at[0])?.iter().map(edge_kind).collect(),
             detachedness: meta.node_fields.iter().position(|field| field == "detachedness"),
+            id: meta.node_fields.iter().position(|field| field == "id"),
             nodes,
             edges: edges.values,
             node_columns,
@@ -212,29 +216,41 @@ impl<'a> Snapshot<'a> {
     }
 
     #[inline]
-    pub(super) fn edges(&self, numbers: Range<u32>) -> impl Iterator<Item = RawEdge> {
+    pub(super) fn edges(&self, numbers: Range<u32>) -> impl DoubleEndedIterator<Item = RawEdge> {
         let Columns { width, at: [kind, name, to] } = self.edge_columns;
         let edges = self.edges[numbers.start as usize * width..numbers.end as usize * width].chunks_exact(width);
         edges.map(move |edge| RawEdge { kind: self.edge_kinds[edge[kind] as usize], name: edge[name], to: edge[to] })
     }
 
-    /// Each function, and each object whose constructor is one, with its script's id and its line from 0.
-    pub(super) fn locations(&self) -> Vec<(NodeId, u32, u32)> {
-        let Ok(Columns { width, at }) = Columns::of(&self.location_fields, ["object_index", "script_id", "line"])
-        else {
-            return Vec::new();
-        };
-        let numbers: Vec<i64> = serde_json::from_slice(self.locations).unwrap_or_default();
-        let location = |row: &[i64]| {
-            let [offset, script, line] = at.map(|column| u32::try_from(row[column]).ok());
-            let node = offset? / self.node_columns.width as u32;
-            ((node as usize) < self.node_count()).then_some((node, script?, line?))
-        };
-        numbers.chunks_exact(width).filter_map(location).collect()
+    /// The number by which V8's own tools know the node.
+    pub(super) fn id(&self, node: NodeId) -> u32 {
+        self.id.map_or(node, |column| self.nodes.values[self.cell(node, column)])
     }
 
-    pub(super) fn strong_edges(&self, node: NodeId) -> impl Iterator<Item = RawEdge> {
+    pub(super) fn node_at_offset(&self, offset: u32) -> Option<NodeId> {
+        Some(offset / self.node_columns.width as u32).filter(|&node| (node as usize) < self.node_count())
+    }
+
+    pub(super) fn name_of(&self, node: NodeId) -> Cow<'a, str> {
+        self.strings.get(self.name(node))
+    }
+
+    pub(super) fn strong_edges(&self, node: NodeId) -> impl DoubleEndedIterator<Item = RawEdge> {
         self.edges(self.edge_numbers(node)).filter(|edge| edge.kind != EdgeKind::Weak)
+    }
+
+    /// Where one of V8's own references leads. Those come last, so the search starts at the end.
+    pub(super) fn internal(&self, node: NodeId, name: &str) -> Option<NodeId> {
+        self.follow(node, EdgeKind::Internal, name)
+    }
+
+    pub(super) fn property(&self, node: NodeId, name: &str) -> Option<NodeId> {
+        self.follow(node, EdgeKind::Property, name)
+    }
+
+    fn follow(&self, node: NodeId, kind: EdgeKind, name: &str) -> Option<NodeId> {
+        let is_wanted = |edge: &RawEdge| edge.kind == kind && self.strings.raw(edge.name) == name.as_bytes();
+        self.strong_edges(node).rfind(is_wanted).map(|edge| edge.to)
     }
 }
 
@@ -286,11 +302,12 @@ fn sections(content: &Content) -> Result<Sections<'_>, Flaw> {
                 let (table, end) = Strings::parse(content, at).ok_or_else(|| malformed(at))?;
                 (strings, at) = (Some(table), end);
             }
-            other => {
-                let start = at;
-                value::<IgnoredAny>(content, &mut at).ok_or_else(|| malformed(at))?;
-                locations = if other == "locations" { &content[start..at] } else { locations };
+            "locations" => {
+                expect(&mut at, b"[")?;
+                let end = at + memchr::memchr(b']', &content[at..]).ok_or(Flaw::Truncated)?;
+                (locations, at) = (&content[at..end], end + 1);
             }
+            _ => _ = value::<IgnoredAny>(content, &mut at).ok_or_else(|| malformed(at))?,
         }
         if expect(&mut at, b",}")? == b'}' {
             break;

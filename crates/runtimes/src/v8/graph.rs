@@ -1,66 +1,76 @@
 //! A V8 snapshot as a graph.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use firsthand_heap::{
-    Access, DefinedType, Edge, Encoding, Field, Graph, Location, Maker, NodeId, Origin, OriginId, Piece, Role, Root,
-    Scan, Slot, Text, Type, TypeId,
+    Access, DefinedType, Edge, Encoding, Field, Graph, Hierarchy, Location, Maker, NodeId, Origin, OriginId, Piece,
+    Role, Root, Scan, Slot, Text, Type, TypeId, looks_random,
 };
 use firsthand_record::heap::{RootKind, Source};
 use firsthand_record::{Failure, Mode};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use super::classify::{self, DETACHED};
+use super::classify::{self, Exports};
+use super::code_names::CodeNames;
 use super::file::{EdgeKind, RawEdge, Snapshot};
-use super::locations::Provenance;
-use super::roots;
+use super::positions::{Position, Positions};
+use super::scripts::Scripts;
+use super::types::{DETACHED, INTERNAL_ARRAY, Namer, SCOPE, Types};
+use super::{makers, roots};
 use crate::content::{Content, Flaw};
 
 // A slot is a string, with one of these.
 const PROPERTY: Slot = 0;
 const INTERNAL: Slot = 1 << 30;
-const UNNAMED: Slot = 2 << 30;
+const VARIABLE: Slot = 2 << 30;
+const UNNAMED: Slot = 3 << 30;
 const ELEMENT: Slot = UNNAMED;
 const HIDDEN: Slot = UNNAMED + 1;
 const WEAK_MAP_VALUE: Slot = UNNAMED + 2;
 
 const EDGES_PER_PIECE: u32 = 1024;
 /// An object literal with more properties than this is a table, and their names are data.
-const MAX_FIELDS: usize = 32;
+pub(super) const MAX_FIELDS: usize = 32;
 /// V8 cuts a string's contents here.
 const MAX_TEXT_BYTES: usize = 1024;
 
-const WORKERS: &str = "the process has worker threads, whose heaps are not in this snapshot; --pid reads those too";
+const WORKERS: &str = "the process has worker threads, whose heaps are not in this snapshot";
 
 /// What a string means as the name of an edge.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Label {
     Name,
-    /// Such as `user-17`, which is more likely a key than a field.
+    /// Such as `user-17`, which in an object literal is more likely a key than a field.
     Key,
     Index,
     WeakMapPair,
 }
 
 pub(crate) struct Heap<'a> {
-    snapshot: Snapshot<'a>,
-    types: Vec<Type>,
-    type_ids: Vec<TypeId>,
+    pub(super) snapshot: Snapshot<'a>,
+    pub(super) types: Types,
+    pub(super) positions: Positions,
+    pub(super) scripts: Scripts,
+    pub(super) is_node: bool,
     labels: Vec<Label>,
-    exports: classify::Exports,
+    exports: Exports,
     roots: Vec<Root>,
     origins: Vec<(RootKind, String)>,
     /// The numbers of the node kinds of those names.
     synthetic: Option<u32>,
     string: Option<u32>,
     native: Option<u32>,
-    provenance: OnceLock<Provenance>,
-    pub(crate) source: Source,
+    makers: OnceLock<Vec<Maker>>,
+    code_names: CodeNames,
+    /// The name in the script of each module variable that has been shown, by its scope and its label.
+    identifiers: Mutex<FxHashMap<(TypeId, String), String>>,
+    source: Source,
 }
 
 impl<'a> Heap<'a> {
-    pub(crate) fn read(content: &'a Content, mode: Mode, is_driven: bool) -> Result<Self, Flaw> {
+    pub(crate) fn read(content: &'a Content, source: Source, is_driven: bool, scripts: Scripts) -> Result<Self, Flaw> {
         let snapshot = Snapshot::parse(content)?;
         if !snapshot.is_of_kind(0, "synthetic") || snapshot.strings.len() >= INTERNAL as usize {
             return Err(Flaw::Corrupt("its first node is not the root".to_owned()));
@@ -73,16 +83,24 @@ impl<'a> Heap<'a> {
         let labels = || {
             (0..snapshot.strings.len() as u32).into_par_iter().map(|index| label(snapshot.strings.raw(index))).collect()
         };
-        let ((types, type_ids, exports), labels) = rayon::join(|| classify::classify(&snapshot, is_node), labels);
+        let (mut classes, (labels, positions)) =
+            rayon::join(|| classify::classify(&snapshot, is_node), || (labels(), Positions::of(&snapshot, &scripts)));
+        let exports = std::mem::take(&mut classes.exports);
+        let types = Namer { snapshot: &snapshot, positions: &positions, scripts: &scripts }.types(classes);
         let [synthetic, string, native] = ["synthetic", "string", "native"].map(|name| snapshot.kind_named(name));
         let runtime = if is_node { "Node" } else { "V8" }.to_owned();
-        let has_workers = mode == Mode::Dump && types.iter().any(|ty| ty.name == "(native Worker)");
+        let is_worker =
+            |name: &str| ["Node / Worker", "(native Worker)", "blink::DedicatedWorkerMessagingProxy"].contains(&name);
+        let mut names = origins.iter().map(|(_, label)| label).chain(types.all.iter().map(|ty| &ty.name));
+        let has_workers = source.mode == Mode::Dump && names.any(|name| is_worker(name));
         let limitations = Vec::from_iter(has_workers.then(|| WORKERS.to_owned()));
-        let source = Source { mode, runtime, paused_ms: None, limitations };
+        let source = Source { runtime, limitations, ..source };
         Ok(Self {
             snapshot,
             types,
-            type_ids,
+            positions,
+            scripts,
+            is_node,
             labels,
             exports,
             roots,
@@ -90,13 +108,37 @@ impl<'a> Heap<'a> {
             synthetic,
             string,
             native,
-            provenance: OnceLock::new(),
+            makers: OnceLock::new(),
+            code_names: CodeNames::default(),
+            identifiers: Mutex::default(),
             source,
         })
     }
 
-    fn provenance(&self) -> &Provenance {
-        self.provenance.get_or_init(|| Provenance::of(&self.snapshot, &self.types, &self.type_ids))
+    /// Whether a property's name may be shown.
+    pub(super) fn is_code(&self, holder: TypeId, property: &str) -> bool {
+        // Only the runtime gives a timer its properties.
+        let is_runtimes = self.types.all[holder as usize].role == Role::Timer
+            && self.locate_type(holder).is_none()
+            && property.starts_with("<symbol");
+        is_runtimes || self.code_names.includes(property, &self.snapshot, &self.positions.urls, &self.scripts)
+    }
+
+    pub(super) fn is_a(&self, type_id: TypeId, name: &str) -> bool {
+        let Hierarchy { names, supertypes, .. } = &self.types.hierarchy;
+        self.types.all[type_id as usize].name == name
+            || supertypes[type_id as usize].iter().any(|&index| names[index as usize] == name)
+    }
+
+    pub(super) fn is_weak_map_pair(&self, edge: &RawEdge) -> bool {
+        edge.kind == EdgeKind::Internal && self.labels[edge.name as usize] == Label::WeakMapPair
+    }
+
+    /// The name in the source of one of a scope's variables.
+    pub(super) fn variable_name(&self, scope: TypeId, name: &str) -> String {
+        let original =
+            |position: Position| self.scripts.variable_name(self.positions.url(position), position.point, name);
+        self.types.positions[scope as usize].and_then(original).unwrap_or_else(|| name.to_owned())
     }
 
     /// None for an edge that holds nothing.
@@ -125,7 +167,7 @@ impl<'a> Heap<'a> {
             }
             // Both the key and the table have this edge, and the value lives only as long as the key.
             (EdgeKind::Internal, Label::WeakMapPair) => {
-                if holder.name == "(array)" {
+                if holder.name == INTERNAL_ARRAY {
                     return None;
                 } else {
                     WEAK_MAP_VALUE
@@ -134,7 +176,8 @@ impl<'a> Heap<'a> {
             (EdgeKind::Internal, Label::Key) => HIDDEN,
             (EdgeKind::Internal, _) => INTERNAL | name,
             (EdgeKind::Property, label) if is_table(label) => ELEMENT,
-            (EdgeKind::Property | EdgeKind::Variable, _) => PROPERTY | name,
+            (EdgeKind::Property, _) => PROPERTY | name,
+            (EdgeKind::Variable, _) => VARIABLE | name,
         })
     }
 }
@@ -155,17 +198,41 @@ impl Graph for Heap<'_> {
         &self.source
     }
 
+    fn missing_part(&self) -> Option<&str> {
+        self.source.limitations.iter().map(String::as_str).find(|&limitation| limitation == WORKERS)
+    }
+
+    fn native_id(&self, node: NodeId) -> String {
+        // The snapshots of a process's threads number their objects alike.
+        match self.source.mode {
+            Mode::Dump => format!("@{}", self.snapshot.id(node)),
+            Mode::Attach => format!("@{}.{node}", self.snapshot.id(node)),
+        }
+    }
+
+    fn find_native_id(&self, id: &str) -> Option<NodeId> {
+        let id = id.trim_start_matches('@');
+        let (id, node) = id.split_once('.').unwrap_or((id, "0"));
+        let (id, near): (u32, NodeId) = (id.parse().ok()?, node.parse().ok()?);
+        let nodes = (0..self.node_count() as NodeId).into_par_iter().with_min_len(1 << 16);
+        nodes.filter(|&node| self.snapshot.id(node) == id).min_by_key(|node| node.abs_diff(near))
+    }
+
+    fn hierarchy(&self) -> Result<Hierarchy, Failure> {
+        Ok(self.types.hierarchy.clone())
+    }
+
     fn node_count(&self) -> usize {
-        self.type_ids.len()
+        self.types.of_nodes.len()
     }
 
     fn types(&self) -> &[Type] {
-        &self.types
+        &self.types.all
     }
 
     #[inline]
     fn type_of(&self, node: NodeId) -> TypeId {
-        self.type_ids[node as usize]
+        self.types.of_nodes[node as usize]
     }
 
     #[inline]
@@ -200,7 +267,7 @@ impl Graph for Heap<'_> {
         for &Piece { node, index } in
             pieces.iter().filter(|piece| Some(self.snapshot.kind(piece.node)) != self.synthetic)
         {
-            let (all, holder) = (self.snapshot.edge_numbers(node), &self.types[self.type_of(node) as usize]);
+            let (all, holder) = (self.snapshot.edge_numbers(node), &self.types.all[self.type_of(node) as usize]);
             if index == 0 {
                 found.rest.extend((1..(all.len() as u32).div_ceil(EDGES_PER_PIECE)).map(|index| Piece { node, index }));
             }
@@ -210,7 +277,7 @@ impl Graph for Heap<'_> {
             for edge in self.snapshot.edges(first..all.end.min(first.saturating_add(EDGES_PER_PIECE))) {
                 let is_value = || edge.kind == EdgeKind::Internal && self.snapshot.strings.raw(edge.name) == b"value";
                 let slot = match export {
-                    Some(name) if is_value() => Some(PROPERTY | name),
+                    Some(name) if is_value() => Some(VARIABLE | name),
                     _ => self.slot(holder, all.len(), is_native, edge),
                 };
                 found.edges.extend(slot.map(|slot| Edge { from: node, slot, to: edge.to }));
@@ -220,26 +287,31 @@ impl Graph for Heap<'_> {
     }
 
     fn origin(&self, origin: OriginId) -> Result<Origin, Failure> {
-        let label = &self.origins[origin as usize].1;
-        Ok(Origin { label: label.clone(), holder: label.clone(), member: String::new() })
+        Ok(Origin::unnamed(&self.origins[origin as usize].1))
     }
 
     fn field(&self, holder: TypeId, slot: Slot) -> Result<Field, Failure> {
-        let (holder, name) =
-            (&self.types[holder as usize], || self.snapshot.strings.get(slot & !INTERNAL).into_owned());
-        let (access, name, declared_in) = match slot {
-            ELEMENT => (Access::Element, String::new(), None),
+        let (ty, name) = (&self.types.all[holder as usize], || self.snapshot.strings.get(slot & !UNNAMED));
+        Ok(match slot {
+            ELEMENT => Field::new(Access::Element, ""),
             // V8 does not name the variables of a block.
-            HIDDEN if holder.name == classify::SCOPE => (Access::Implicit, "variable".to_owned(), None),
-            HIDDEN => (Access::Implicit, "internal".to_owned(), None),
-            WEAK_MAP_VALUE => (Access::Implicit, "weak table value".to_owned(), None),
-            INTERNAL.. => (Access::Implicit, name(), None),
-            _ if holder.role == Role::Globals => {
-                (Access::Implicit, format!("module variable {}", name()), Some(holder.name.clone()))
+            HIDDEN if ty.name == SCOPE => Field::new(Access::Implicit, "variable"),
+            HIDDEN => Field::new(Access::Implicit, "internal"),
+            WEAK_MAP_VALUE => Field::new(Access::Implicit, "weak table value"),
+            VARIABLE.. if ty.role == Role::Globals => {
+                let label = format!("module variable {}", self.variable_name(holder, &name()));
+                self.identifiers
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .insert((holder, label.clone()), name().into_owned());
+                Field { declared_in: Some(ty.name.clone()), ..Field::new(Access::Implicit, label) }
             }
-            _ => (Access::Member, name(), None),
-        };
-        Ok(Field { access, name, declared_in })
+            VARIABLE.. => Field::new(Access::Member, self.variable_name(holder, &name())),
+            INTERNAL.. if looks_random(&name()) => Field::new(Access::Implicit, "internal"),
+            INTERNAL.. => Field::new(Access::Implicit, name()),
+            _ if self.is_code(holder, &name()) => Field::new(Access::Member, name()),
+            _ => Field::new(Access::Element, ""),
+        })
     }
 
     fn is_library(&self, _: &str) -> bool {
@@ -247,12 +319,39 @@ impl Graph for Heap<'_> {
     }
 
     fn maker(&self, type_id: TypeId) -> Maker {
-        self.provenance().makers[type_id as usize]
+        let makers = self.makers.get_or_init(|| {
+            let locations: Vec<_> =
+                (0..self.types().len() as TypeId).map(|type_id| self.locate_type(type_id)).collect();
+            makers::makers(&self.snapshot, &self.types, &locations)
+        });
+        makers[type_id as usize]
     }
 
     fn locate(&self, type_name: &str) -> Option<Location> {
-        let mut namesakes = self.types.iter().zip(0..).filter(|(ty, _)| ty.name == type_name);
-        namesakes.find_map(|(_, type_id)| self.provenance().locations.get(&type_id).cloned())
+        let mut namesakes =
+            self.types().iter().zip(0..).filter(|(ty, _)| ty.display_name() == type_name && !ty.name.starts_with('('));
+        namesakes.find_map(|(_, type_id)| self.locate_type(type_id))
+    }
+
+    fn locate_type(&self, type_id: TypeId) -> Option<Location> {
+        let position = self.types.positions[type_id as usize]?;
+        self.scripts.locate(self.positions.url(position), position.point.0, position.point.1)
+    }
+
+    fn locate_variable(&self, holder: TypeId, variable: &Field) -> Option<Location> {
+        let identifier = self
+            .identifiers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&(holder, variable.name.clone()))?
+            .clone();
+        let position = self.types.positions[holder as usize]?;
+        self.scripts.declaration(self.positions.url(position), position.point, &identifier)
+    }
+
+    /// A scope in which no function is left has no position, and may be anyone's.
+    fn is_own_variable(&self, holder: TypeId, variable: &Field) -> bool {
+        self.types.positions[holder as usize].is_none() || self.locate_variable(holder, variable).is_some()
     }
 
     /// Any function can be a constructor. One that has been collected leaves its compiled code behind.
@@ -269,12 +368,17 @@ impl Graph for Heap<'_> {
         let is_identifier =
             |name: &String| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_$".contains(c));
         let names = (functions.into_iter().map(|name| snapshot.strings.get(name).into_owned()).filter(is_identifier))
-            .chain(self.types.iter().map(|ty| ty.name.clone()))
+            .chain(self.types().iter().map(|ty| ty.name.clone()))
+            .chain(self.types().iter().filter_map(|ty| Some(ty.label.as_ref()?.strip_prefix("class ")?.to_owned())))
+            .chain(self.types.hierarchy.names.iter().cloned())
             .chain(
                 natives
                     .into_iter()
-                    .map(|ty| format!("{DETACHED}{}", self.types[ty as usize].name.trim_start_matches(DETACHED))),
+                    .map(|ty| format!("{DETACHED}{}", self.types()[ty as usize].name.trim_start_matches(DETACHED))),
             );
+        // A page has every interface, whether or not it has made an element of that kind.
+        let names = names
+            .flat_map(|name| name.ends_with("Element").then(|| format!("{DETACHED}{name}")).into_iter().chain([name]));
         Ok(names.map(|name| DefinedType { name, is_abstract: false }).collect())
     }
 }

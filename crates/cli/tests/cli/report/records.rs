@@ -83,11 +83,12 @@ fn a_command_that_failed_or_a_file_that_was_not_replaced_is_never_clean() {
 #[test]
 fn a_baseline_excuses_no_other_holder_and_nothing_that_a_budget_left_out() {
     let desk = Desk::with(&[]);
-    let script = "class Cart {}; for (const name of process.argv.slice(1)) globalThis[name] = [new Cart(), new Cart()];
-        require('v8').writeHeapSnapshot('heap')";
     let judged = |holders: &[&str], flags: &str| {
         let mut node = Command::new(firsthand_testbed::tool("node", "nodejs").unwrap());
-        firsthand_testbed::run(node.args(["-e", script]).args(holders).current_dir(desk.path(""))).unwrap();
+        let holders: String =
+            holders.iter().map(|name| format!("globalThis.{name} = [new Cart(), new Cart()];")).collect();
+        let script = format!("class Cart {{}}; {holders} require('v8').writeHeapSnapshot('heap')");
+        firsthand_testbed::run(node.args(["-e", &script]).current_dir(desk.path(""))).unwrap();
         report_on(&desk, &format!("heap roots --dump heap --type Cart {flags}"));
         if !desk.path("base.json").exists() {
             desk.record("in.json --out base.json");

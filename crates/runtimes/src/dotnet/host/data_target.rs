@@ -25,7 +25,7 @@ pub(super) const FRAME_POINTER: usize = 5;
 pub(super) const INSTRUCTION_POINTER: usize = 16;
 /// The library takes a Windows x64 `CONTEXT` on every system.
 const CONTEXT_FLAGS_OFFSET: usize = 0x30;
-const CONTEXT_RAX_OFFSET: usize = 0x78;
+pub(super) const CONTEXT_RAX_OFFSET: usize = 0x78;
 
 #[repr(C)]
 pub(super) struct DataTarget {

@@ -37,6 +37,15 @@ impl Metadata {
         })
     }
 
+    /// The module's file name, and the id of its build.
+    pub(super) fn identity(&self) -> Answer<(String, [u8; 16])> {
+        let mut build = [0_u32; 4];
+        let out = &raw mut build;
+        let name =
+            text("name a module", |buffer, size, needed| unsafe { call!(self.0, 10, buffer, size, needed, out) })?;
+        Ok((name, bytemuck::cast(build)))
+    }
+
     pub(super) fn type_tokens(&self) -> Answer<Vec<u32>> {
         self.list("list a module's types", |cursor, batch, size, fetched| unsafe {
             call!(self.0, 6, cursor, batch, size, fetched)

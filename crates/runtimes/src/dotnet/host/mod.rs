@@ -4,6 +4,7 @@ mod com;
 mod data_target;
 mod handle_tables;
 mod handles;
+mod layouts;
 mod loader;
 mod metadata;
 mod regions;
@@ -40,7 +41,14 @@ fn serve_until_error() -> io::Result<()> {
         DataTarget::leak(memory, runtime_base, is_live).and_then(|target| Ok((Sos::load(&library, target)?, target)));
     protocol::send(channel, &loaded.as_ref().map(|_| ()))?;
     let (sos, target) = loaded.map_err(io::Error::other)?;
-    let mut host = Host { sos, target, major_version, threads: Vec::new(), loader_allocators: FxHashMap::default() };
+    let mut host = Host {
+        sos,
+        target,
+        major_version,
+        threads: Vec::new(),
+        loader_allocators: FxHashMap::default(),
+        type_tokens: FxHashMap::default(),
+    };
 
     loop {
         match protocol::receive(requests)? {
@@ -59,6 +67,10 @@ fn serve_until_error() -> io::Result<()> {
             Request::Method { method } => protocol::send(channel, &host.sos.method_name(method)),
             Request::DefinedTypes => protocol::send(channel, &host.defined_types()),
             Request::Methods { image, type_name } => protocol::send(channel, &host.methods(&image, &type_name)),
+            Request::Supertypes { method_tables } => protocol::send(channel, &host.supertypes(&method_tables)),
+            Request::Layout { method_table } => protocol::send(channel, &host.layout(method_table)),
+            Request::Homes { method_tables } => protocol::send(channel, &host.homes(&method_tables)),
+            Request::Threads => protocol::send(channel, &host.thread_facts()),
         }?;
     }
 }
@@ -71,6 +83,8 @@ struct Host {
     threads: Vec<(u64, ThreadData)>,
     /// Each collectible assembly's loader allocator by its handle, as it was when the roots were read.
     loader_allocators: FxHashMap<u64, u64>,
+    /// For each module that has been searched, its types by name.
+    type_tokens: FxHashMap<u64, FxHashMap<String, u32>>,
 }
 
 impl Host {

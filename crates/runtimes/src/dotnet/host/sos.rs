@@ -12,8 +12,8 @@ use bytemuck::Zeroable;
 use libloading::Library;
 
 use super::Answer;
-use super::com::{Guid, HResult, Interface, call, check, text};
-use super::data_target::DataTarget;
+use super::com::{Guid, HResult, Interface, OK, call, check, text};
+use super::data_target::{CONTEXT_RAX_OFFSET, DataTarget, INSTRUCTION_POINTER, STACK_POINTER};
 
 const DATA_PROCESS: Guid = Guid::new(0x5c552ab6_fc09_4cb3_8e36_22fa03c798b7);
 const SOS: Guid = Guid::new(0x436f00f2_b42a_4b9f_870c_e73db66ae930);
@@ -37,7 +37,7 @@ macro_rules! structures {
 structures! {
     ThreadStoreData { _counts: [i32; 5], first_thread: u64 }
     ThreadData {
-        _managed_id: u32, os_id: u32, state: u32, is_cooperative: u32, allocation_start: u64, allocation_limit: u64,
+        managed_id: u32, os_id: u32, state: u32, is_cooperative: u32, allocation_start: u64, allocation_limit: u64,
         _context_to_last_exception: [u64; 8], next: u64
     }
     ModuleData {
@@ -59,7 +59,7 @@ structures! {
     SegmentData { _address: u64, allocated: u64, _committed_to_used: [u64; 3], start: u64, next: u64 }
     HandleData { _domain: u64, handle: u64, secondary: u64, kind: u32, _counts: [u32; 4] }
     StackReference {
-        _register: [i32; 3], _address: u64, object: u64, _flags: u32, source_kind: u32, source: u64, _stack_pointer: u64
+        _register: [i32; 3], _address: u64, object: u64, _flags: u32, source_kind: u32, source: u64, stack_pointer: u64
     }
 }
 
@@ -174,6 +174,30 @@ impl Sos {
         // Not every version keeps a list of the frames that it could not read.
         let Ok(errors) = (unsafe { Interface::create(what, |out| call!(references, 7, out)) }) else { return Ok(()) };
         unsafe { drain::<[u64; 3]>(what, &errors, |_| Err(format!("could not {what}"))) }
+    }
+
+    /// The instruction and the stack pointer of each of a thread's frames, innermost first. It follows `xclrdata.idl`.
+    pub(super) fn frames(&self, os_id: u32) -> Answer<Vec<(u64, u64)>> {
+        const EVERY_SORT_OF_FRAME: u32 = 0xf;
+        const EVERY_REGISTER: u32 = 0x10_003f;
+        #[repr(C, align(16))]
+        struct Context([u64; 154]);
+
+        let what = "walk a stack";
+        let task = unsafe { Interface::create(what, |out| call!(self.process, 7, os_id, out)) }?;
+        let walk = unsafe { Interface::create(what, |out| call!(task, 11, EVERY_SORT_OF_FRAME, out)) }?;
+        let (mut frames, mut context, mut size) = (Vec::new(), Context([0; 154]), 0_u32);
+        while frames.len() < MAX_LIST as usize
+            && unsafe { call!(walk, 3, EVERY_REGISTER, size_of::<Context>() as u32, &raw mut size, &raw mut context) }
+                == OK
+        {
+            let registers = &context.0[CONTEXT_RAX_OFFSET / 8..];
+            frames.push((registers[INSTRUCTION_POINTER], registers[STACK_POINTER]));
+            if unsafe { call!(walk, 5) } != OK {
+                break;
+            }
+        }
+        Ok(frames)
     }
 
     pub(super) fn handles(&self, kinds: &[u32], take: impl FnMut(&HandleData) -> Answer<()>) -> Answer<()> {
@@ -300,6 +324,11 @@ impl Sos {
         let data: CollectibleData =
             fetch("read a type", |out| unsafe { call!(self.collectible, 3, method_table, out) })?;
         Ok((data.is_collectible != 0).then_some(data.loader_allocator_handle))
+    }
+
+    /// The `AssemblyLoadContext` of a type, or 0 for the default one while nothing has asked for its object.
+    pub(super) fn load_context(&self, method_table: u64) -> Answer<u64> {
+        fetch("find a load context", |out| unsafe { call!(self.generations, 8, method_table, out) })
     }
 
     /// Where .NET 8 keeps a module's statics.

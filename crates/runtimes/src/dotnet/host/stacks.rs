@@ -5,8 +5,10 @@ use std::ops::Range;
 use firsthand_sys::Registers;
 
 use super::data_target::{FRAME_POINTER, INSTRUCTION_POINTER, STACK_POINTER};
-use super::{Host, RootList};
-use crate::dotnet::protocol::RootSource;
+use super::sos::ThreadData;
+use super::{Answer, Host, RootList};
+use crate::dotnet::protocol::{RootSource, ThreadFacts};
+use crate::dotnet::type_names;
 use crate::memory::Memory;
 
 /// `SOS_StackSourceIP`: the source is an instruction in managed code.
@@ -51,6 +53,35 @@ impl Host {
         for (address, method) in unnamed.into_iter().chain(guesses) {
             roots.add(address, RootSource::Stack { method });
         }
+    }
+
+    /// A live process has gone on by now. The walk reads the pages that [`Self::add_stacks`] read while it was paused,
+    /// and those are kept.
+    pub(super) fn thread_facts(&self) -> Answer<Vec<ThreadFacts>> {
+        let facts = |&(_, ThreadData { os_id, managed_id, .. }): &(u64, ThreadData)| {
+            self.target.registers(os_id)?;
+            let mut frames = self.sos.frames(os_id).unwrap_or_default();
+            // A call into native code is reported once for the runtime's record of it, and once for its caller.
+            frames.dedup();
+            let named =
+                |(instruction, top)| Some((self.sos.method_name(self.sos.method_at(instruction).ok()?).ok()?, top));
+            let (methods, tops): (Vec<_>, Vec<u64>) = frames.into_iter().filter_map(named).unzip();
+            let mut locals = Vec::new();
+            let _ = self.sos.stack_references(os_id, |reference| {
+                let frame = tops
+                    .binary_search(&reference.stack_pointer)
+                    .ok()
+                    .filter(|_| reference.source_kind == FROM_INSTRUCTION);
+                locals.push((reference.object, frame.map(|frame| frame as u32)));
+            });
+            Some(ThreadFacts {
+                os_id,
+                managed_id,
+                methods: methods.iter().map(|raw| type_names::of_method(raw)).collect(),
+                locals,
+            })
+        };
+        Ok(self.threads.iter().filter_map(facts).collect())
     }
 
     fn words_of(&self, registers: &Registers, stack: Range<u64>) -> Vec<u64> {

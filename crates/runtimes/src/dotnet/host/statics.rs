@@ -16,7 +16,7 @@ enum Scheme {
     /// .NET 8 has a block for each module, and another for each module and thread.
     ByModule,
     /// Later ones have a block for each type, and find a thread's through its own storage.
-    ByType(Vec<ThreadStorage>),
+    ByType(Vec<(u32, ThreadStorage)>),
 }
 
 /// A type that may have statics.
@@ -56,6 +56,8 @@ impl Host {
                 let Some(allocator) = self.target.follow(handle, 0) else { continue };
                 self.loader_allocators.insert(handle, allocator);
                 module.loader_allocator = Some(allocator);
+                let context = owners.iter().find_map(|owner| self.sos.load_context(owner.method_table).ok());
+                roots.set.load_contexts.extend(context.map(|context| (allocator, context)));
                 // A handle keeps a collectible assembly loaded until it is asked to unload.
                 let objects = || roots.set.roots.iter().map(|&(object, _)| object).collect::<FxHashSet<_>>();
                 is_root = held.get_or_insert_with(objects).contains(&allocator);
@@ -67,9 +69,13 @@ impl Host {
         Ok(())
     }
 
-    fn add_thread_storage(&self, roots: &mut RootList) -> Answer<Vec<ThreadStorage>> {
-        let storage: Vec<_> = self.threads.iter().filter_map(|&(thread, _)| self.thread_storage(thread)).collect();
-        storage.iter().for_each(|storage| roots.add(storage.array, RootSource::ThreadStorage));
+    fn add_thread_storage(&self, roots: &mut RootList) -> Answer<Vec<(u32, ThreadStorage)>> {
+        let storage: Vec<_> = self
+            .threads
+            .iter()
+            .filter_map(|&(thread, data)| Some((data.os_id, self.thread_storage(thread)?)))
+            .collect();
+        storage.iter().for_each(|(_, storage)| roots.add(storage.array, RootSource::ThreadStorage));
         if storage.is_empty() { Err("could not find any thread's statics".to_owned()) } else { Ok(storage) }
     }
 
@@ -99,35 +105,43 @@ impl Host {
         // The runtime lists those of a thread last.
         for fields in fields.chunk_by(|a, b| a.is_per_thread() == b.is_per_thread()) {
             let is_per_thread = fields[0].is_per_thread();
-            for base in self.bases(scheme, module, owner, is_per_thread) {
+            for (thread, base) in self.bases(scheme, module, owner, is_per_thread) {
                 for field in fields {
                     let source =
                         RootSource::Static { method_table: owner.method_table, field: field.address, is_per_thread };
                     let (address, source) = (base.wrapping_add(field.offset().into()), roots.id_of(source));
-                    roots.set.statics.push(StaticSlot { address, source, is_root });
+                    roots.set.statics.push(StaticSlot { address, source, is_root, thread });
                 }
             }
         }
     }
 
     /// What the offsets of the type's static references count from, wherever they have been allocated.
-    fn bases(&self, scheme: &Scheme, module: &Module, owner: &Owner, is_per_thread: bool) -> Vec<u64> {
+    /// Each comes after the id of its thread, or 0.
+    fn bases(&self, scheme: &Scheme, module: &Module, owner: &Owner, is_per_thread: bool) -> Vec<(u32, u64)> {
         let in_block = |block: Answer<LocalModuleData>| self.base_in_block(&block.ok()?, module, owner, is_per_thread);
         let mut bases: Vec<_> = match (scheme, is_per_thread) {
-            (Scheme::ByType(_), false) => self.sos.type_statics(owner.method_table).into_iter().collect(),
-            (Scheme::ByType(threads), true) => {
-                threads.iter().filter_map(|storage| self.thread_statics(storage, owner.method_table)).collect()
+            (Scheme::ByType(_), false) => {
+                self.sos.type_statics(owner.method_table).into_iter().map(|base| (0, base)).collect()
             }
-            (Scheme::ByModule, false) => in_block(self.sos.module_statics(module.address)).into_iter().collect(),
+            (Scheme::ByType(threads), true) => threads
+                .iter()
+                .filter_map(|(id, storage)| Some((*id, self.thread_statics(storage, owner.method_table)?)))
+                .collect(),
+            (Scheme::ByModule, false) => {
+                in_block(self.sos.module_statics(module.address)).into_iter().map(|base| (0, base)).collect()
+            }
             (Scheme::ByModule, true) => {
                 let Ok(data) = self.sos.module(module.address) else { return Vec::new() };
                 let threads = self.threads.iter();
                 threads
-                    .filter_map(|&(thread, _)| in_block(self.sos.module_thread_statics(thread, data.index)))
+                    .filter_map(|&(thread, own)| {
+                        Some((own.os_id, in_block(self.sos.module_thread_statics(thread, data.index))?))
+                    })
                     .collect()
             }
         };
-        bases.retain(|&base| base != 0);
+        bases.retain(|&(_, base)| base != 0);
         bases
     }
 

@@ -1,5 +1,6 @@
 //! Types, their fields, and the names of both.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -10,7 +11,7 @@ use crate::dotnet::protocol::{FieldFacts, TypeFacts};
 use crate::dotnet::type_names;
 use crate::memory::Memory;
 
-const MAX_DEPTH: usize = 1024;
+pub(super) const MAX_DEPTH: usize = 1024;
 /// Where an array's method table has the type of its elements.
 const ELEMENT_TYPE_OFFSET: u64 = 48;
 const CATEGORY_MASK: u32 = 0xc_0000;
@@ -43,7 +44,12 @@ impl Field {
         self.token_and_flags & Self::PER_THREAD != 0
     }
 
-    fn is_struct(&self) -> bool {
+    /// Its `CorElementType`.
+    pub(super) fn kind(&self) -> u8 {
+        (self.offset_and_type >> 27) as u8
+    }
+
+    pub(super) fn is_struct(&self) -> bool {
         self.offset_and_type >> 27 == Self::STRUCT
     }
 
@@ -75,7 +81,7 @@ impl Host {
         method_tables.iter().map(facts).collect()
     }
 
-    fn type_name(&self, method_table: u64) -> Answer<String> {
+    pub(super) fn type_name(&self, method_table: u64) -> Answer<String> {
         let raw = self.sos.type_name(method_table)?;
         // The library says this of every type whose module has no file, such as an emitted proxy.
         let emitted = (raw == "<Unloaded Type>").then(|| self.emitted_name(method_table)).flatten();
@@ -107,16 +113,18 @@ impl Host {
         Ok(types)
     }
 
-    pub(super) fn methods(&self, image: &Range<u64>, type_name: &str) -> Answer<Vec<u32>> {
+    pub(super) fn methods(&mut self, image: &Range<u64>, type_name: &str) -> Answer<([u8; 16], Vec<u32>)> {
         let is_wanted = |&module: &u64| self.sos.module(module).is_ok_and(|data| image.contains(&data.image));
-        let Some(module) = self.sos.modules()?.into_iter().find(is_wanted) else { return Ok(Vec::new()) };
-        let (metadata, wanted) = (Metadata::of(&self.sos, module)?, type_names::without_arguments(type_name));
-        for token in metadata.type_tokens()? {
-            if type_names::without_arguments(&type_names::of_type(&metadata.definition(token)?.0)) == wanted {
-                return metadata.method_tokens(token);
-            }
+        let Some(module) = self.sos.modules()?.into_iter().find(is_wanted) else { return Ok(Default::default()) };
+        let metadata = Metadata::of(&self.sos, module)?;
+        if let Entry::Vacant(unsearched) = self.type_tokens.entry(module) {
+            let named = |token| {
+                Ok((type_names::without_arguments(&type_names::of_type(&metadata.definition(token)?.0)), token))
+            };
+            unsearched.insert(metadata.type_tokens()?.into_iter().map(named).collect::<Answer<_>>()?);
         }
-        Ok(Vec::new())
+        let token = self.type_tokens[&module].get(&type_names::without_arguments(type_name));
+        Ok((metadata.identity()?.1, token.map_or(Ok(Vec::new()), |&token| metadata.method_tokens(token))?))
     }
 
     pub(super) fn static_name(&self, method_table: u64, field: u64) -> Answer<(String, String)> {
@@ -136,15 +144,19 @@ impl Host {
             let declared_in = owner.map(|owner| self.type_name(owner)).transpose()?;
             return Ok(FieldFacts { name: name.unwrap_or_else(|| format!("<offset {offset}>")), declared_in });
         }
-        let element = self.target.follow(method_table, ELEMENT_TYPE_OFFSET);
-        let element = element.filter(|&element| {
-            self.target.read::<u32>(element).is_some_and(|flags| flags & CATEGORY_MASK == CATEGORY_STRUCT)
-        });
-        let path = match element {
+        let path = match self.struct_element(method_table) {
             Some(element) => self.field_path(element, (offset + 8).saturating_sub(data.base_size), 0)?,
             None => None,
         };
         Ok(FieldFacts { name: path.map(|(_, name)| name).unwrap_or_default(), declared_in: None })
+    }
+
+    /// The type of an array's elements, if it is a struct or a primitive.
+    pub(super) fn struct_element(&self, array: u64) -> Option<u64> {
+        let is_struct = |&element: &u64| {
+            self.target.read::<u32>(element).is_some_and(|flags| flags & CATEGORY_MASK == CATEGORY_STRUCT)
+        };
+        self.target.follow(array, ELEMENT_TYPE_OFFSET).filter(|element| element.is_multiple_of(8)).filter(is_struct)
     }
 
     /// The type that declares the field at `offset`, and the field's name with those of the fields inside it.
