@@ -1,17 +1,24 @@
 //! The gate's commands.
 
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::thread;
+use std::time::Duration;
 
 use firsthand_flags::gate::{Command, LeaseVerb};
 use firsthand_gate::Host;
-use firsthand_gate::commands::{self, Acquisition, Answered};
+use firsthand_gate::commands::{self, Acquisition, Answered, Selection};
 use firsthand_record::doctor::Examination;
 use firsthand_record::gate::{Alive, Explanation, Findings, Found, Installation, Leasing, Log, Override, Part, Status};
+use firsthand_record::history::{Changes, Undoing};
 use firsthand_record::verify::Verification;
 use firsthand_record::{Collector, Failure, Record};
 
 use crate::output::{Journalling, Output};
-use crate::render::Render;
+use crate::render::{Render, Style};
+
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 pub(crate) fn answer<F: Findings>(output: Output, evaluate: impl FnOnce() -> Answered<F>) -> ExitCode
 where
@@ -61,10 +68,38 @@ pub(crate) fn run(command: Command, output: Output) -> ExitCode {
             answer(output.journalling(Journalling::Nothing), || commands::alive(pid, on_host.as_deref()))
         }
         Command::Verify => answer(output.journalling(Journalling::Nothing), commands::verify),
-        Command::Status => answer(output.journalling(Journalling::Nothing), commands::status),
+        Command::Status { watch: false } => answer(output.journalling(Journalling::Nothing), commands::status),
+        Command::Status { watch: true } => watch_status(output.journalling(Journalling::Nothing)),
+        Command::History { path, last, holder, id, diff } => {
+            let selection = Selection { path, last, holder, id, with_diff: diff };
+            answer(output.journalling(Journalling::Nothing), || commands::history(&selection))
+        }
+        Command::Undo { id, paths, force } => answer(output, || commands::undo(id.as_deref(), &paths, force)),
         Command::Log { last, holder } => {
             answer(output.journalling(Journalling::Nothing), || commands::log(last, holder.as_deref()))
         }
+    }
+}
+
+/// It ends when the status cannot be told, or nobody reads it any more.
+fn watch_status(output: Output) -> ExitCode {
+    let (mut screen, mut shown) = (io::stdout(), None);
+    loop {
+        let found = match output.attempt(commands::status) {
+            Ok(found) => found,
+            Err(failure) => return answer::<Status>(output, || Err(failure)),
+        };
+        if shown.replace(found.findings.clone()).as_ref() != Some(&found.findings) {
+            let text = match screen.is_terminal() {
+                _ if output.is_json() => serde_json::json!(Record::new(Collector::default(), Ok(found))).to_string(),
+                true => CLEAR_SCREEN.to_owned() + &found.render(Style::for_stream(&screen)),
+                false => found.render(Style::PLAIN),
+            };
+            if writeln!(screen, "{text}").is_err() {
+                return ExitCode::SUCCESS;
+            }
+        }
+        thread::sleep(WATCH_INTERVAL);
     }
 }
 
@@ -90,6 +125,8 @@ pub(crate) fn refuser(command: &str) -> Option<fn(Failure, Output) -> ExitCode> 
         "alive" => refuse::<Alive>,
         "status" => refuse::<Status>,
         "verify" => refuse::<Verification>,
+        "history" => refuse::<Changes>,
+        "undo" => refuse::<Undoing>,
         "log" => refuse::<Log>,
         _ => return None,
     })

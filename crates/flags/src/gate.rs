@@ -1,5 +1,7 @@
 //! The flags of the gate's commands.
 
+use std::path::PathBuf;
+
 use clap::{Args, Subcommand};
 use firsthand_record::time::Span;
 
@@ -82,9 +84,50 @@ Exit codes:
   1  One is stale, failed or never run
   2  It cannot be told, or nothing is required")]
     Verify,
-    /// Show whether each holder is ADVANCING, SPINNING or STALLED
-    #[command(after_help = "Example:\n  firsthand status")]
-    Status,
+    /// Show every agent of the repository: its host, branch and files, and whether it is getting anywhere
+    #[command(after_help = "Example:\n  firsthand status --watch")]
+    Status {
+        /// Keep it on screen until you press Ctrl-C. With --json, print a line whenever it changes
+        #[arg(long)]
+        watch: bool,
+    },
+    /// List what agents' calls really changed, the newest first
+    #[command(after_help = "Example:\n  firsthand history src/api --diff")]
+    History {
+        /// Show only changes to this file or folder
+        path: Option<PathBuf>,
+        /// Show the last N changes
+        #[arg(long, short = 'n', value_name = "N", default_value_t = 50)]
+        last: usize,
+        /// Show only this holder's
+        #[arg(long, value_name = "NAME")]
+        holder: Option<String>,
+        /// Show only the change with this id
+        #[arg(long, value_name = "ID")]
+        id: Option<String>,
+        /// Show what changed in each file
+        #[arg(long, short = 'p')]
+        diff: bool,
+    },
+    /// Put back what one call changed. An undo can itself be undone
+    #[command(after_help = "\
+Example:
+  firsthand undo 3fa85f6457
+
+Exit codes:
+  0  The files are as they were before that call
+  1  It would overwrite later work and changed nothing, or a file was too large to keep
+  2  There is no such change, or it could not be written")]
+    Undo {
+        /// As `firsthand history` lists it, or its start [default: the latest call's]
+        id: Option<String>,
+        /// Put back only this file or folder. May be repeated
+        #[arg(long = "path", value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Overwrite later work too. It is kept, and undoing this undo brings it back
+        #[arg(long)]
+        force: bool,
+    },
     /// Show what the gate decided and why, and the commands that were run here
     #[command(after_help = "Example:\n  firsthand log --last 200 --holder alice")]
     Log {

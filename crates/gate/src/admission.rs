@@ -2,16 +2,15 @@
 
 mod protection;
 
-use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use firsthand_record::Failure;
 use firsthand_record::gate::{Decision, LeaseKind, Rule, Ruling};
-use firsthand_shell::{Footprint, GitAct, Manner, OwnCall, Tree, Unknown, is_known};
+use firsthand_shell::{Footprint, Manner, OwnCall, Tree, Unknown, is_known};
 use firsthand_sys::paths::{below, folded};
 use firsthand_workspace::time::Moment;
-use firsthand_workspace::{Config, Lease, LeaseIndex, Leases, Pattern, Protected, Workspace, Writer, relative_to};
+use firsthand_workspace::{Config, Lease, Leases, Pattern, Protected, Workspace, Writer, relative_to};
 use walkdir::WalkDir;
 
 pub(crate) use self::protection::protection;
@@ -21,7 +20,8 @@ use crate::ruling;
 const MAX_NAMED: usize = 3;
 const HARMLESS_VARIABLES: &str =
     "FIRSTHAND_HOLDER NO_COLOR FORCE_COLOR TERM COLUMNS LANG LC_ALL PAGER GIT_PAGER RUST_BACKTRACE";
-const ASK_FOR_OVERRIDE: &str = "Ask the user to do it, or to run `firsthand override --for 10m` in their own terminal.";
+pub(crate) const ASK_FOR_OVERRIDE: &str =
+    "Ask the user to do it, or to run `firsthand override --for 10m` in their own terminal.";
 
 /// A call, and what one workspace has to hold it against.
 pub(crate) struct Case<'a> {
@@ -67,9 +67,7 @@ impl Case<'_> {
             let mut protected = self.workspace.protected(config.as_ref().map_or(&built_in, |config| config));
             let checkout = self.workspace.checkout();
             // A worktree that goes as a whole takes no rules away from the repository.
-            if let Some(worktree) =
-                checkout.filter(|found| found.is_linked() && protection::removes(self.footprint, found.root()))
-            {
+            if let Some(worktree) = checkout.filter(|found| found.is_linked() && self.footprint.removes(found.root())) {
                 protected.retain(|file| !file.root.starts_with(worktree.root()));
             }
             let protected = [protected, Protected::of_user()].concat();
@@ -109,29 +107,8 @@ impl Case<'_> {
         let writes = self.footprint.writes.iter().filter(|path| is_work(path)).cloned().collect();
         let footprint = Footprint { writes, trees: self.footprint.trees.clone(), ..Footprint::default() };
         let case = Case { footprint: &footprint, ..*self };
-        let is_judged = case.writes_inside() && !protection::removes(self.footprint, self.workspace.root());
+        let is_judged = case.writes_inside() && !self.footprint.removes(self.workspace.root());
         is_judged.then(|| self.workspace.leases_of_siblings().find_map(|(_, leases)| case.collisions(&leases)))?
-    }
-
-    /// The files that the call stages or commits, and that another writer has claimed or leased.
-    pub(crate) fn staged_of_others(&self) -> Vec<(String, Writer)> {
-        let Ok(leases) = self.leases else { return Vec::new() };
-        let staged = self
-            .footprint
-            .git
-            .iter()
-            .flat_map(|(_, act)| if let GitAct::Stage(paths) = act { &paths[..] } else { &[] });
-        let others = LazyCell::new(|| LeaseIndex::of(leases.all.iter().filter(|lease| !lease.belongs_to(self.writer))));
-        let barred = |path: String| {
-            let is_barring =
-                |lease: &&Lease| lease.pattern.matches(&path) && leases.bars(lease, self.writer, &path, self.now);
-            let lease = others.near(&Pattern::file(&path)).find(is_barring)?;
-            Some((path, lease.writer()))
-        };
-        let mut found: Vec<_> = staged.filter_map(|path| barred(self.workspace.relative(path)?)).collect();
-        found.sort();
-        found.dedup();
-        found
     }
 
     fn collisions(&self, leases: &Leases) -> Option<Ruling> {

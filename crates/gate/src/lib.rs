@@ -19,9 +19,12 @@ mod hook;
 mod hosts;
 mod ids;
 mod json;
+mod notices;
+mod ownership;
 mod provenance;
 mod repetition;
 mod requirements;
+mod watch;
 
 #[cfg(fuzzing)]
 pub use hook::fuzzing;

@@ -48,11 +48,13 @@ impl<F: Findings> Evidence for Found<F> {
     }
 }
 
-pub(crate) fn schemas() -> [(&'static str, schemars::Schema); 9] {
+pub(crate) fn schemas() -> [(&'static str, schemars::Schema); 11] {
     [
         ("alive", Record::<Found<Alive>>::schema()),
         ("doctor", Record::<Found<crate::doctor::Examination>>::schema()),
         ("explain", Record::<Found<Explanation>>::schema()),
+        ("history", Record::<Found<crate::history::Changes>>::schema()),
+        ("undo", Record::<Found<crate::history::Undoing>>::schema()),
         ("init", Record::<Found<Installation>>::schema()),
         ("lease", Record::<Found<Leasing>>::schema()),
         ("log", Record::<Found<Log>>::schema()),
@@ -93,6 +95,20 @@ pub enum Rule {
     UnresolvedError,
     /// A turn ended without fresh evidence for what `[stop] require` lists.
     Unverified,
+    /// A call would revert, delete, stash or blindly overwrite another agent's uncommitted work.
+    Ownership,
+    /// A call would write a whole file that has changed since the agent read it.
+    StaleRead,
+    /// A call would stage another agent's files, switch its branch or take its stash.
+    SharedGitState,
+    /// A call discarded work that its agent did not write.
+    DiscardedWork,
+    /// Another has changed a file that has this agent's uncommitted work.
+    OwnWorkChanged,
+    /// Another worktree has changed the same file.
+    WorktreeOverlap,
+    /// What a call could destroy could not be kept.
+    NotKept,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -170,6 +186,23 @@ pub struct Status {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Holder {
     pub holder: String,
+    /// The holder itself, or two words that stand for a host's id.
+    #[serde(default)]
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The root of the workspace that it works in. A holder that works in several is listed for each.
+    #[serde(default)]
+    pub worktree: String,
+    /// Absent outside git, and while `HEAD` is detached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The files there that have its uncommitted changes, from the checkout's root.
+    #[serde(default)]
+    pub files: Vec<String>,
+    /// Whether all that is required has passed on that tree. Absent if nothing is required, or it cannot be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
     pub verdict: Progress,
     pub because: String,
     /// Absent if no process is recorded, or it cannot be probed.
@@ -184,6 +217,8 @@ pub enum Progress {
     Advancing,
     Spinning,
     Stalled,
+    /// Its turn has ended, and its changes are not committed.
+    Waiting,
 }
 
 impl Findings for Status {

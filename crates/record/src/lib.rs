@@ -17,6 +17,7 @@ pub mod doctor;
 mod failure;
 pub mod gate;
 pub mod heap;
+pub mod history;
 pub mod leak;
 mod record;
 pub mod replace;

@@ -18,7 +18,7 @@ pub struct Footprint {
     pub makes_commit: bool,
     /// How each path is changed, sorted. A path that is changed in several ways is here once for each.
     pub manners: Vec<(PathBuf, Manner)>,
-    /// The files that it prints, or hands to a filter.
+    /// The files that it prints for the agent to read.
     pub reads: Vec<PathBuf>,
     /// The folders in which it runs a program whose writes are unknown.
     pub folders: Vec<PathBuf>,
@@ -53,8 +53,12 @@ pub enum Manner {
 pub enum GitAct {
     /// These files go into the index, or into a commit.
     Stage(Vec<PathBuf>),
+    /// It changes whichever files git picks when it runs.
+    Rewrite,
     SwitchBranch,
     Stash,
+    /// It brings a stash's changes back.
+    Unstash,
     /// It applies, pops or drops the stashes that are these commits.
     TakeStashes(Vec<String>),
 }
@@ -120,6 +124,13 @@ impl Footprint {
     /// Whether the path is changed, and in no way that `is_fitting` refuses.
     pub fn changes_only(&self, path: &Path, is_fitting: impl Fn(Manner) -> bool) -> bool {
         self.manners_of(path).next().is_some() && self.manners_of(path).all(is_fitting)
+    }
+
+    /// Whether it removes the whole of a folder, or of one above it.
+    pub fn removes(&self, folder: &Path) -> bool {
+        // Git switches files and never folders, but for a worktree that it removes without force.
+        let is_removal = |manner| matches!(manner, Manner::Remove | Manner::Clean | Manner::Switch);
+        folder.ancestors().any(|folder| self.manners_of(folder).any(is_removal))
     }
 
     pub fn has_known_writes(&self) -> bool {

@@ -7,7 +7,8 @@ use std::time::SystemTime;
 
 pub use crate::native::files::{
     copy_access, create_private_file, create_private_folder, exposure, is_marked_in_use, mark_in_use, mode,
-    open_for_locking, plain_file, read_at, stamp_at, stamp_of, stamp_of_entry, stamp_of_input, write_at,
+    open_for_locking, plain_file, read_at, set_mode, stamp_at, stamp_of, stamp_of_entry, stamp_of_input, symbolic_link,
+    write_at,
 };
 
 /// Which file it is, and when anything about it last changed. Unlike its modification time, tools do not set that.

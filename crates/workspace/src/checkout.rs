@@ -132,6 +132,20 @@ impl Workspace {
         self.found.checkout.get_or_init(|| Checkout::around(self.root())).as_ref()
     }
 
+    /// The workspace at a root that a call has reached from this one. A worktree may have been removed since.
+    pub fn near(&self, root: &Path, worktree: &str) -> Option<Self> {
+        match (self.checkout(), root.is_dir()) {
+            _ if root == self.root() => Some(self.clone()),
+            (_, true) => Some(Self::at(root)),
+            (own, false) => own.map(|own| {
+                let removed = Self::at(root);
+                let git_folder = own.common_folder.join("worktrees").join(worktree);
+                let _ = removed.found.checkout.set(Some(Checkout { root: root.to_owned(), git_folder, ..own.clone() }));
+                removed
+            }),
+        }
+    }
+
     /// The same workspace in each of the repository's other worktrees.
     pub fn siblings(&self) -> &[Self] {
         self.found.siblings.get_or_init(|| {

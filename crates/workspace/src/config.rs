@@ -116,7 +116,7 @@ impl Default for Gate {
 
 impl Default for History {
     fn default() -> Self {
-        Self { max_file_bytes: 64 << 20, max_bytes: 2 << 30 }
+        Self { max_file_bytes: 64 << 20, max_bytes: 1 << 30 }
     }
 }
 

@@ -62,7 +62,7 @@ pub struct Conversation {
     /// The digests of the paths that have been compared with the other worktrees', so that each is told of once.
     pub compared_paths: Vec<u64>,
     /// The roots of the other workspaces that it has written in.
-    pub visited: Vec<PathBuf>,
+    pub visited: Vec<String>,
 }
 
 /// What decides whether a turn needs evidence to end.
@@ -97,6 +97,8 @@ pub struct CallUnderWay {
     pub subagent: String,
     /// Whether it starts a subagent.
     pub is_delegating: bool,
+    /// The workspaces whose history waits for its end: the root of each, and git's name for its worktree.
+    pub watched: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,8 +120,12 @@ pub enum Evidence {
 
 impl Conversation {
     /// Never 0, which a lease has for none.
+    pub fn key_of(id: &str, holder: &str) -> u64 {
+        digest(&[id, holder]).max(1)
+    }
+
     pub fn key(&self) -> u64 {
-        digest(&[&self.id, &self.holder]).max(1)
+        Self::key_of(&self.id, &self.holder)
     }
 
     /// Makes a digest useless outside this conversation.

@@ -27,6 +27,7 @@ mod protection;
 mod root;
 pub mod sealed;
 mod sightings;
+mod stamp;
 mod state;
 mod tokens;
 mod tree;
@@ -47,6 +48,7 @@ pub use pattern::Pattern;
 pub use protection::{ALLOWLIST_VARIABLE, Bar, EXECUTABLES, Protected, users_host_file};
 pub use root::{CONFIG_FILE, STATE_FOLDER, Workspace, relative_to};
 pub use sightings::Sightings;
+pub use stamp::Stamp;
 pub use state::{LeaseTable, State, lock_folder};
 #[cfg(fuzzing)]
 pub use tree::fuzzing;

@@ -4,7 +4,6 @@ mod files;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod listing;
-mod stamp;
 
 use std::fmt::Display;
 use std::path::Path;

@@ -10,8 +10,9 @@ use serde_json::Value;
 use super::{Render, Style, counted, inert, unlisted_note};
 
 const MAX_LISTED_WRITES: usize = 100;
+const MAX_NAMED_FILES: usize = 8;
 
-fn lines(lines: impl IntoIterator<Item = String>) -> String {
+pub(super) fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
 }
 
@@ -27,6 +28,11 @@ fn lease_lines(leases: &[Lease], style: Style) -> impl Iterator<Item = String> {
         let terms = style.quiet(format!("{kind}ends in {}{process}", Span(lease.expires_in_ms)));
         format!("  {:width$}  {}  {terms}", inert(&lease.pattern), inert(&lease.holder))
     })
+}
+
+pub(super) fn some_of(paths: &[String]) -> String {
+    let more = paths.len().checked_sub(MAX_NAMED_FILES + 1).map(|more| format!(" and {} more", more + 1));
+    inert(&paths[..paths.len().min(MAX_NAMED_FILES)].join(", ")) + &more.unwrap_or_default()
 }
 
 fn decision(ruling: &Ruling, style: Style) -> String {
@@ -87,13 +93,26 @@ impl Render for Found<Status> {
                 Progress::Advancing => style.good("ADVANCING"),
                 Progress::Spinning => style.action("SPINNING "),
                 Progress::Stalled => style.bad("STALLED  "),
+                Progress::Waiting => style.quiet("WAITING  "),
             };
+            let branch = holder.branch.as_ref().map(|branch| format!("on {branch}"));
+            let worktree = (holder.worktree != self.scope.place).then(|| format!("in {}", holder.worktree));
+            let id = (holder.name != holder.holder).then(|| holder.holder.clone());
+            let about: Vec<_> = [holder.host.clone(), branch, worktree, id].into_iter().flatten().collect();
             text += &format!(
-                "{verdict}  {}: {}\n{}",
-                inert(&holder.holder),
+                "{verdict}  {}: {}  {}\n",
+                inert(&holder.name),
                 holder.because,
-                lines(lease_lines(&holder.leases, style))
+                style.quiet(inert(&about.join(", ")))
             );
+            if !holder.files.is_empty() || holder.verified.is_some() {
+                let verified = holder
+                    .verified
+                    .map(|is_verified| if is_verified { style.good("verified") } else { style.action("unverified") });
+                let files = (!holder.files.is_empty()).then(|| format!("uncommitted: {}", some_of(&holder.files)));
+                text += &format!("  {}\n", verified.into_iter().chain(files).collect::<Vec<_>>().join("; "));
+            }
+            text += &lines(lease_lines(&holder.leases, style));
         }
         text + &lines(override_until.iter().map(|until| style.action(format!("Protection is lifted until {until}."))))
     }
@@ -171,7 +190,8 @@ fn summary(record: &Value) -> String {
         .find_map(text);
     let outcome =
         outcome.or((record["refused"] == true).then(|| "refused".to_owned())).or_else(|| text(&execution["state"]));
-    let subjects = ["holder", "reproduction_command_id", "canonical_relpath", "until"].map(|key| &record[key]);
+    let subjects =
+        ["holder", "reproduction_command_id", "canonical_relpath", "until", "undone"].map(|key| &record[key]);
     let leases = ["leases", "conflicts"]
         .into_iter()
         .filter_map(|key| record[key].as_array())

@@ -5,6 +5,7 @@ mod diff;
 mod doctor;
 mod dups;
 mod gate;
+mod history;
 mod leak;
 mod path;
 pub(crate) mod report;

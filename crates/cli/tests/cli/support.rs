@@ -159,6 +159,8 @@ impl From<Output> for Answer {
             "diff" => state_of::<Diff>(&record),
             "alive" => state_of::<Found<gate::Alive>>(&record),
             "explain" => state_of::<Found<gate::Explanation>>(&record),
+            "history" => state_of::<Found<firsthand_record::history::Changes>>(&record),
+            "undo" => state_of::<Found<firsthand_record::history::Undoing>>(&record),
             "init" => state_of::<Found<gate::Installation>>(&record),
             "lease" => state_of::<Found<gate::Leasing>>(&record),
             "log" => state_of::<Found<gate::Log>>(&record),

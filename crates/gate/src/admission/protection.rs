@@ -21,13 +21,6 @@ fn is_tolerated(manner: Manner, file: &Protected) -> bool {
     }
 }
 
-/// Whether the call removes the whole of a folder.
-pub(super) fn removes(footprint: &Footprint, folder: &Path) -> bool {
-    let is_removed =
-        |folder| footprint.manners_of(folder).any(|manner| matches!(manner, Manner::Remove | Manner::Clean));
-    folder.ancestors().any(is_removed)
-}
-
 pub(crate) fn protection(protected: &[Protected], footprint: &Footprint, shown_from: &Path) -> Option<Ruling> {
     let unnamed: Vec<_> =
         footprint.unknown.iter().filter_map(|unknown| Some(unknown.within.as_ref()?.join("..."))).collect();
@@ -61,9 +54,8 @@ pub(super) fn repository_removal(checkout: &Checkout, footprint: &Footprint) -> 
         "This would remove or break .git, which is protected: it has every commit, and the history that `firsthand undo` \
          restores from. {ASK_FOR_OVERRIDE}"
     );
-    let is_unlinked = checkout.is_linked()
-        && removes(footprint, &checkout.root().join(".git"))
-        && !removes(footprint, checkout.root());
-    (is_unlinked || vital.iter().any(|path| removes(footprint, path)))
+    let is_unlinked =
+        checkout.is_linked() && footprint.removes(&checkout.root().join(".git")) && !footprint.removes(checkout.root());
+    (is_unlinked || vital.iter().any(|path| footprint.removes(path)))
         .then(|| ruling(Decision::Deny, Rule::Protected, message))
 }

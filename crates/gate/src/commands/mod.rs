@@ -1,6 +1,7 @@
 //! What a person, or an agent's shell, asks of the gate.
 
 mod doctor;
+mod history;
 mod install;
 mod lease;
 mod status;
@@ -16,11 +17,13 @@ use firsthand_workspace::time::{Moment, Span};
 use firsthand_workspace::{CONFIG_FILE, ProcessMark, Workspace};
 
 pub use self::doctor::doctor;
+pub use self::history::{Selection, history, undo};
 pub use self::install::{init, set_users_hooks, uninstall};
 pub use self::lease::{Acquisition, acquire, list, release, renew, reset};
 pub use self::status::status;
-use crate::admission::Case;
-use crate::{hook, requirements};
+use crate::admission::{Case, is_denied};
+use crate::ownership::Guard;
+use crate::{hook, requirements, watch};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -58,13 +61,23 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
     let footprint = hook::setting(&folder, workspace.as_ref()).command(command);
     let state = workspace.as_ref().map(|workspace| (workspace, workspace.read_state()));
     let writer = state.as_ref().map(|(_, state)| state.caller(holder).writer()).unwrap_or_default();
-    let (mut rulings, _) = hook::rulings_elsewhere(&writer, &footprint, workspace.as_ref());
+    let (mut rulings, others) = hook::rulings_elsewhere(&writer, &footprint, workspace.as_ref());
     if let Some((workspace, state)) = state {
         workspace.config()?;
         let table = state.lease_table();
         let leases = table.as_ref().map(|table| &table.leases);
         let case = Case { writer: &writer, footprint: &footprint, workspace, leases, now: Moment::now() };
         rulings.extend(case.admit(&mut Vec::new()));
+        let own = state.conversations().map(|stored| stored.conversation).find(|found| found.holder == writer.holder);
+        let sightings = own.map(|own| own.sightings).unwrap_or_default();
+        for site in watch::sites(&footprint, &[], true, Some(workspace), &others) {
+            let Ok(mut ledger) = site.history.existing_ledger() else { continue };
+            let guard = Guard { writer: &writer, footprint: &footprint, site: &site };
+            guard.confirm(&mut ledger);
+            let found = (!is_denied(&rulings)).then(|| guard.judge(&mut ledger, &sightings));
+            rulings.extend(found.flatten());
+            ledger.close();
+        }
     }
     let root = workspace.as_ref().map_or(&*folder, Workspace::root);
     let shown = |path: &Path| {

@@ -1,14 +1,17 @@
-//! `firsthand status`: whether each holder is getting anywhere.
+//! `firsthand status`: every agent of the repository, and whether it is getting anywhere.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
+use firsthand_history::History;
+use firsthand_record::Failure;
 use firsthand_record::gate::{Holder, Liveness, Progress, Status};
 use firsthand_workspace::time::{Moment, Span};
-use firsthand_workspace::{Conversation, Lease, ProcessMark, Workspace};
+use firsthand_workspace::{Checkout, Conversation, Lease, ProcessMark, Workspace, readable_name};
 
 use super::{Answered, found};
-use crate::changes;
 use crate::hook::LONG_SILENCE;
+use crate::{changes, requirements};
 
 const LONG_WITHOUT_CHANGE: Span = Span::minutes(30);
 /// A conversation that was cut off in mid-turn is shown for this long.
@@ -46,16 +49,54 @@ fn judge(signs: Signs, now: Moment) -> (Progress, String) {
 pub fn status() -> Answered<Status> {
     let workspace = Workspace::current()?;
     workspace.config()?;
-    let (state, now) = (workspace.read_state(), Moment::now());
+    let (now, mut holders) = (Moment::now(), Vec::new());
+    for place in [&workspace].into_iter().chain(workspace.siblings()) {
+        holders.extend(holders_in(place, now)?);
+    }
+    let leases = workspace.read_state().lease_table()?.leases;
+    let override_until = leases.is_overridden(now).then(|| leases.override_until.to_string());
+    found("status", workspace.root(), Status { holders, override_until })
+}
+
+/// The files that have each holder's uncommitted changes.
+fn owned_files(workspace: &Workspace) -> BTreeMap<String, Vec<String>> {
+    let (history, mut files) = (History::of(workspace), BTreeMap::<_, Vec<_>>::new());
+    let Ok(mut ledger) = history.existing_ledger() else { return files };
+    if !ledger.owned_files().is_empty() {
+        ledger.confirm();
+    }
+    ledger
+        .owned_files()
+        .into_iter()
+        .for_each(|(name, party)| files.entry(party.writer.holder).or_default().push(name.to_string()));
+    files.values_mut().for_each(Vec::dedup);
+    ledger.close();
+    files
+}
+
+fn is_verified(workspace: &Workspace) -> Option<bool> {
+    let config = workspace.config().ok().filter(|config| !config.stop.require.is_empty())?;
+    Some(requirements::verification(workspace, config, &workspace.snapshot().ok()?).ok()?.unmet().next().is_none())
+}
+
+fn holders_in(workspace: &Workspace, now: Moment) -> Result<Vec<Holder>, Failure> {
+    let (state, files) = (workspace.read_state(), owned_files(workspace));
     let leases = state.lease_table()?.leases;
     let conversations: Vec<_> = state.conversations().map(|stored| stored.conversation).collect();
-    let is_working =
-        |found: &&Conversation| found.is_in_turn && now.since(found.last_call) < FORGOTTEN && !found.holder.is_empty();
+    let is_working = |found: &&Conversation| {
+        (found.is_in_turn || found.has_background_work)
+            && now.since(found.last_call) < FORGOTTEN
+            && !found.holder.is_empty()
+    };
     let mut held: BTreeMap<&str, Vec<&Lease>> =
         conversations.iter().filter(is_working).map(|found| (&*found.holder, Vec::new())).collect();
     for lease in leases.all.iter().filter(|lease| now < lease.expires) {
         held.entry(&lease.holder).or_default().push(lease);
     }
+
+    files.keys().filter(|holder| !holder.is_empty()).for_each(|holder| _ = held.entry(holder).or_default());
+    let branch = workspace.checkout().and_then(Checkout::branch);
+    let verified = LazyCell::new(|| is_verified(workspace));
 
     let describe = |(name, leases): (&str, Vec<&Lease>)| {
         let is_theirs =
@@ -63,7 +104,7 @@ pub fn status() -> Answered<Status> {
         let talks: Vec<_> = conversations.iter().filter(is_theirs).collect();
         let mut budget = SURVEY_BUDGET;
         let on_disk = leases.iter().filter_map(|lease| {
-            changes::survey(workspace.root(), &lease.pattern, &mut budget).newest.filter(|time| *time > lease.acquired)
+            changes::last_change(workspace.root(), &lease.pattern, &mut budget).filter(|time| *time > lease.acquired)
         });
         let renewed = leases.iter().map(|lease| Moment(lease.expires.0.saturating_sub(lease.ttl.0)));
         let started =
@@ -78,12 +119,32 @@ pub fn status() -> Answered<Status> {
             last_change: talks.iter().filter_map(|talk| talk.last_change).chain(on_disk).max(),
             process: probe(&processes),
         };
-        let (verdict, because) = judge(signs, now);
-        let leases = leases.iter().filter(|lease| lease.is_live(now)).map(|lease| lease.record(now)).collect();
-        Holder { holder: name.to_owned(), verdict, because, process: signs.process, leases }
+        let (verdict, because) = match leases.is_empty() && !talks.iter().any(is_working) {
+            true => (
+                Progress::Waiting,
+                format!("its turn is over, and its last call was {} ago", now.since(signs.last_heard)),
+            ),
+            false => judge(signs, now),
+        };
+        Holder {
+            holder: name.to_owned(),
+            name: readable_name(name),
+            host: talks
+                .iter()
+                .max_by_key(|talk| talk.last_call)
+                .map(|talk| talk.host.clone())
+                .filter(|host| !host.is_empty()),
+            worktree: workspace.root().display().to_string(),
+            branch: branch.clone(),
+            files: files.get(name).cloned().unwrap_or_default(),
+            verified: *verified,
+            verdict,
+            because,
+            process: signs.process,
+            leases: leases.iter().filter(|lease| lease.is_live(now)).map(|lease| lease.record(now)).collect(),
+        }
     };
-    let override_until = leases.is_overridden(now).then(|| leases.override_until.to_string());
-    found("status", workspace.root(), Status { holders: held.into_iter().map(describe).collect(), override_until })
+    Ok(held.into_iter().map(describe).collect())
 }
 
 /// Gone only if every one is.

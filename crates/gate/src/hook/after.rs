@@ -1,60 +1,111 @@
 //! After a call, and between turns.
 
-use firsthand_record::gate::{Decision, Rule, Ruling};
-use firsthand_workspace::{CallUnderWay, Lease, Outcome, Workspace, digest};
+use std::path::Path;
 
-use super::{Occasion, Visit, done, subagents};
+use firsthand_workspace::{CallUnderWay, Conversation, Outcome, Workspace, digest};
+
+use super::watching::{self, Changed};
+use super::{Occasion, Visit, done, setting, subagents};
 use crate::admission::{is_denied, unchecked};
 use crate::hosts::{Action, Answer, Phase};
-use crate::{changes, provenance, repetition, ruling};
+use crate::{provenance, repetition, watch};
 
-/// How many names of others' leases are looked at after a call.
-const SURVEY_BUDGET: usize = 20_000;
-const MAX_NAMED: usize = 3;
+/// The place of the call among those that are under way.
+fn place_of_call(occasion: &Occasion, conversation: &Conversation) -> Option<usize> {
+    let (id, call) =
+        (occasion.event.call_id.as_deref().map(|id| digest(&[id])), conversation.keyed(occasion.event.digest()));
+    let by_id = conversation.calls.iter().rposition(|begun| id.is_some() && begun.id == id);
+    by_id.or_else(|| conversation.calls.iter().rposition(|begun| begun.digest == call))
+}
 
-pub(super) fn call(occasion: &Occasion, workspace: &Workspace) -> Option<Answer> {
+/// A call may have moved to another folder, or removed its own. Then it began in a workspace that is near.
+fn find_beginning(occasion: &Occasion, own: Option<&Workspace>) -> Option<(Workspace, Conversation)> {
+    let knowing = |workspace: &Workspace| {
+        let conversation =
+            workspace.read_state().conversation(&occasion.conversation, &occasion.writer.holder).conversation;
+        place_of_call(occasion, &conversation).map(|_| (workspace.clone(), conversation))
+    };
+    own.and_then(knowing).or_else(|| {
+        let related = done::related(occasion, own);
+        let written = own
+            .is_none()
+            .then(|| Workspace::find(occasion.folder.join(occasion.event.tool.path()?).parent()?))
+            .flatten();
+        let siblings = own.into_iter().chain(&related).flat_map(Workspace::siblings);
+        related.iter().chain(siblings).chain(&written).find_map(knowing)
+    })
+}
+
+pub(super) fn call(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer> {
     let Occasion { host, event, .. } = occasion;
-    let has_failed = event.has_failed();
+    let (has_failed, action) = (event.has_failed(), event.tool.action());
+    let may_have_written = !matches!(action, Action::ReadHere | Action::Inward);
+    let beginning = may_have_written.then(|| find_beginning(occasion, own.as_ref())).flatten();
+    let watched = match &beginning {
+        Some((began_in, conversation)) => {
+            let roots = place_of_call(occasion, conversation).map_or(&[][..], |at| &conversation.calls[at].watched);
+            roots.iter().filter_map(|(root, worktree)| began_in.near(Path::new(root), worktree)).collect()
+        }
+        None => Vec::from_iter(own.clone().filter(|_| may_have_written)),
+    };
+    let mut changed: Vec<_> = watched.iter().map(|place| Changed::of(occasion, place, None)).collect();
+    let compared = beginning.as_ref().map_or(&[][..], |(_, conversation)| &conversation.compared_paths);
+    let compared: Vec<_> =
+        changed.iter_mut().flat_map(|changed| changed.compare_with_other_worktrees(compared)).collect();
+    let mut rulings: Vec<_> = changed.iter_mut().flat_map(|changed| std::mem::take(&mut changed.notices)).collect();
+    // Asking for the state of a worktree that has just been removed would make its folder again.
+    let workspace =
+        beginning.map(|(began_in, _)| began_in).into_iter().chain(own).find(|place| place.root().is_dir())?;
+
     let (observed, result) = (provenance::observe(event, has_failed), repetition::result_digest(event.content));
-    let mut visit = Visit::begin(occasion, workspace);
+    let reads = (action == Action::ReadHere && !has_failed)
+        .then(|| event.tool.footprint(&setting(&occasion.folder, None), *host).reads)
+        .unwrap_or_default();
+    let mut visit = Visit::begin(occasion, &workspace);
     visit.note_call(occasion);
 
     let (now, conversation) = (visit.now, &mut visit.stored.conversation);
-    let (id, call) = (event.call_id.as_deref().map(|id| digest(&[id])), conversation.keyed(event.digest()));
-    let by_id = || conversation.calls.iter().position(|begun| id.is_some() && begun.id == id);
-    let begun = conversation
-        .calls
-        .iter()
-        .rposition(|begun| begun.digest == call)
-        .or_else(by_id)
-        .map(|at| conversation.calls.remove(at));
-    let is_writer = matches!(event.tool.action(), Action::Write | Action::Remove);
-    if !has_failed && begun.as_ref().map_or(is_writer, |begun| begun.is_change) {
+    let begun: Option<CallUnderWay> = place_of_call(occasion, conversation).map(|at| conversation.calls.remove(at));
+    let is_writer = matches!(action, Action::Write | Action::Remove);
+    if changed.iter().any(Changed::has_changes)
+        || (!has_failed && begun.as_ref().map_or(is_writer, |begun| begun.is_change))
+    {
         conversation.last_change = Some(now);
     }
     provenance::remember(observed, &visit.state, conversation);
     subagents::note_started(occasion, conversation);
+    watching::note_compared(conversation, compared);
+    changed.iter().for_each(|changed| changed.update_sightings(&mut conversation.sightings));
+    // A read is noted before it is made, since the file may have changed by now. But a host may not tell of that.
+    for (path, version) in watch::sightings(if begun.is_none() { &reads } else { &[] }) {
+        conversation.sightings.note(&occasion.writer.subagent, path, version);
+    }
 
     // Where the gate is set for two dialects, a host may tell it of one call in both.
+    let (call, process) = (conversation.keyed(event.digest()), conversation.process);
     let outcome = Outcome { call, result: conversation.keyed(result), has_failed, dialect: occasion.dialect as u8 };
-    let mut rulings = Vec::new();
     if conversation.outcomes.last().is_none_or(|last| last.dialect == outcome.dialect) {
         repetition::track_errors(conversation, &event.tool, has_failed);
         rulings.extend(repetition::note(conversation, outcome, &event.tool.name));
     }
-    match (&visit.table, begun) {
-        // The warning that should have waited for this moment could not be stored either.
-        (Err(failure), None)
-            if !host.can_warn(Phase::Pre, false) && (is_writer || event.tool.action() == Action::Shell) =>
-        {
-            rulings.push(unchecked(failure));
-        }
-        (_, Some(begun)) if begun.is_unknown => {
-            rulings.extend(visit.changes_in_leases(&occasion.writer.holder, &begun))
-        }
-        _ => {}
+    // The warning that should have waited for this moment could not be stored either.
+    if let (Err(failure), None) = (&visit.table, begun)
+        && !host.can_warn(Phase::Pre, false)
+        && (is_writer || action == Action::Shell)
+    {
+        rulings.push(unchecked(failure));
     }
-    visit.end(occasion, rulings)
+    let (here, elsewhere): (Vec<_>, Vec<_>) = changed.iter().partition(|changed| changed.workspace == workspace);
+    rulings
+        .extend(here.into_iter().flat_map(|changed| visit.answer_for(occasion, changed, process)).collect::<Vec<_>>());
+    let answer = visit.end(occasion, rulings);
+    for changed in elsewhere.into_iter().filter(|changed| changed.has_changes() && changed.workspace.root().is_dir()) {
+        let mut visit = Visit::begin(occasion, &changed.workspace);
+        visit.note_call(occasion);
+        let rulings = visit.answer_for(occasion, changed, process);
+        visit.end(occasion, rulings);
+    }
+    answer
 }
 
 /// A prompt also ends a turn, since hosts do not report one that was interrupted.
@@ -72,12 +123,15 @@ pub(super) fn turn(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer
     }
     let known = main.read_state().conversation(&occasion.conversation, &occasion.writer.holder).conversation;
     let ending = occasion.ending(known.has_background_work);
-    let visited = known.visited.iter().filter_map(|root| Workspace::with_state_at(root));
+    let visited = known.visited.iter().filter_map(|root| Workspace::with_state_at(root.as_ref()));
     let mut others: Vec<_> =
         related.iter().chain(main.siblings()).filter(|other| other.has_state()).cloned().chain(visited).collect();
     others.sort_by(|a, b| a.root().cmp(b.root()));
     others.dedup();
-    for other in others.iter().filter(|other| *other != main) {
+    others.retain(|other| other != main);
+    let changed: Vec<_> = others.iter().chain([main]).map(|place| Changed::of(occasion, place, Some(ending))).collect();
+    rulings.extend(changed.iter().flat_map(|changed| changed.notices.clone()));
+    for other in &others {
         let mut visit = Visit::begin(occasion, other);
         if !visit.stored.is_new() {
             visit.end_work(ending);
@@ -88,46 +142,11 @@ pub(super) fn turn(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer
     if phase == Phase::Stop && occasion.event.subagent.is_none() {
         rulings.extend(repetition::unresolved(visit.conversation()));
     }
+    changed.iter().for_each(|changed| changed.update_sightings(&mut visit.conversation().sightings));
     visit.end_work(ending);
     if let Some(observed) = observed {
         visit.note_call(occasion);
         provenance::remember(observed, &visit.state, &mut visit.stored.conversation);
     }
     visit.end(occasion, rulings)
-}
-
-impl Visit<'_> {
-    fn changes_in_leases(&self, holder: &str, call: &CallUnderWay) -> Option<Ruling> {
-        let leases = &self.table.as_ref().ok()?.leases.all;
-        let others = leases
-            .iter()
-            .filter(|lease| !lease.is_held_by(holder) && lease.acquired <= call.started && self.now < lease.expires);
-        let (mut budget, mut left) = (SURVEY_BUDGET, others.clone().count());
-        let has_changed = |lease: &&Lease| {
-            // One large lease must not leave nothing for the others.
-            let share = (budget / 2).max(budget / left);
-            let mut unspent = share;
-            let survey = changes::survey(self.workspace.root(), &lease.pattern, &mut unspent);
-            (budget, left) = (budget - (share - unspent), left - 1);
-            survey.newest.is_some_and(|time| time > call.started)
-        };
-        let busy = std::cell::LazyCell::new(|| {
-            let conversations = self.state.conversations().map(|stored| stored.conversation);
-            conversations
-                .filter(|other| !other.calls.is_empty() || other.last_call > call.started)
-                .map(|other| other.holder)
-                .collect::<Vec<_>>()
-        });
-        let was_idle = |lease: &&Lease| !busy.iter().any(|other| lease.is_held_by(other)) && lease.is_live(self.now);
-        let changed = others.filter(has_changed).filter(was_idle).take(MAX_NAMED);
-        let said: Vec<_> = changed
-            .map(|lease| {
-                format!(
-                    "Files in `{}` changed during this call, while its holder, {}, had no call under way.",
-                    lease.pattern, lease.holder
-                )
-            })
-            .collect();
-        (!said.is_empty()).then(|| ruling(Decision::Warn, Rule::ChangedInLease, said.join(" ")))
-    }
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use firsthand_record::gate::{Decision, LeaseKind, Rule, Ruling};
-use firsthand_workspace::{Ending, Lease, LeaseTable, Pattern, ProcessMark, config};
+use firsthand_workspace::time::Moment;
+use firsthand_workspace::{Ending, Lease, LeaseTable, Pattern, ProcessMark, Workspace, config};
 
-use super::{Occasion, Visit};
+use super::{Occasion, PATIENCE, Visit};
 use crate::hosts::{Host, Phase};
 use crate::ruling;
 
@@ -29,6 +30,21 @@ impl Occasion<'_> {
             }
             _ => Ending::Turn,
         }
+    }
+}
+
+/// A lease that was taken in another worktree is stored there, and a write here is a sign of life for it too.
+pub(super) fn renew_leases_elsewhere(occasion: &Occasion, workspace: &Workspace) {
+    let now = Moment::now();
+    let is_due = |lease: &Lease| {
+        lease.belongs_to(&occasion.writer) && now < lease.expires && lease.expires.since(now).0 < lease.ttl.0 / 10 * 9
+    };
+    for (sibling, _) in workspace.leases_of_siblings().filter(|(_, leases)| leases.all.iter().any(is_due)) {
+        let state = sibling.lock_state(PATIENCE);
+        let Ok(mut table) = state.lease_table() else { continue };
+        let due = table.leases.all.iter_mut().filter(|lease| lease.kind != LeaseKind::Claim && is_due(lease));
+        due.for_each(|lease| lease.expires = now.plus(lease.ttl));
+        let _ = state.save(&mut table, false);
     }
 }
 

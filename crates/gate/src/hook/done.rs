@@ -41,7 +41,7 @@ fn may_require(workspace: &Workspace) -> bool {
 impl Visit<'_> {
     /// Notes a call that is going ahead.
     pub(super) fn note_in_turn(&mut self, occasion: &Occasion, footprint: &Footprint) {
-        let writes_itself = |call: &OwnCall| matches!(call.outline.command()[..], ["replace" | "init"]);
+        let writes_itself = |call: &OwnCall| matches!(call.outline.command()[..], ["replace" | "init" | "undo"]);
         let is_unlisted = !occasion.event.tool.has_whole_footprint()
             || !footprint.unknown.is_empty()
             || footprint.own_calls.iter().any(writes_itself);

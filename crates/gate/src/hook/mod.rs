@@ -7,6 +7,7 @@ mod done;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod subagents;
+mod watching;
 
 use std::env;
 use std::ffi::OsString;
@@ -17,7 +18,7 @@ use std::time::Duration;
 
 use firsthand_flags::hook::Flags;
 use firsthand_record::Failure;
-use firsthand_record::gate::{self, Decision, Ruling};
+use firsthand_record::gate::{self, Decision, Rule, Ruling};
 use firsthand_sys::paths;
 use firsthand_workspace::time::{Moment, Span};
 use firsthand_workspace::{
@@ -106,7 +107,7 @@ fn respond(dialect: Host, phase: Phase, text: &str) -> Option<serde_json::Value>
     subagents::identify(&mut occasion, workspace.as_ref());
     let answer = match occasion.event.phase {
         Phase::Pre => before::call(&occasion, workspace.as_ref()),
-        Phase::Post => after::call(&occasion, &workspace?),
+        Phase::Post => after::call(&occasion, workspace),
         Phase::Prompt if occasion.event.subagent.is_some() => None,
         _ => after::turn(&occasion, workspace),
     };
@@ -123,8 +124,9 @@ fn spoken<'a>(messages: impl Iterator<Item = &'a String>) -> Option<String> {
 }
 
 fn denial(rulings: &[Ruling]) -> Option<Answer> {
-    spoken(rulings.iter().filter(|ruling| ruling.decision == Decision::Deny).map(|ruling| &ruling.message))
-        .map(Answer::Deny)
+    let with =
+        |decision| rulings.iter().filter(move |ruling| ruling.decision == decision).map(|ruling| &ruling.message);
+    spoken(with(Decision::Deny).chain(with(Decision::Warn))).filter(|_| is_denied(rulings)).map(Answer::Deny)
 }
 
 impl<'a> Visit<'a> {
@@ -172,7 +174,9 @@ impl<'a> Visit<'a> {
     fn end(mut self, occasion: &Occasion, mut rulings: Vec<Ruling>) -> Option<Answer> {
         let Occasion { host, event, writer: Writer { holder, .. }, .. } = occasion;
         if is_denied(&rulings) {
-            rulings.retain(|ruling| ruling.decision != Decision::Warn);
+            // News of lost work is told once, so it goes with the denial. Other warnings were about this call.
+            let is_news = |ruling: &Ruling| matches!(ruling.rule, Rule::DiscardedWork | Rule::OwnWorkChanged);
+            rulings.retain(|ruling| ruling.decision != Decision::Warn || is_news(ruling));
         }
         let _ = self.save_table();
         for ruling in rulings.iter().cloned() {
@@ -181,6 +185,7 @@ impl<'a> Visit<'a> {
             let _ = self.state.journal(gate::Event::Ruled { holder, host, tool, ruling }, self.now);
         }
         let warnings = rulings.iter().filter(|ruling| ruling.decision == Decision::Warn).map(|ruling| &ruling.message);
+        let is_loss = rulings.iter().any(|ruling| matches!(ruling.rule, Rule::DiscardedWork | Rule::NotKept));
         let waiting = &mut self.stored.conversation.undelivered;
         let answer = denial(&rulings).or_else(|| {
             if event.phase == Phase::Stop {
@@ -191,7 +196,7 @@ impl<'a> Visit<'a> {
             host.can_warn(event.phase, event.is_failure_event)
                 .then(|| spoken(std::mem::take(waiting).iter()))
                 .flatten()
-                .map(Answer::Warn)
+                .map(if is_loss { Answer::Alarm } else { Answer::Warn })
         });
         let _ = self.state.keep(&mut self.stored);
         if self.stored.is_new() || !matches!(event.phase, Phase::Pre | Phase::Post) {

@@ -45,6 +45,8 @@ const NOT_TARGETS: &str = "content contents data encoding id input project repo 
 const SENDING_VERBS: &str = "comment post publish push reply send submit upload";
 /// These are the verb only where no other is.
 const ALSO_NOUNS: &str = "book change charge comment issue link merge patch post refund schedule transfer trigger";
+const INTERPRETERS: &str = "sh bash zsh dash fish python python3 node irb";
+const MAX_PREDICTED_BYTES: usize = 64 << 20;
 const PATH_KEYS: [&str; 7] =
     ["file_path", "path", "notebook_path", "filePath", "target_file", "target_notebook", "absolute_path"];
 
@@ -160,6 +162,41 @@ impl Tool<'_> {
         ["run_in_background", "is_background", "detach"].iter().any(|key| arguments.raw(&[key]) == Some("true"))
             || arguments.raw(&["mode"]) == Some("\"async\"")
             || lists("monitor", &self.name)
+    }
+
+    /// Whether it is a host's own tool for changing files.
+    pub(crate) fn is_editor(&self) -> bool {
+        self.action() == Action::Write
+    }
+
+    /// What an editor is about to put in its file, where its arguments say so. `before` reads that file.
+    pub(crate) fn content_after(&self, before: impl FnOnce() -> Option<Vec<u8>>) -> Option<String> {
+        let arguments = self.is_editor().then(|| self.arguments())?;
+        let text = |keys: &[&str]| json::text(arguments.raw(keys)?);
+        if self.overwrites() {
+            return text(&["content", "contents", "file_text"]).map(Cow::into_owned);
+        }
+        let (old, new) =
+            (text(&["old_string", "old_str"]).filter(|old| !old.is_empty())?, text(&["new_string", "new_str"])?);
+        let before = String::from_utf8(before()?).ok()?;
+        // Each host refuses text that is there twice, unless it is to replace all.
+        let growth = before.matches(&*old).count().checked_mul(new.len()).filter(|bytes| *bytes < MAX_PREDICTED_BYTES);
+        growth.filter(|_| before.contains(&*old)).map(|_| before.replace(&*old, &new))
+    }
+
+    /// Whether it starts a shell or an interpreter that waits for input.
+    pub(crate) fn starts_session(&self) -> bool {
+        let command = self.command().unwrap_or_default();
+        let mut words = command.split_whitespace();
+        let program = words.next().and_then(|program| program.rsplit('/').next());
+        program.is_some_and(|program| lists(INTERPRETERS, program)) && words.all(|word| word.starts_with('-'))
+    }
+
+    /// Whether it may write files that its footprint does not have. A subagent's calls are told of one by one.
+    pub(crate) fn may_write_unseen(&self) -> bool {
+        matches!(self.action(), Action::Mutate | Action::Lookup)
+            && !self.has_whole_footprint()
+            && self.own_name().is_none()
     }
 
     pub(crate) fn starts_subagent(&self) -> bool {

@@ -42,6 +42,8 @@ pub(crate) struct Files {
     changed: BTreeMap<PathBuf, Node>,
     /// Files that a command means to remove although they are not there.
     missed: Vec<PathBuf>,
+    /// The files that it has read so far.
+    inputs: Vec<PathBuf>,
     /// What each `<(...)` would give. Its path is its place here.
     pipes: Vec<String>,
     /// Paths that are known to have no link in them, which spares a look at each name.
@@ -200,16 +202,17 @@ impl Files {
         }
     }
 
-    pub(crate) fn note_read(&mut self, path: &str) {
-        if self.footprint.reads.len() < MAX_READS
+    pub(crate) fn note_read(&mut self, path: &str, is_shown: bool) {
+        if self.inputs.len() < MAX_READS
             && let Some(Node::File(Content::Stored(stored))) = self.look(path, true).filter(|_| !is_device(path))
         {
-            self.footprint.reads.push(stored);
+            self.footprint.reads.extend(is_shown.then(|| stored.clone()));
+            self.inputs.push(stored);
         }
     }
 
     pub(crate) fn has_read(&self, path: &str) -> bool {
-        self.resolve(path, true).is_some_and(|resolved| self.footprint.reads.contains(&resolved))
+        self.resolve(path, true).is_some_and(|resolved| self.inputs.contains(&resolved))
     }
 
     /// Puts a file or link in place of whatever file is there.

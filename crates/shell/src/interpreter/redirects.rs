@@ -54,7 +54,7 @@ impl Shell {
         let is_descriptor = target.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
         match (redirect.operator, redirect.number) {
             ("<", None | Some(0)) => {
-                self.files.note_read(&self.path(&target));
+                self.files.note_read(&self.path(&target), false);
                 Opened::Input(if self.is_thorough() { self.read(&target) } else { HOLE.into() })
             }
             ("<<" | "<<-" | "<<<", None | Some(0)) => Opened::Input(target),

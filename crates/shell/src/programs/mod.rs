@@ -29,8 +29,9 @@ use crate::{Manner, is_known};
 const PROGRAM_FOLDERS: [&str; 5] = ["/bin", "/usr/bin", "/usr/local/bin", "/usr/sbin", "/opt/homebrew/bin"];
 const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", "venv/bin", ".cargo/bin"];
 /// Agents read files with these.
-const READERS: [&str; 14] =
-    ["cat", "head", "tail", "nl", "sed", "awk", "less", "more", "bat", "jq", "yq", "grep", "rg", "sort"];
+const VIEWERS: [&str; 10] = ["cat", "head", "tail", "nl", "sed", "less", "more", "bat", "jq", "yq"];
+/// These take in a whole file too, and show the agent little of it.
+const FILTERS: [&str; 5] = ["awk", "grep", "rg", "sort", "uniq"];
 const MAX_NAMED_CHARS: usize = 40;
 
 type Effect = fn(&mut Shell, &Call) -> Status;
@@ -77,8 +78,10 @@ pub(crate) fn run(shell: &mut Shell, command: &str, arguments: &[String]) -> Sta
     shell.files.footprint.remote_calls.extend(remote::call(name, arguments));
     for program in table::PROGRAMS {
         if let Some(call) = program.call(name, arguments) {
-            if READERS.contains(&name) && !call.options.has("-i --in-place --inplace") {
-                call.options.operands.iter().for_each(|operand| shell.files.note_read(&shell.path(operand)));
+            if (VIEWERS.contains(&name) || FILTERS.contains(&name)) && !call.options.has("-i --in-place --inplace") {
+                for operand in &call.options.operands {
+                    shell.files.note_read(&shell.path(operand), VIEWERS.contains(&name));
+                }
             }
             let outer = std::mem::replace(&mut shell.files.manner, Manner::Replace);
             for output in call.options.values(program.outputs).filter(|output| *output != "-") {

@@ -68,14 +68,18 @@ fn request(program: &str, options: &Options) -> Option<RemoteCall> {
     let has_body = options.has("-d --data --data-raw --data-binary --json -F --form --field --raw-field -T")
         || (program != "curl" && options.has("-f"));
     let address = options.operands.iter().find(|operand| operand.contains('/'))?.split(['?', '#']).next()?;
-    let (server, path) = address.split_once("://").map_or(Some(("", address)), |(_, rest)| rest.split_once('/'))?;
+    let is_client = ["curl", "http"].contains(&program);
+    let (server, path) = match address.split_once("://") {
+        None if !is_client => ("", address),
+        split => split.map_or(address, |(_, rest)| rest).split_once('/')?,
+    };
     // An agent makes up ids to try its own server with.
     let is_local = ["localhost", "127.", "0.0.0.0", "[::1]"].iter().any(|local| server.starts_with(local));
     // In GitHub's paths, the owner and the repository follow `repos`, and are names.
     let parts = path.trim_start_matches('/').split('/');
     let parts = parts.skip(if path.trim_start_matches('/').starts_with("repos/") { 3 } else { 0 });
     (!is_local && is_known(server)).then(|| RemoteCall {
-        name: if program == "curl" || program == "http" { program.to_owned() } else { format!("{program} api") },
+        name: if is_client { program.to_owned() } else { format!("{program} api") },
         is_change: method.map_or(has_body, |method| !["GET", "HEAD"].contains(&&*method.to_ascii_uppercase())),
         arguments: parts.map(|part| (None, part.to_owned())).collect(),
     })

@@ -70,6 +70,15 @@ pub fn mode(file: &Metadata) -> Option<u32> {
     Some(file.mode())
 }
 
+/// Sets the permission bits. On Windows it does nothing.
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+pub fn symbolic_link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 /// Gives `file` the owner and mode of the one that it is to replace. On Windows it keeps its folder's DACL.
 pub fn copy_access(old: &Metadata, file: &File) -> io::Result<()> {
     std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()))?;

@@ -105,6 +105,15 @@ pub fn mode(_file: &Metadata) -> Option<u32> {
     None
 }
 
+pub fn set_mode(_file: &File, _mode: u32) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn symbolic_link(target: &Path, link: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if link.with_file_name(target).is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+}
+
 /// It keeps the DACL that it has from its folder.
 pub fn copy_access(old: &Metadata, file: &File) -> io::Result<()> {
     file.set_permissions(old.permissions())

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::cannot_tell;
 use super::listing::{Listing, is_repository, paths_in};
-use super::stamp::Stamp;
+use crate::Stamp;
 use crate::time::Moment;
 
 /// Fewer files than this are looked at before another thread has started.

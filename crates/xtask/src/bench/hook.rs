@@ -28,7 +28,8 @@ pub(super) fn run(runs: u32, firsthand: &Path) -> Result<()> {
         firsthand_testbed::run(Command::new(firsthand).args(arguments).current_dir(&root).env("HOME", folder.path()))
     };
     for root in [&root, &peers_root] {
-        fs::create_dir_all(root.join(".git")).and_then(|()| fs::create_dir_all(root.join("src/mine")))?;
+        fs::create_dir_all(root.join("src/mine"))?;
+        firsthand_testbed::run(Command::new("git").args(["init", "-q"]).current_dir(root))?;
         fs::write(root.join("src/mine/orders.py"), "total = 1\n")?;
     }
     ours(&["init"])?;
@@ -92,9 +93,7 @@ impl Bench {
                 false,
             ),
             ("before a pipeline", "Bash", json!({ "command": PIPELINE }), false),
-            ("before an unknown command", "Bash", json!({ "command": "cargo test" }), false),
             ("before a denied write", "Write", json!({ "file_path": ".claude/settings.json", "content": "{}" }), false),
-            ("after an unknown command", "Bash", json!({ "command": "cargo test" }), true),
             ("after a read", "Read", json!({ "file_path": "src/mine/orders.py" }), true),
         ] {
             let result = is_post.then(|| "  12\tdef total(items):  # see PROJ-1234\n".repeat(100));

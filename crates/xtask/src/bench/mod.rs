@@ -1,6 +1,7 @@
 //! The benchmark. `docs/benchmarks.md` describes its method.
 
 mod dotnet;
+mod history;
 mod hook;
 mod leak;
 mod replace;
@@ -30,7 +31,7 @@ pub(crate) struct Options {
     /// Each is a command's name, or a heap as SHAPE:OBJECTS with a shape of v8, jvm or, for .NET, shop, types, web, list, array or handles
     #[arg(default_values = [
         "shop:100000", "shop:1000000", "shop:10000000", "types:10000000", "web:10000000", "array:10000000", "list:10000000",
-        "v8:300000", "v8:3000000", "jvm:1000000", "jvm:10000000", "leak", "hook", "run", "replace", "report", "tree",
+        "v8:300000", "v8:3000000", "jvm:1000000", "jvm:10000000", "leak", "hook", "history", "run", "replace", "report", "tree",
         "sweep-heaps", "sweep-gate",
     ])]
     subjects: Vec<String>,
@@ -62,6 +63,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             "leak" => leak::run(options.runs, firsthand)?,
             "replace" => replace::run(options.runs, firsthand)?,
             "report" => report::run(options.runs, firsthand)?,
+            "history" => history::run(options.runs, firsthand)?,
             "hook" => hook::run(options.runs, firsthand)?,
             "run" => run::run(options.runs, firsthand)?,
             "tree" => tree::run(options.runs, firsthand)?,

@@ -1,5 +1,6 @@
 //! The gate in the real agent hosts, with a scripted model, a throwaway home and no network but loopback.
 
+mod gaps;
 mod model;
 mod stories;
 
@@ -13,10 +14,22 @@ use firsthand_testbed::{run, tool, workspace};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use self::model::{Model, ToolCall};
+use self::model::{Model, PROMPT, Script, ToolCall};
 use crate::finish;
 
 const PACKAGES: &str = "@openai/codex @google/gemini-cli @anthropic-ai/claude-code @github/copilot";
+const STORIES: [fn(&mut Stage) -> Result<()>; 10] = [
+    stories::lanes,
+    stories::done,
+    stories::undo,
+    stories::subagents,
+    gaps::subfolder,
+    gaps::moved_settings,
+    gaps::corrected_paths,
+    gaps::typed_commands,
+    gaps::failed_turn,
+    gaps::other_tools,
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -35,9 +48,7 @@ fn modules() -> PathBuf {
 pub(crate) fn check(options: &Options) -> Result<()> {
     if let Some(firsthand) = &options.isolated {
         finish(Command::new("ip").args(["link", "set", "lo", "up"]))?;
-        let play = |name: &String| {
-            [stories::lanes, stories::done].iter().try_for_each(|story| story(&Stage::set(name, firsthand)?))
-        };
+        let play = |name: &String| STORIES.iter().try_for_each(|story| story(&mut Stage::set(name, firsthand)?));
         return options.hosts.iter().try_for_each(|name| play(name).with_context(|| format!("in {name}")));
     }
     let mut install = Command::new(tool("npm", "nodejs")?);
@@ -59,12 +70,13 @@ pub(crate) fn check(options: &Options) -> Result<()> {
 }
 
 /// The arguments and variables that make a host work alone against the model at `url`.
-fn launch(host: &str, url: &str, root: &Path, home: &Path) -> Result<(PathBuf, &'static str, String)> {
+fn launch(stage: &Stage, url: &str) -> Result<(PathBuf, &'static str, String)> {
+    let Stage { host, root, home, .. } = stage;
     let settings = |name: &str, text: String| {
         fs::create_dir_all(home.join(name).parent().unwrap_or(home)).and_then(|()| fs::write(home.join(name), text))
     };
     let bin = modules().join(".bin").join(host);
-    Ok(match host {
+    Ok(match *host {
         "codex" => {
             let config = format!(
                 "model = 'gpt-5.5'\nmodel_provider = 'scripted'\ncheck_for_update_on_startup = false\n\
@@ -73,8 +85,8 @@ fn launch(host: &str, url: &str, root: &Path, home: &Path) -> Result<(PathBuf, &
                  projects.'{}'.trust_level = 'trusted'\n",
                 root.display()
             );
-            settings(".codex/config.toml", config)?;
-            (bin, "exec --sandbox workspace-write --dangerously-bypass-hook-trust go", String::new())
+            settings(if stage.moved.is_some() { "moved/config.toml" } else { ".codex/config.toml" }, config)?;
+            (bin, "exec --sandbox workspace-write --dangerously-bypass-hook-trust", String::new())
         }
         "gemini" => {
             let config = json!({
@@ -85,20 +97,20 @@ fn launch(host: &str, url: &str, root: &Path, home: &Path) -> Result<(PathBuf, &
             settings(".gemini/settings.json", config.to_string())?;
             (
                 bin,
-                "--yolo -m gemini-2.5-pro -p go",
+                "--yolo -m gemini-2.5-pro -p",
                 format!("GOOGLE_GEMINI_BASE_URL={url} GEMINI_API_KEY=none GEMINI_CLI_TRUST_WORKSPACE=true"),
             )
         }
         "claude" => (
             modules().join("@anthropic-ai/claude-code-linux-x64/claude"),
-            "-p go --permission-mode acceptEdits --allowedTools Bash,Write,mcp__firsthand",
+            "--allowedTools Bash,Write,Agent,mcp__firsthand,mcp__files --permission-mode acceptEdits -p",
             format!("ANTHROPIC_BASE_URL={url} ANTHROPIC_API_KEY=none CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"),
         ),
         "copilot" => {
             settings(".copilot/config.json", json!({ "trustedFolders": [root] }).to_string())?;
             (
                 bin,
-                "-p go --allow-all-tools --no-auto-update",
+                "--allow-all-tools --no-auto-update -p",
                 format!("COPILOT_PROVIDER_BASE_URL={url}/v1 COPILOT_MODEL=scripted COPILOT_OFFLINE=true"),
             )
         }
@@ -115,6 +127,10 @@ struct Stage<'a> {
     firsthand: &'a Path,
     root: PathBuf,
     home: PathBuf,
+    /// The folder that the host is started in.
+    start: PathBuf,
+    /// The variable that has moved the host's own folder to `moved` in the home.
+    moved: Option<&'static str>,
     path: OsString,
     _folder: TempDir,
 }
@@ -126,7 +142,18 @@ impl<'a> Stage<'a> {
         [&root, &home].into_iter().try_for_each(fs::create_dir)?;
         let folders = [firsthand.to_owned(), tool("node", "nodejs")?].map(|program| program.with_file_name(""));
         let path = env::join_paths(folders.into_iter().chain(["/usr/bin".into(), "/bin".into()]))?;
-        let stage = Self { name, host, installed, firsthand, root, home, path, _folder: folder };
+        let stage = Self {
+            name,
+            host,
+            installed,
+            firsthand,
+            start: root.clone(),
+            moved: None,
+            root,
+            home,
+            path,
+            _folder: folder,
+        };
         run(&mut stage.command("git".as_ref(), "init -q")).map(|_| stage)
     }
 
@@ -134,6 +161,7 @@ impl<'a> Stage<'a> {
         let mut command = Command::new(program);
         command.args(arguments.split(' ')).current_dir(&self.root).stdin(Stdio::null());
         command.env_clear().env("HOME", &self.home).env("PATH", &self.path);
+        command.envs(self.moved.map(|variable| (variable, self.home.join("moved"))));
         command
     }
 
@@ -178,13 +206,29 @@ impl<'a> Stage<'a> {
     }
 
     /// Returns each request that the host made of the model.
-    fn play(&self, script: Vec<Option<ToolCall>>) -> Result<Vec<String>> {
+    fn play(&self, calls: Vec<Option<ToolCall>>) -> Result<Vec<String>> {
+        self.play_script(Script { calls, ..Script::default() })
+    }
+
+    fn play_script(&self, script: Script) -> Result<Vec<String>> {
         let model = Model::start(script)?;
-        let (program, arguments, variables) =
-            launch(self.host, &format!("http://{}", model.address), &self.root, &self.home)?;
+        let (program, arguments, variables) = launch(self, &format!("http://{}", model.address))?;
         let variables = variables.split(' ').filter_map(|pair| pair.split_once('='));
-        run(self.command("timeout".as_ref(), "-k 5 180").arg(program).args(arguments.split(' ')).envs(variables))?;
+        let mut host = self.command("timeout".as_ref(), "-k 5 180");
+        run(host.arg(program).args(arguments.split(' ')).arg(PROMPT).envs(variables).current_dir(&self.start))?;
         Ok(std::mem::take(&mut *model.requests.lock().expect("no server thread panics")))
+    }
+
+    fn init(&self) -> Result<Value> {
+        self.ask(&format!("init --host {}", self.installed))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.root.join(name).exists()
+    }
+
+    fn has_logged(&self, text: &str) -> Result<bool> {
+        Ok(self.ask("log")?.to_string().contains(text))
     }
 
     fn check(&self, claims: &[(bool, &str)]) -> Result<()> {

@@ -10,6 +10,21 @@ use serde_json::{Value, json};
 
 pub(super) type ToolCall = (String, Value);
 
+/// The user's prompt. A request that lacks it is a subagent's.
+pub(super) const PROMPT: &str = "the-main-task";
+/// In a call's input, it stands for the number that Codex last gave a running command.
+pub(super) const SESSION: &str = "SESSION";
+/// In place of a tool's name, it has the model's server fail.
+pub(super) const FAILURE: &str = "FAILURE";
+
+/// Where there is no call, and after the last, the agent ends its turn.
+#[derive(Default)]
+pub(super) struct Script {
+    pub(super) calls: Vec<Option<ToolCall>>,
+    /// The prompt of each subagent, and the one call that it makes.
+    pub(super) subagents: Vec<(&'static str, ToolCall)>,
+}
+
 pub(super) struct Model {
     pub(super) address: SocketAddr,
     /// The requests that offered the tools, and so are the conversation's own.
@@ -17,34 +32,60 @@ pub(super) struct Model {
 }
 
 impl Model {
-    /// Where there is no call, and after the last, it ends its turn.
-    pub(super) fn start(calls: Vec<Option<ToolCall>>) -> Result<Self> {
+    pub(super) fn start(script: Script) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let model = Self { address: listener.local_addr()?, requests: Arc::default() };
-        let (requests, calls) = (Arc::clone(&model.requests), Arc::new(calls));
+        let (requests, script) = (Arc::clone(&model.requests), Arc::new(script));
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (requests, calls) = (Arc::clone(&requests), Arc::clone(&calls));
-                thread::spawn(move || serve(&stream, &calls, &requests));
+                let (requests, script) = (Arc::clone(&requests), Arc::clone(&script));
+                thread::spawn(move || serve(&stream, &script, &requests));
             }
         });
         Ok(model)
     }
 }
 
-fn serve(mut stream: &TcpStream, calls: &[Option<ToolCall>], requests: &Mutex<Vec<String>>) -> Result<()> {
+impl Script {
+    /// The id and the call that answer a request.
+    fn answer(&self, body: String, requests: &mut Vec<String>) -> (String, Option<ToolCall>) {
+        let offers = |(name, _): &ToolCall| body.contains(&format!("\"name\":\"{name}\""));
+        if !body.contains(PROMPT) {
+            let subagent = self.subagents.iter().find(|(prompt, call)| body.contains(prompt) && offers(call));
+            let (id, call) = subagent.map(|(prompt, call)| (format!("call_{prompt}"), call.clone())).unzip();
+            return (
+                id.clone().unwrap_or("call".to_owned()),
+                call.filter(|_| id.is_some_and(|id| !body.contains(&id))),
+            );
+        }
+        let (number, is_own) = (requests.len(), self.calls[0].as_ref().is_some_and(offers));
+        let mut call = self.calls.get(number).cloned().flatten().filter(|_| is_own);
+        if let Some(session) =
+            call.as_mut().and_then(|(_, input)| input.get_mut("session_id")).filter(|id| *id == SESSION)
+        {
+            let digits =
+                body.rsplit("session ID ").next().and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
+            *session = json!(digits.and_then(|digits| digits.parse::<u64>().ok()));
+        }
+        // A host may try again after a failure, and has to meet it again.
+        requests.extend((is_own && call.as_ref().is_none_or(|(name, _)| name != FAILURE)).then_some(body));
+        (format!("call_{number}"), call)
+    }
+}
+
+fn serve(mut stream: &TcpStream, script: &Script, requests: &Mutex<Vec<String>>) -> Result<()> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = String::new();
     reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
 
-    let mut requests = requests.lock().expect("no server thread panics");
-    let is_own = calls[0].as_ref().is_some_and(|(name, _)| body.contains(&format!("\"name\":\"{name}\"")));
-    let (number, call) = (requests.len(), calls.get(requests.len()).and_then(Option::as_ref).filter(|_| is_own));
-    requests.extend(is_own.then_some(body));
-    let id = format!("call_{number}");
+    let (id, call) = script.answer(body, &mut requests.lock().expect("no server thread panics"));
+    let call = call.as_ref();
     let events = match head.first().map_or("", String::as_str) {
+        _ if call.is_some_and(|(name, _)| name == FAILURE) => {
+            return Ok(stream.write_all(b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")?);
+        }
         line if line.contains("/responses") => responses(&id, call),
         line if line.contains("/messages") => messages(&id, call),
         line if line.contains("/chat/completions") => completions(&id, call),

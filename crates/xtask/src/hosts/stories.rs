@@ -6,11 +6,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Stage;
+use super::model::Script;
 
 /// The gate keeps an agent in its lane.
-pub(super) fn lanes(stage: &Stage) -> Result<()> {
+pub(super) fn lanes(stage: &mut Stage) -> Result<()> {
     ["theirs", "mine"].into_iter().try_for_each(|name| fs::create_dir(stage.root.join(name)))?;
-    stage.ask(&format!("init --host {}", stage.installed)).and(stage.ask("lease acquire theirs --holder alice"))?;
+    stage.init().and(stage.ask("lease acquire theirs --holder alice"))?;
     let calls = [
         stage.shell("touch allowed"),
         stage.shell("cd theirs && touch denied"),
@@ -40,7 +41,7 @@ pub(super) fn lanes(stage: &Stage) -> Result<()> {
 }
 
 /// The agent edits, tries to stop, is sent back, runs the evidence over MCP, and is let go.
-pub(super) fn done(stage: &Stage) -> Result<()> {
+pub(super) fn done(stage: &mut Stage) -> Result<()> {
     let tests = json!({ "argv": ["test", "-e", "mine/fix"], "timeout_seconds": 60, "max_output_bytes": 1000 });
     fs::write(stage.root.join("commands.json"), json!({ "version": 1, "commands": { "tests": tests } }).to_string())?;
     fs::write(stage.root.join("firsthand.toml"), "run.allowlist = 'commands.json'\nstop.require = ['tests']\n")?;
@@ -70,6 +71,75 @@ pub(super) fn done(stage: &Stage) -> Result<()> {
         (stage.ask("verify").is_ok() && requests.len() == length + 1, "with fresh evidence it is let go"),
         (!stage.ask("log")?.to_string().contains("ended unverified"), "the user is told of no gap"),
         (stage.ask("doctor").is_ok(), "doctor finds no problem"),
+    ])
+}
+
+/// A script deletes the user's file. The agent is told, and puts it back from inside the host's sandbox.
+pub(super) fn undo(stage: &mut Stage) -> Result<()> {
+    stage.init()?;
+    fs::write(stage.root.join("notes"), "the user's own words")?;
+    let calls = [
+        stage.shell("perl -e 'unlink glob q(note*)'"),
+        stage.shell("firsthand undo"),
+        stage.shell("git clean -fdxq -e notes"),
+        stage.write("new"),
+    ];
+    let requests = stage.play(calls.map(Some).into())?;
+    let changes = stage.ask("history")?["changes"].take();
+    let paths: Vec<_> = changes.as_array().into_iter().flatten().map(|change| change["paths"].clone()).collect();
+    stage.check(&[
+        (
+            requests.get(1).is_some_and(|told| told.contains("discarded uncommitted work of the user")),
+            "a loss is told at once",
+        ),
+        (
+            fs::read_to_string(stage.root.join("notes")).is_ok_and(|text| text == "the user's own words"),
+            "the agent can undo it",
+        ),
+        (
+            paths == [json!(["new"]), json!(["notes"]), json!(["notes"])],
+            "the history has each change once, and outlasts `git clean`",
+        ),
+        (
+            changes[0]["holder"] == changes[2]["holder"] && changes[2]["uncertain"] == false,
+            "each change has its holder",
+        ),
+    ])
+}
+
+/// One subagent writes a file. Its sibling may not delete that, and their parent may edit it.
+pub(super) fn subagents(stage: &mut Stage) -> Result<()> {
+    let delegate = |prompt: &str| match stage.host {
+        "claude" => {
+            Some(("Agent".to_owned(), json!({ "description": "a part", "prompt": prompt, "run_in_background": false })))
+        }
+        "copilot" => {
+            let input = json!({ "agent_type": "general-purpose", "name": prompt, "description": "a part", "prompt": prompt, "mode": "sync" });
+            Some(("task".to_owned(), input))
+        }
+        _ => None,
+    };
+    let Some(first) = delegate("first-part") else { return Ok(()) };
+    stage.init()?;
+    let calls = vec![
+        Some(stage.shell("echo parent > work")),
+        Some(first),
+        delegate("second-part"),
+        Some(stage.shell("echo again >> work")),
+    ];
+    let subagents = vec![("first-part", stage.shell("echo first >> work")), ("second-part", stage.shell("rm work"))];
+    stage.play_script(Script { calls, subagents })?;
+    let changes = stage.ask("history")?["changes"].take();
+    stage.check(&[
+        (
+            fs::read_to_string(stage.root.join("work")).is_ok_and(|text| text == "parent\nfirst\nagain\n"),
+            "a parent and its child are one writer",
+        ),
+        (stage.has_logged("would delete the uncommitted work")?, "siblings are not"),
+        (
+            changes[0]["holder"] == changes[1]["holder"] && changes[0]["name"] != changes[1]["name"],
+            "a subagent's change is its conversation's",
+        ),
     ])
 }
 

@@ -33,7 +33,7 @@ fn a_turn_that_changed_the_tree_is_sent_back_until_it_has_evidence() {
     repo.write("b", "README.md").denies(&["being edited"]);
     repo.run("a", "firsthand run tests");
     assert_eq!(repo.stop_in("claude", "a", json!({})), Value::Null);
-    repo.write("b", "README.md").is_silent();
+    repo.shell("b", "echo >> README.md").is_silent();
 
     repo.prompt("a");
     repo.run("a", "firsthand run tests");

@@ -216,7 +216,7 @@ fn a_change_in_an_idle_holders_lease_is_told_after_an_unknown_call() {
     let repo = Repo::new();
     assert!(repo.lease("alice", "src/api/**/*.py"));
     repo.run("bob", "python3 -c 'pass'").1.is_silent();
-    for change in ["sleep 0.05; echo >> src/api/users.py", "sleep 0.05; echo > src/api/b.py"] {
+    for change in ["echo >> src/api/users.py", "rm src/api/users.py"] {
         repo.run("bob", &format!("perl -e 'system(q({change}))'")).1.warns(&[
             "src/api/**/*.py",
             "alice",

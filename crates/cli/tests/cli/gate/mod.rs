@@ -1,19 +1,26 @@
 //! The gate, as hosts and people call it, in scratch repositories with a home of their own.
 
 mod advice;
+mod agent;
 mod commands;
 mod dialects;
 mod doctor;
 mod done;
 mod faults;
+mod history;
+mod hosts;
 mod init;
 mod leases;
 mod mcp;
+mod ownership;
 mod protection;
 mod requiring;
 mod servers;
+mod simulation;
+mod store;
 mod tree;
 mod verify;
+mod worktrees;
 
 use std::fs;
 use std::io::Write;

@@ -62,6 +62,7 @@ pub(super) fn git(shell: &mut Shell, call: &Call) -> Status {
 /// Writes the files that were found. If none could be, the plain files among `named` still count.
 fn rewrite(shell: &mut Shell, call: &Call, found: Option<Vec<String>>, named: &[String]) -> Status {
     let is_plain = |name: &&String| !name.contains(['*', '?', ':']);
+    act(shell, GitAct::Rewrite);
     // Whatever else has happened, uncommitted changes that are there now are still there to be thrown away.
     let is_discarding = matches!(shell.files.manner, Manner::Revert | Manner::Stash);
     let is_exact = !shell.git.has_moved && !shell.git.rests_on_moved_name;
@@ -175,6 +176,7 @@ pub(super) fn removes(shell: &mut Shell, call: &Call) -> Status {
 }
 
 pub(super) fn cleans(shell: &mut Shell, call: &Call) -> Status {
+    act(shell, GitAct::Rewrite);
     let mut arguments = vec!["clean", "-n"];
     arguments.extend(["-d", "-x", "-X"].into_iter().filter(|option| call.options.has(option)));
     arguments.extend(call.options.values("-e --exclude").flat_map(|pattern| ["-e", pattern]));

@@ -50,6 +50,7 @@ fn take(shell: &mut Shell, name: Option<&String>, is_removed: bool) -> Option<St
 pub(in crate::programs) fn applies(shell: &mut Shell, call: &Call) -> Status {
     let verb = call.arguments.first().map_or("", String::as_str);
     let stash = take(shell, call.options.operands.get(usize::from(verb == "branch")), verb != "apply");
+    act(shell, GitAct::Unstash);
     if verb == "branch" {
         act(shell, GitAct::SwitchBranch);
         return move_head(shell, call, None);

@@ -13,15 +13,15 @@ use siphasher::sip::SipHasher13;
 const FINE_TICK: Duration = Duration::from_millis(50);
 const COARSE_TICK: Duration = Duration::from_millis(2050);
 
-pub(super) struct Stamp {
-    pub(super) key: u64,
+pub struct Stamp {
+    pub key: u64,
     /// Unlike the time of modification, no program can set it.
-    pub(super) changed: SystemTime,
+    pub changed: SystemTime,
     tick: Duration,
 }
 
 impl Stamp {
-    pub(super) fn of(path: &Path, file: &Metadata) -> io::Result<Self> {
+    pub fn of(path: &Path, file: &Metadata) -> io::Result<Self> {
         let files::Stamp { identity: (_, number), changed } = stamp_at(path, file)?;
         let mut hasher = SipHasher13::new();
         (number, file.len(), mode(file).unwrap_or(0), file.modified().ok(), changed).hash(&mut hasher);
@@ -30,7 +30,7 @@ impl Stamp {
     }
 
     /// Whether a write after `moment` is certain to give another stamp. One in the same tick need not.
-    pub(super) fn is_settled(&self, moment: SystemTime) -> bool {
+    pub fn is_settled(&self, moment: SystemTime) -> bool {
         moment.duration_since(self.changed).is_ok_and(|age| age > self.tick)
     }
 }
