@@ -11,7 +11,7 @@ use firsthand_gate::commands::{self, Acquisition, Answered, Selection};
 use firsthand_record::doctor::Examination;
 use firsthand_record::gate::{Alive, Explanation, Findings, Found, Installation, Leasing, Log, Override, Part, Status};
 use firsthand_record::history::{Changes, Undoing};
-use firsthand_record::verify::Verification;
+use firsthand_record::verify::{Acceptance, Verification};
 use firsthand_record::{Collector, Failure, Record};
 
 use crate::output::{Journalling, Output};
@@ -39,7 +39,7 @@ pub(crate) fn run(command: Command, output: Output) -> ExitCode {
                 let hosts = named_hosts(&hosts)?;
                 let hosts = match remove {
                     _ if !hosts.is_empty() => &hosts[..],
-                    false => &[Host::Claude],
+                    false => &commands::hosts_in_use(),
                     true => &Host::ALL,
                 };
                 match remove {
@@ -67,7 +67,8 @@ pub(crate) fn run(command: Command, output: Output) -> ExitCode {
         Command::Alive { pid, on_host } => {
             answer(output.journalling(Journalling::Nothing), || commands::alive(pid, on_host.as_deref()))
         }
-        Command::Verify => answer(output.journalling(Journalling::Nothing), commands::verify),
+        Command::Verify(flags) => crate::verify::run(&flags, output),
+        Command::Accept => answer(output, commands::accept),
         Command::Status { watch: false } => answer(output.journalling(Journalling::Nothing), commands::status),
         Command::Status { watch: true } => watch_status(output.journalling(Journalling::Nothing)),
         Command::History { path, last, holder, id, diff } => {
@@ -127,6 +128,7 @@ pub(crate) fn refuser(command: &str) -> Option<fn(Failure, Output) -> ExitCode> 
         "verify" => refuse::<Verification>,
         "history" => refuse::<Changes>,
         "undo" => refuse::<Undoing>,
+        "accept" => refuse::<Acceptance>,
         "log" => refuse::<Log>,
         _ => return None,
     })

@@ -6,6 +6,7 @@ mod gate;
 mod heap;
 mod leak;
 mod manuals;
+mod markdown;
 mod mcp;
 mod output;
 mod page;
@@ -14,6 +15,7 @@ mod render;
 mod replace;
 mod report;
 mod run;
+mod verify;
 
 use std::env;
 use std::ffi::OsString;

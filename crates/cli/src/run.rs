@@ -10,11 +10,12 @@ use std::process::ExitCode;
 use firsthand_flags::run::Flags;
 use firsthand_record::Failure;
 use firsthand_record::run::RunRecord;
-use firsthand_run::{LongForm, Request};
+use firsthand_run::{LongForm, Request, Stream, without_colours};
 use firsthand_workspace::Workspace;
 use serde::Serialize;
 
 use self::screen::Screen;
+pub(crate) use self::screen::lines;
 use crate::output::{Delivery, Output};
 use crate::render::{self, Style};
 
@@ -44,15 +45,24 @@ pub(crate) fn run(flags: Flags, output: Output) -> ExitCode {
             return firsthand_run::list(flags.config).map(RunRecord::Listing);
         }
         let request = request(flags)?;
+        screen.drops_colours = request.drops_colours();
         let interrupts = firsthand_run::catch_interrupts()?;
         let report = firsthand_run::run(&request, Some(&interrupts), &mut |stream, bytes| screen.show(stream, bytes))?;
+        // What this run reported is what a later one is compared with.
+        let _ = request.owner().map(|workspace| firsthand_verify::advance_after_run(&workspace));
         Ok(RunRecord::Report(report.into()))
     });
-    output.emit(Delivered { record: record.unwrap_or_else(RunRecord::from), is_long_form, unshown: screen.finish() })
+    let drops_colours = screen.drops_colours;
+    output.emit(Delivered {
+        record: record.unwrap_or_else(RunRecord::from),
+        is_long_form,
+        drops_colours,
+        unshown: screen.finish(),
+    })
 }
 
 pub(crate) fn refuse(failure: Failure, output: Output) -> ExitCode {
-    output.emit(Delivered { record: failure.into(), is_long_form: false, unshown: [false; 2] })
+    output.emit(Delivered { record: failure.into(), is_long_form: false, drops_colours: false, unshown: [false; 2] })
 }
 
 #[derive(Serialize)]
@@ -61,16 +71,19 @@ struct Delivered {
     record: RunRecord,
     #[serde(skip)]
     is_long_form: bool,
+    #[serde(skip)]
+    drops_colours: bool,
     /// Whether the command's stdout, and its stderr, are still to be printed.
     #[serde(skip)]
     unshown: [bool; 2],
 }
 
 impl Delivered {
-    fn unshown_output(&self) -> [Option<&str>; 2] {
-        let RunRecord::Report(report) = &self.record else { return [None; 2] };
-        let Some(seen) = &report.observations else { return [None; 2] };
-        [self.unshown[0].then_some(&seen.stdout_excerpt), self.unshown[1].then_some(&seen.stderr_excerpt)]
+    fn unshown_output(&self, stream: Stream) -> String {
+        let RunRecord::Report(report) = &self.record else { return String::new() };
+        let seen = report.observations.as_ref().filter(|_| self.unshown[stream as usize]);
+        let excerpt = seen.map_or("", |seen| [&seen.stdout_excerpt, &seen.stderr_excerpt][stream as usize]);
+        lines(&if self.drops_colours { without_colours(excerpt) } else { excerpt.into() })
     }
 }
 
@@ -78,7 +91,7 @@ impl Delivery for Delivered {
     fn text(&self, style: Style) -> String {
         match &self.record {
             RunRecord::Report(_) if self.is_long_form => self.json(),
-            RunRecord::Report(report) => screen::lines(self.unshown_output()[0]) + &text::report(report, style),
+            RunRecord::Report(report) => self.unshown_output(Stream::Stdout) + &text::report(report, style),
             RunRecord::Listing(listing) => text::listing(listing, style),
             RunRecord::Unevaluated(_) => String::new(),
         }
@@ -96,7 +109,7 @@ impl Delivery for Delivered {
             (Some(failure), _) if !self.is_long_form && io::stderr().is_terminal() => render::failure(failure, style),
             (Some(failure), _) => json::failure(failure),
         };
-        screen::lines(self.unshown_output()[1]) + &failure
+        self.unshown_output(Stream::Stderr) + &failure
     }
 
     fn fail(&mut self, failure: Failure) {

@@ -9,10 +9,10 @@ const MAX_HOLDER_BYTES: usize = 200;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Set the gate's hooks in this workspace's agent hosts
+    /// Set the gate's hooks in this workspace's agent hosts, and require the project's tests
     #[command(after_help = "Example:\n  firsthand init --host claude --host codex --mcp --skill")]
     Init {
-        /// claude, codex, gemini, cursor or copilot. May be repeated [default: claude, and with --remove all]
+        /// claude, codex, gemini, cursor or copilot. May be repeated [default: those in use, and with --remove all]
         #[arg(long = "host", value_name = "NAME", value_delimiter = ',')]
         hosts: Vec<String>,
         /// Also register the MCP server
@@ -71,19 +71,10 @@ Exit codes:
         on_host: Option<String>,
     },
     /// Say whether all that `[stop] require` lists has passed on the tree as it is now
-    #[command(after_help = "\
-Example:
-  firsthand run tests && firsthand verify
-
-firsthand.toml lists what is required, by the id of a command or the path of a scenario:
-  [stop]
-  require = [\"tests\", \"leaks/cart.yml\"]
-
-Exit codes:
-  0  Each is fresh
-  1  One is stale, failed or never run
-  2  It cannot be told, or nothing is required")]
-    Verify,
+    Verify(crate::verify::Flags),
+    /// Take the checks as they now are, after `verify` has called them weakened. For a person only
+    #[command(after_help = "Example:\n  firsthand verify\n  firsthand accept")]
+    Accept,
     /// Show every agent of the repository: its host, branch and files, and whether it is getting anywhere
     #[command(after_help = "Example:\n  firsthand status --watch")]
     Status {

@@ -115,7 +115,7 @@ pub struct TargetFlags {
     pub library: LibraryFlag,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct LibraryFlag {
     /// The .NET debugging library to use, or its folder, if no installed one matches
     #[arg(long, value_name = "PATH")]

@@ -23,6 +23,7 @@ mod outline;
 pub mod replace;
 pub mod report;
 pub mod run;
+pub mod verify;
 
 use std::path::PathBuf;
 

@@ -13,7 +13,12 @@ firsthand run <ID> [--claim <TEXT>]
 const AFTER_HELP: &str = r#"Example:
   firsthand run tests --claim "The cart's tests pass"
 
-The allowlist is a JSON file that only you can write:
+firsthand.toml lists the commands:
+  [run.commands]
+  tests = ["cargo", "test"]
+  lint = { argv = ["npm", "run", "lint"], timeout_seconds = 120 }
+
+Or they are in an allowlist, a JSON file that only you can write:
   { "version": 1, "commands": {
       "tests": { "argv": ["cargo", "test"], "timeout_seconds": 300, "max_output_bytes": 65536 } } }
 A command may also have "env": ["PATH", "HOME"] and "on_output_limit": "keep-ends".
@@ -34,7 +39,7 @@ const LONG_FORM: &str = "Long form, as context-kit's run-evidence-command.py tak
 #[derive(Debug, Args)]
 #[command(override_usage = USAGE, after_help = AFTER_HELP, infer_long_args = true, args_override_self = true)]
 pub struct Flags {
-    /// The command to run, from the workspace's allowlist
+    /// The command to run, from firsthand.toml or the workspace's allowlist
     #[arg(conflicts_with_all = ["list", "config", "long"], required_unless_present_any = ["list", "config", "long"])]
     pub id: Option<String>,
     /// What the run is to confirm or refute

@@ -206,11 +206,11 @@ impl Case<'_> {
         let operands: Vec<_> = outline.operands.iter().filter_map(|operand| operand.to_str()).collect();
         let deed = match outline.command()[..] {
             // An agent that could extend an override would never be bound again.
-            ["override", ..] => {
+            [verb @ ("override" | "accept"), ..] => {
                 return Some(ruling(
                     Decision::Deny,
                     Rule::Protected,
-                    "Only a person may run `firsthand override`. Ask the user to run it in their own terminal.",
+                    format!("Only a person may run `firsthand {verb}`. Ask the user to run it in their own terminal."),
                 ));
             }
             _ if is_overridden => return None,
@@ -238,6 +238,7 @@ impl Case<'_> {
         let is_named = |id: &String| has_hole || call.outline.words().any(|(_, word)| word == id.as_str());
         let makes_evidence = |id: &String| match verb {
             "run" => is_named(id),
+            "verify" => has_hole || call.outline.has("run"),
             "leak" => config.as_ref().is_ok_and(|config| config.scenario(id).is_some()),
             _ => verb == "mcp",
         };

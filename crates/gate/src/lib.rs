@@ -23,7 +23,6 @@ mod notices;
 mod ownership;
 mod provenance;
 mod repetition;
-mod requirements;
 mod watch;
 
 #[cfg(fuzzing)]
@@ -32,14 +31,8 @@ pub use hook::serve_hook;
 pub use hosts::Host;
 
 use firsthand_record::gate::{Decision, Rule, Ruling};
+use firsthand_verify::shell_word;
 
 fn ruling(decision: Decision, rule: Rule, message: impl AsRef<str>) -> Ruling {
     Ruling { decision, rule, message: firsthand_record::inert(message.as_ref()) }
-}
-
-/// As a shell must be given it to take it as one word.
-fn shell_word(text: &str) -> String {
-    let is_plain =
-        text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c) || (cfg!(windows) && c == ':'));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
 }

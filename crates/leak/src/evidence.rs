@@ -6,7 +6,7 @@ use firsthand_record::leak::Leaks;
 use firsthand_record::{Classification, Failure};
 use firsthand_runtimes::Options;
 use firsthand_sys::paths;
-use firsthand_workspace::{Attempt, Subject, TreeWatch, Workspace};
+use firsthand_workspace::{Attempting, Subject, Workspace};
 
 use crate::{Round, Scenario, replay};
 
@@ -17,21 +17,36 @@ pub fn replay_on_tree(named: &Path, options: &Options, report: impl FnMut(Round)
     let path = path.unwrap_or_else(|| named.to_owned());
     let listings = listings(current, &path)?;
     let scenario = Scenario::read(&path)?;
-    let watch = TreeWatch::begin(listings.first().map_or(&scenario.folder, |(workspace, _)| workspace.root()));
-    let outcome = replay(&scenario, options, report);
+    let folder = listings.first().map_or(&*scenario.folder, |(workspace, _)| workspace.root()).to_owned();
+    let attempting = Attempting::begin(&folder, listings, None)?;
+    kept(attempting, replay(&scenario, options, report))
+}
+
+/// Replays a scenario's file as an attempt that has begun.
+pub fn replay_as(
+    path: &Path,
+    attempting: Attempting,
+    options: &Options,
+    report: impl FnMut(Round),
+) -> Result<Leaks, Failure> {
+    kept(attempting, Scenario::read(path).and_then(|scenario| replay(&scenario, options, report)))
+}
+
+/// Stores what came of a replay.
+fn kept(attempting: Attempting, outcome: Result<Leaks, Failure>) -> Result<Leaks, Failure> {
     let fault = match &outcome {
         Ok(leaks) => {
             leaks.findings.iter().find(|found| found.leaked).map(|found| format!("leaked {}", found.type_name))
         }
-        Err(Failure::Error { error }) if error.classification == Classification::Interrupted => return outcome,
+        Err(Failure::Error { error }) if error.classification == Classification::Interrupted => {
+            attempting.withdraw();
+            return outcome;
+        }
         Err(_) => Some("could not be played to its end".to_owned()),
     };
-    let tree = watch.end();
-    for (workspace, subject) in listings {
-        // If it cannot be kept, `verify` goes on asking for it.
-        let _ = Attempt::new(subject, &tree, fault.clone(), None).map(|attempt| workspace.keep_attempt(attempt));
-    }
-    outcome.map(|leaks| Leaks { tree: Some(tree), ..leaks })
+    let attempted = attempting.end();
+    let (tree, stored) = (Some(attempted.tree()), attempted.keep(fault, None, None));
+    outcome.and_then(|leaks| stored.map(|()| Leaks { tree, ..leaks }))
 }
 
 fn by_id(workspace: &Workspace, id: &Path) -> Result<Option<PathBuf>, Failure> {

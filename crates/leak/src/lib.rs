@@ -34,7 +34,7 @@ use firsthand_record::leak::Leaks;
 use firsthand_runtimes::Options;
 use firsthand_sys::supervise::Interrupts;
 
-pub use crate::evidence::replay_on_tree;
+pub use crate::evidence::{replay_as, replay_on_tree};
 pub use crate::scenario::{EXAMPLE, Scenario, schema};
 use crate::stage::Stage;
 use crate::trouble::target_failed;

@@ -48,8 +48,9 @@ impl<F: Findings> Evidence for Found<F> {
     }
 }
 
-pub(crate) fn schemas() -> [(&'static str, schemars::Schema); 11] {
+pub(crate) fn schemas() -> [(&'static str, schemars::Schema); 12] {
     [
+        ("accept", Record::<Found<crate::verify::Acceptance>>::schema()),
         ("alive", Record::<Found<Alive>>::schema()),
         ("doctor", Record::<Found<crate::doctor::Examination>>::schema()),
         ("explain", Record::<Found<Explanation>>::schema()),
@@ -245,9 +246,23 @@ impl Findings for Explanation {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Installation {
     pub hosts: Vec<HostSettings>,
+    /// The project's test commands, if this call wrote them into `firsthand.toml` as required.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<Suite>,
+    /// What the user has yet to do, apart from any one host.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub next_steps: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Suite {
+    pub id: String,
+    pub argv: Vec<String>,
+    /// The file that shows that the project has it.
+    pub found_in: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

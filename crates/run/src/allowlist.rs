@@ -6,7 +6,7 @@ use std::path::Path;
 
 use firsthand_record::run::{AllowlistFile, Limits, OnOutputLimit};
 use firsthand_record::{Failure, ReasonCode, Stage};
-use firsthand_sys::files::{Exposure, exposure, plain_file};
+use firsthand_sys::files::{Exposure, exposure, mode, plain_file};
 use firsthand_sys::paths;
 use serde_json::{Map, Value};
 
@@ -29,13 +29,25 @@ pub(crate) struct Allowlist {
 pub(crate) struct Command {
     pub(crate) argv: Vec<String>,
     pub(crate) limits: Limits,
+    /// Whether `firsthand.toml` lists it, and not an allowlist's file.
+    pub(crate) is_in_config: bool,
+    /// Where its test runner writes JUnit XML, from the workspace's root.
+    pub(crate) reports: Vec<String>,
+}
+
+/// Who may be able to write an allowlist's file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Writers {
+    Owner,
+    /// The file is part of a checkout, whose umask decides its mode, as it does for the code that the commands run.
+    Group,
 }
 
 impl Allowlist {
     /// A fault in any command refuses them all.
-    pub(crate) fn load(given: &Path) -> Result<Self, Failure> {
+    pub(crate) fn load(given: &Path, writers: Writers) -> Result<Self, Failure> {
         let path = paths::real(given).map_err(|error| unreadable(given, &error))?;
-        let bytes = read_trusted(&path)?;
+        let bytes = read_trusted(&path, writers)?;
         let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
         let text = text.ok_or_else(|| invalid(&path, "it is not UTF-8 text", "save it as UTF-8"))?;
         let commands = parse(text.strip_prefix('\u{feff}').unwrap_or(text))
@@ -66,7 +78,7 @@ fn unreadable(path: &Path, error: &io::Error) -> Failure {
 }
 
 /// The checks are made on the descriptor that is read, so the file cannot be swapped after them.
-fn read_trusted(path: &Path) -> Result<Vec<u8>, Failure> {
+fn read_trusted(path: &Path, writers: Writers) -> Result<Vec<u8>, Failure> {
     let unreadable = |error| unreadable(path, &error);
     let file = plain_file().read(true).open(path).map_err(unreadable)?;
     let metadata = file.metadata().map_err(unreadable)?;
@@ -78,6 +90,8 @@ fn read_trusted(path: &Path) -> Result<Vec<u8>, Failure> {
             let cause = format!("it must be owned by the effective user, {user}, and its owner is {owner}");
             return Err(invalid(path, &cause, "review it, then use a copy of your own"));
         }
+        Some(Exposure::Writable { .. })
+            if writers == Writers::Group && mode(&metadata).is_some_and(|mode| mode & 0o022 == 0o020) => {}
         Some(Exposure::Writable { access, remedy }) => {
             return Err(invalid(path, &format!("it is {access}"), &format!("review it, then run `{remedy}` on it")));
         }
@@ -91,7 +105,7 @@ fn read_trusted(path: &Path) -> Result<Vec<u8>, Failure> {
     Ok(bytes)
 }
 
-fn parse(text: &str) -> Result<BTreeMap<String, Command>, String> {
+pub(crate) fn parse(text: &str) -> Result<BTreeMap<String, Command>, String> {
     let root = strict_json::parse(text)
         .map_err(|error| if error.is_data() { error.to_string() } else { format!("it is not valid JSON: {error}") })?;
     let root = with_keys(&root, &["version", "commands"], &[])?;
@@ -99,7 +113,14 @@ fn parse(text: &str) -> Result<BTreeMap<String, Command>, String> {
         return Err("version must be the number 1".into());
     }
     let commands = root["commands"].as_object().ok_or("commands must be an object, with ids as its keys")?;
-    let entries = commands.iter().map(|(id, entry)| {
+    parse_commands(commands, parse_command)
+}
+
+pub(crate) fn parse_commands<'a>(
+    entries: impl IntoIterator<Item = (&'a String, &'a Value)>,
+    parse_command: impl Fn(&Value) -> Result<Command, String>,
+) -> Result<BTreeMap<String, Command>, String> {
+    let entries = entries.into_iter().map(|(id, entry)| {
         if !is_run_id(id) || id.contains(char::is_uppercase) {
             return Err(format!("the command id {} does not match [a-z0-9][a-z0-9._-]{{0,63}}", quoted(id)));
         }
@@ -108,7 +129,7 @@ fn parse(text: &str) -> Result<BTreeMap<String, Command>, String> {
     entries.collect()
 }
 
-fn parse_command(entry: &Value) -> Result<Command, String> {
+pub(crate) fn parse_command(entry: &Value) -> Result<Command, String> {
     let entry = with_keys(entry, &["argv", "timeout_seconds", "max_output_bytes"], &["env", "on_output_limit"])?;
     let argv = strings(&entry["argv"]).filter(|argv| (1..=MAX_ARGUMENTS).contains(&argv.len()));
     let argv = argv.ok_or_else(|| format!("argv must be a list of 1 to {MAX_ARGUMENTS} strings"))?;
@@ -132,7 +153,8 @@ fn parse_command(entry: &Value) -> Result<Command, String> {
             .filter(|names| names.iter().all(|name| is_variable_name(name)))
             .ok_or("env must be a list of variables' names, with no `=`, `$`, `*` or space")
     });
-    Ok(Command { argv, limits: Limits { timeout_seconds, max_output_bytes, on_output_limit, env: env.transpose()? } })
+    let limits = Limits { timeout_seconds, max_output_bytes, on_output_limit, env: env.transpose()? };
+    Ok(Command { argv, limits, is_in_config: false, reports: Vec::new() })
 }
 
 fn with_keys<'a>(value: &'a Value, required: &[&str], optional: &[&str]) -> Result<&'a Map<String, Value>, String> {
@@ -152,6 +174,6 @@ fn is_variable_name(name: &str) -> bool {
     !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || "=$*\0".contains(c))
 }
 
-fn strings(list: &Value) -> Option<Vec<String>> {
+pub(crate) fn strings(list: &Value) -> Option<Vec<String>> {
     list.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
 }

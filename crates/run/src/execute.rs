@@ -8,14 +8,15 @@ use firsthand_record::run::{OnOutputLimit, Report};
 use firsthand_record::{Classification, Failure, Stage};
 use firsthand_sys::paths;
 use firsthand_sys::supervise::{Interrupts, Launch, Stream, Supervised, is_same_variable};
-use firsthand_workspace::TreeWatch;
 
 use crate::artifacts::{Artifact, Artifacts, Place};
 use crate::capture::{Capture, Kept};
 use crate::report::{self, Seen};
 use crate::request::{Destination, Request};
 use crate::retention::{self, Pruner};
-use crate::{refusal, sha256};
+use crate::subjects::{begin_attempt, keep_attempt};
+use crate::tally::{self, Tally};
+use crate::{editable, refusal, sha256};
 
 /// Long enough for a filter such as `tee` to pass on the command's last words.
 const LINGER: Duration = Duration::from_millis(100);
@@ -38,11 +39,12 @@ pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) 
     let executable = launch.as_ref().ok().and_then(|launch| paths::real(request.cwd.join(&launch.program)).ok());
     let place = Place::prepare(&folder, &request.run_id)?;
     let mut report = report::unfinished(request, executable.as_deref(), &place.paths());
-    let mut artifacts = place.claim(&report)?;
+    let attempting = begin_attempt(request)?;
+    let mut artifacts = place.claim(&report).inspect_err(|_| attempting.withdraw())?;
 
     let mut captures = [(); 2].map(|()| Capture::new(&request.command.limits));
     let mut reading = Ok(());
-    let tree = TreeWatch::begin(&request.cwd);
+    let mut tally = Tally::default();
     let started = SystemTime::now();
     let mut command = launch.and_then(Launch::start).map_err(|error| error.to_string());
     // By now it overlaps the command's own start-up.
@@ -50,17 +52,23 @@ pub fn run(request: &Request, interrupts: Option<&Interrupts>, echo: &mut Echo) 
     let outcome = command.as_mut().map_err(|cause| cause.clone()).map(|command| {
         reading = read_output(request, command, &mut captures, &mut artifacts.streams, &mut |stream, bytes| {
             pruner.iter_mut().for_each(|pruner| pruner.count_output(bytes));
+            tally.read(stream, bytes);
             echo(stream, bytes);
         });
+        command.tree.output_has_closed();
         command.tree.wait()
     });
     let seen = Seen { outcome, started, finished: SystemTime::now(), kept: captures.map(Capture::finish) };
     report::complete(&mut report, request, &seen);
-    report.tree = Some(tree.end());
+    let attempted = attempting.end();
+    report.tree = Some(attempted.tree());
+    let tests = tally.finish().or_else(|| tally::from_junit(request, attempted.files(), started));
 
     // `command` is dropped after this, so its supervisors exit while the report is written.
     keep_evidence(artifacts, &mut report, &seen.kept, reading);
-    crate::subjects::keep_attempt(request, &report);
+    if let Err(failure) = keep_attempt(attempted, &report, tests) {
+        report.fail(failure);
+    }
     Ok(report)
 }
 
@@ -96,7 +104,12 @@ fn launch<'a>(request: &'a Request, interrupts: Option<&'a Interrupts>) -> io::R
     {
         *folder = request.cwd.clone().into();
     }
-    Ok(Launch { timeout: Some(Duration::from_secs_f64(limits.timeout_seconds)), linger: LINGER, interrupts, ..launch })
+    if let Destination::State(workspace) = &request.destination {
+        editable::redirect(workspace, &mut launch);
+    }
+    let timeout = Some(Duration::from_secs_f64(limits.timeout_seconds));
+    let waits_for_output = matches!(request.destination, Destination::Folder(_));
+    Ok(Launch { timeout, linger: LINGER, waits_for_output, interrupts, ..launch })
 }
 
 fn read_output(

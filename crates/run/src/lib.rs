@@ -14,20 +14,25 @@
 mod allowlist;
 mod artifacts;
 mod capture;
+mod editable;
 mod execute;
+mod listed;
 mod report;
 mod request;
 mod retention;
 mod strict_json;
 mod subjects;
+mod tally;
 
 use firsthand_record::{Failure, ReasonCode, Stage};
 use sha2::{Digest, Sha256};
 
 pub use execute::{Echo, catch_interrupts, run};
 pub use firsthand_sys::supervise::{Interrupts, Stream};
+pub use listed::{Invocation, invocations_in, invocations_of};
 pub use request::{LongForm, Request, list};
 pub use subjects::subjects;
+pub use tally::without_colours;
 
 /// Nothing was run, and nothing was written.
 fn refusal(detail: impl Into<String>, hint: impl Into<String>) -> Failure {

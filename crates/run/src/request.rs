@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use firsthand_record::run::{AllowlistFile, ListedCommand, Listing, SCHEMA};
 use firsthand_record::{Collector, Execution, Failure, ReasonCode, Stage};
 use firsthand_sys::paths;
-use firsthand_workspace::{ALLOWLIST_VARIABLE, CONFIG_FILE, Workspace};
+use firsthand_workspace::{ALLOWLIST_VARIABLE, CONFIG_FILE, Snapshot, Workspace};
 
-use crate::allowlist::{Allowlist, Command};
-use crate::{is_run_id, quoted, refusal, retention};
+use crate::allowlist::{Allowlist, Command, Writers};
+use crate::{is_run_id, listed, quoted, refusal, retention};
 
 const DATA_VARIABLE: &str = "CONTEXT_KIT_DATA";
 
@@ -27,7 +27,6 @@ pub struct LongForm {
 }
 
 /// A command that the allowlist permits, with all that its report must say. Making one writes nothing.
-#[derive(Debug)]
 pub struct Request {
     pub(crate) allowlist: AllowlistFile,
     pub(crate) command_id: String,
@@ -37,6 +36,8 @@ pub struct Request {
     pub(crate) cwd: PathBuf,
     pub(crate) destination: Destination,
     pub(crate) run_id: String,
+    /// The commit that `cwd` is a separate checkout of.
+    pub(crate) stands_for: Option<Snapshot>,
 }
 
 /// Where the artifacts go.
@@ -57,7 +58,7 @@ impl Request {
                 "use up to 64 letters, digits, dots, underscores and hyphens, starting with a letter or digit",
             ));
         }
-        let mut allowlist = Allowlist::load(&config)?;
+        let mut allowlist = Allowlist::load(&config, Writers::Owner)?;
         Ok(Self {
             command: allowlist.take(&flags.command_id)?,
             allowlist: allowlist.file,
@@ -67,12 +68,15 @@ impl Request {
             cwd: working_folder(&expand_home(flags.cwd.into())?)?,
             destination: Destination::Folder(folder),
             run_id: flags.run_id,
+            stands_for: None,
         })
     }
 
     /// Runs at the workspace's root, with its allowlist, and keeps the artifacts in its state.
     pub fn in_workspace(workspace: Workspace, command_id: &str, claim: Option<String>) -> Result<Self, Failure> {
-        let mut allowlist = Allowlist::load(&allowlist_of(&workspace)?.ok_or_else(no_allowlist)?)?;
+        let mut all = listed::allowlists(&workspace)?;
+        let own = all.iter().position(|list| list.commands.contains_key(command_id));
+        let mut allowlist = own.map(|at| all.swap_remove(at)).or_else(|| merged(all)).ok_or_else(no_allowlist)?;
         Ok(Self {
             command: allowlist.take(command_id)?,
             allowlist: allowlist.file,
@@ -82,18 +86,31 @@ impl Request {
             cwd: workspace.root().to_owned(),
             destination: Destination::State(workspace),
             run_id: retention::new_run_id(command_id),
+            stands_for: None,
         })
+    }
+
+    /// Runs in the workspace's folder of a separate checkout, as evidence of that commit.
+    #[must_use]
+    pub fn apart(self, folder: &Path, commit: &Snapshot) -> Self {
+        Self { cwd: folder.to_owned(), stands_for: Some(commit.clone()), label: "separate checkout".into(), ..self }
+    }
+
+    /// Whether its output is shown without the sequences that colour it.
+    pub fn drops_colours(&self) -> bool {
+        self.command.is_in_config
     }
 }
 
 /// The commands in `config`, or else in the workspace's allowlist, or else in the one that the environment names.
 pub fn list(config: Option<OsString>) -> Result<Listing, Failure> {
     let of_workspace = match Workspace::current() {
-        Ok(workspace) if config.as_ref().is_none_or(|path| path.is_empty()) => allowlist_of(&workspace)?,
+        Ok(workspace) if config.as_ref().is_none_or(|path| path.is_empty()) => merged(listed::allowlists(&workspace)?),
         _ => None,
     };
-    let path = located(of_workspace.map(OsString::from).or(config), ALLOWLIST_VARIABLE, None)?;
-    let allowlist = Allowlist::load(&path.ok_or_else(no_allowlist)?)?;
+    let named =
+        || Allowlist::load(&located(config, ALLOWLIST_VARIABLE, None)?.ok_or_else(no_allowlist)?, Writers::Owner);
+    let allowlist = of_workspace.map_or_else(named, Ok)?;
     Ok(Listing {
         schema: SCHEMA.into(),
         execution: Execution::Clean { scope: allowlist.file },
@@ -106,12 +123,21 @@ pub fn list(config: Option<OsString>) -> Result<Listing, Failure> {
     })
 }
 
+/// All of their commands, under the name of the first.
+fn merged(all: Vec<Allowlist>) -> Option<Allowlist> {
+    all.into_iter().reduce(|mut first, next| {
+        first.commands.extend(next.commands);
+        first
+    })
+}
+
 pub(crate) fn allowlist_of(workspace: &Workspace) -> Result<Option<PathBuf>, Failure> {
     workspace.config()?.run.allowlist.clone().map(|path| Ok(workspace.root().join(expand_home(path)?))).transpose()
 }
 
 fn no_allowlist() -> Failure {
-    let hint = format!("put `allowlist = \"FILE\"` under `[run]` in {CONFIG_FILE}; --help shows that file's format");
+    let hint =
+        format!("list commands under `[run.commands]` in {CONFIG_FILE}, or an `allowlist` under `[run]`; see --help");
     Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), "no allowlist is configured")
         .with_hint(hint)
 }

@@ -16,6 +16,8 @@ pub struct Footprint {
     pub unknown: Vec<Unknown>,
     pub own_calls: Vec<OwnCall>,
     pub makes_commit: bool,
+    /// The revisions that it pushes, each with the root of its checkout.
+    pub pushes: Vec<(PathBuf, String)>,
     /// How each path is changed, sorted. A path that is changed in several ways is here once for each.
     pub manners: Vec<(PathBuf, Manner)>,
     /// The files that it prints for the agent to read.

@@ -11,6 +11,18 @@ pub use crate::native::files::{
     write_at,
 };
 
+pub use crate::native::writers;
+
+/// Who may be writing to a file through a mapping.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Writers {
+    None,
+    /// Their writes set its times again once the system has stored the earlier ones.
+    Possible,
+    /// The file is in memory, where such writes may never set its times.
+    Traceless,
+}
+
 /// Which file it is, and when anything about it last changed. Unlike its modification time, tools do not set that.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Stamp {
@@ -74,5 +86,18 @@ fn some_progress(mut attempt: impl FnMut() -> io::Result<usize>, if_none: ErrorK
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             result => return result,
         }
+    }
+}
+
+/// Makes a symbolic link. Windows has one kind for a folder, and another for a file.
+#[cfg_attr(unix, expect(unused_variables))]
+pub fn link_to(target: &Path, link: &Path, is_folder: bool) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    if is_folder {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        std::os::windows::fs::symlink_file(target, link)
     }
 }

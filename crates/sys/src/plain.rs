@@ -20,6 +20,10 @@ pub fn own_executable() -> PathBuf {
     std::env::current_exe().unwrap_or_default()
 }
 
+pub fn writers(_: &std::fs::File) -> crate::files::Writers {
+    crate::files::Writers::Possible
+}
+
 /// The temporary folder is the user's own on these systems. The files are few and empty, so they can stay.
 pub(crate) fn turn_file(subject: crate::turn::Subject) -> std::io::Result<std::fs::File> {
     let name = match subject {

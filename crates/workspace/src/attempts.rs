@@ -1,20 +1,27 @@
 //! The latest runs of each listed command and scenario, with the trees that they ran on.
 
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use firsthand_record::verify::Kind;
-use firsthand_record::{Failure, ReasonCode, Stage, Tree};
+use firsthand_record::verify::{Kind, TestCounts};
+use firsthand_record::{Failure, ReasonCode, Stage};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::config::Scope;
+use crate::root::create_private_folder;
 use crate::sealed::{Condition, SealedFile, seal};
 use crate::time::Moment;
-use crate::{STATE_FOLDER, Workspace};
+use crate::{STATE_FOLDER, Workspace, digest};
 
 const FILE: &str = "evidence";
+const ACCEPTED_FILE: &str = "accepted";
+pub(crate) const DETAILS_FOLDER: &str = "details";
 /// Going back to an earlier tree brings its evidence back, for this many runs.
 const MAX_OF_A_SUBJECT: usize = 20;
 const MAX_ATTEMPTS: usize = 2000;
@@ -43,6 +50,28 @@ pub struct Attempt {
     pub report: Option<String>,
 }
 
+/// What else is known of an attempt. It has a file of its own, since it can name thousands of tests.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Details {
+    pub took_ms: u64,
+    pub tests: Option<TestReport>,
+}
+
+/// What a test runner said of its own run.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestReport {
+    pub counts: TestCounts,
+    /// The names of the tests that ran, and of those that were skipped, where the runner gives them.
+    pub ran: Vec<String>,
+    pub skipped: Vec<String>,
+}
+
+impl Attempt {
+    fn details_name(&self) -> String {
+        format!("{:016x}", digest(&[&self.subject.name, &self.after, &self.ended.0.to_string()]))
+    }
+}
+
 impl Subject {
     pub fn new(kind: Kind, name: &str, definition: &[u8]) -> Self {
         Self { kind, name: name.to_owned(), definition: Sha256::digest(definition).into() }
@@ -50,14 +79,6 @@ impl Subject {
 
     pub fn is_named_as(&self, other: &Self) -> bool {
         (self.kind, &self.name) == (other.kind, &other.name)
-    }
-}
-
-impl Attempt {
-    /// One that has just ended. None if it cannot be tied to a tree.
-    pub fn new(subject: Subject, tree: &Tree, fault: Option<String>, report: Option<String>) -> Option<Self> {
-        let Tree::Digested { before, after, changed, .. } = tree.clone() else { return None };
-        Some(Self { subject, before, after, changed, ended: Moment::now(), fault, report })
     }
 }
 
@@ -75,19 +96,13 @@ impl Workspace {
     /// The oldest first.
     pub fn attempts(&self) -> Result<Vec<Attempt>, Failure> {
         let _unchanging = self.has_state().then(|| self.lock_state(PATIENCE));
-        let file = SealedFile::open(&self.attempts_file());
-        let (cause, hint) = match (file.condition, file.value()) {
-            (Condition::Missing, _) => return Ok(Vec::new()),
-            (_, Some(attempts)) => return Ok(attempts),
-            (Condition::Newer, _) => ("was written by a newer firsthand", "upgrade firsthand"),
-            _ => ("is damaged or unreadable", "run each requirement again, which starts it anew"),
-        };
-        let detail = format!("the evidence in {STATE_FOLDER} {cause}");
-        Err(Failure::not_evaluated(ReasonCode::UnreadableState, Some(Stage::Prepare), detail).with_hint(hint))
+        Ok(self
+            .read_sealed(FILE, "the evidence", "run each requirement again, which starts it anew")?
+            .unwrap_or_default())
     }
 
     /// Creates the state if there is none.
-    pub fn keep_attempt(&self, attempt: Attempt) -> io::Result<()> {
+    pub(crate) fn keep_attempt(&self, attempt: Attempt, details: &Details) -> io::Result<()> {
         let state = self.lock_state(PATIENCE);
         state.writable()?;
         let mut file = SealedFile::open(&self.attempts_file());
@@ -99,8 +114,55 @@ impl Workspace {
         let excess = attempts.iter().filter(|earlier| is_earlier(earlier)).count().saturating_sub(MAX_OF_A_SUBJECT - 1);
         attempts.extract_if(.., |earlier| is_earlier(earlier)).take(excess).for_each(drop);
         attempts.drain(..attempts.len().saturating_sub(MAX_ATTEMPTS - 1));
+        let folder = self.state_folder().join(DETAILS_FOLDER);
+        create_private_folder(&folder)?;
+        SealedFile::open(&folder.join(attempt.details_name())).write(&seal(details, 0), false)?;
         attempts.push(attempt);
-        file.write(&seal(&attempts, 0), false)
+        file.write(&seal(&attempts, 0), false)?;
+        let kept: HashSet<OsString> = attempts.iter().map(|attempt| attempt.details_name().into()).collect();
+        let forgotten = fs::read_dir(folder)?.flatten().filter(|entry| !kept.contains(&entry.file_name()));
+        forgotten.for_each(|entry| drop(fs::remove_file(entry.path())));
+        Ok(())
+    }
+
+    pub fn details_of(&self, attempt: &Attempt) -> Option<Details> {
+        SealedFile::open(&self.state_folder().join(DETAILS_FOLDER).join(attempt.details_name())).value()
+    }
+
+    /// What the config says that it depends on.
+    pub fn scope_of(&self, subject: &Subject) -> Option<&Scope> {
+        let config = self.config().ok()?;
+        let is_its_id = |id: &str| match config.scenario(id) {
+            Some(path) => subject.kind == Kind::Leak && path == Path::new(&subject.name),
+            None => subject.kind == Kind::Run && id == subject.name,
+        };
+        config.stop.paths.iter().find(|(id, _)| is_its_id(id)).map(|(_, scope)| scope)
+    }
+
+    /// The checks that later ones are compared with. `verify` owns their layout.
+    pub fn accepted<T: DeserializeOwned>(&self) -> Result<Option<T>, Failure> {
+        self.read_sealed(ACCEPTED_FILE, "the accepted state of the checks", "have a person run `firsthand accept`")
+    }
+
+    /// It replaces the file whole, since a torn one would lose what nothing else has.
+    pub fn keep_accepted(&self, accepted: &impl Serialize) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.create_state()?)?;
+        io::Write::write_all(&mut file, &seal(accepted, 0))?;
+        file.persist(self.state_folder().join(ACCEPTED_FILE))
+            .map(|_| self.refresh_backup())
+            .map_err(|failed| failed.error)
+    }
+
+    fn read_sealed<T: DeserializeOwned>(&self, name: &str, what: &str, remedy: &str) -> Result<Option<T>, Failure> {
+        let file = SealedFile::open(&self.state_folder().join(name));
+        let (cause, hint) = match (file.condition, file.value()) {
+            (Condition::Missing, _) => return Ok(None),
+            (_, Some(value)) => return Ok(Some(value)),
+            (Condition::Newer, _) => ("was written by a newer firsthand", "upgrade firsthand"),
+            _ => ("is damaged or unreadable", remedy),
+        };
+        let detail = format!("{what} in {STATE_FOLDER} {cause}");
+        Err(Failure::not_evaluated(ReasonCode::UnreadableState, Some(Stage::Prepare), detail).with_hint(hint))
     }
 
     fn attempts_file(&self) -> PathBuf {

@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use firsthand_sys::files::{create_private_folders, identity};
 
 use crate::root::ignore_in_git;
-use crate::{STATE_FOLDER, Workspace, conversation, digest, relative_to};
+use crate::{STATE_FOLDER, Workspace, attempts, conversation, digest, relative_to};
 
 /// The folders whose files are kept. The output of runs is not.
-const KEPT: [&str; 2] = ["", conversation::FOLDER];
+const KEPT: [&str; 3] = ["", conversation::FOLDER, attempts::DETAILS_FOLDER];
 
 fn files_in(folder: &Path) -> Vec<std::ffi::OsString> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();

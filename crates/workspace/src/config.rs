@@ -61,6 +61,8 @@ pub struct History {
 pub struct Run {
     /// From the workspace's root, unless it is absolute.
     pub allowlist: Option<PathBuf>,
+    /// By id. `run` checks them as it does those of an allowlist.
+    pub commands: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -90,9 +92,55 @@ pub struct Leak {
 pub struct Stop {
     /// Each is the id of a command or scenario, or the path of a scenario.
     pub require: Vec<String>,
+    /// What a requirement depends on, by its entry in `require`. Without one, that is the whole tree.
+    pub paths: BTreeMap<String, Scope>,
+}
+
+/// Some of the workspace's paths. Of patterns that match a path, the last decides; one that starts with `!` leaves out.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Scope(Vec<(bool, Pattern)>);
+
+impl TryFrom<Vec<String>> for Scope {
+    type Error = String;
+
+    fn try_from(texts: Vec<String>) -> Result<Self, String> {
+        if texts.is_empty() {
+            return Err("it needs at least one path".to_owned());
+        }
+        let rule = |text: &String| Ok((!text.starts_with('!'), text.strip_prefix('!').unwrap_or(text).parse()?));
+        texts.iter().map(rule).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl Scope {
+    /// A path outside the workspace is None. It counts only where the patterns begin by leaving out.
+    pub fn includes(&self, path: Option<&str>) -> bool {
+        let last = self.0.iter().rfind(|(_, pattern)| path.is_some_and(|path| pattern.matches(path)));
+        last.map_or(!self.0[0].0, |(is_included, _)| *is_included)
+    }
+
+    /// Its patterns, as they were written.
+    pub fn texts(&self) -> Vec<String> {
+        self.0
+            .iter()
+            .map(|(is_included, pattern)| format!("{}{pattern}", if *is_included { "" } else { "!" }))
+            .collect()
+    }
 }
 
 impl Config {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let config: Self = toml::from_str(text).map_err(|error| {
+            let line = firsthand_record::line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+            format!("line {line}: {}", error.message())
+        })?;
+        match config.stop.paths.keys().find(|id| !config.stop.require.contains(id)) {
+            Some(id) => Err(format!("[stop.paths] has `{id}`, which `require` does not")),
+            None => Ok(config),
+        }
+    }
+
     /// Those under `[leak.scenarios]`, and those that are required by their path, which is then their id.
     pub fn scenarios(&self) -> impl Iterator<Item = (&str, &Path)> {
         let is_path = |id: &&String| {
@@ -154,10 +202,7 @@ impl Workspace {
             _ => {}
         }
         let text = fs::read_to_string(path).map_err(|error| invalid(&error))?;
-        toml::from_str(&text).map_err(|error| {
-            let line = firsthand_record::line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
-            invalid(&format!("line {line}: {}", error.message()))
-        })
+        Config::parse(&text).map_err(|cause| invalid(&cause))
     }
 
     /// The config and the files that it lists, from the root. Of a config that cannot be understood, every

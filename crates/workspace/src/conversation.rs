@@ -82,6 +82,14 @@ pub struct Turn {
     pub resumptions: u64,
     /// Whether an earlier turn changed the tree, and was interrupted before a stop.
     pub follows_unchecked: bool,
+    /// Whether it has stopped only to wait for work in the background.
+    pub is_paused: bool,
+    pub has_committed: bool,
+    pub was_sent_back_for_weakening: bool,
+    /// Whether it has been told how to make a required command count.
+    pub was_told_to_use_run: bool,
+    /// The digests of what it was once kept from pushing.
+    pub held_pushes: Vec<u64>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]

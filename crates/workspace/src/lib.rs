@@ -10,12 +10,14 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod attempting;
 mod attempts;
 mod backup;
 mod caller;
 mod checkout;
 pub mod config;
 mod conversation;
+pub mod git;
 mod glob;
 mod journal;
 mod lease_index;
@@ -35,7 +37,8 @@ mod writer;
 
 use std::hash::Hasher;
 
-pub use attempts::{Attempt, Subject};
+pub use attempting::{Attempted, Attempting};
+pub use attempts::{Attempt, Details, Subject, TestReport};
 pub use caller::{Caller, HOLDER_VARIABLE, SERVER_FLAG, holder_from_environment, server_ticket};
 pub use checkout::Checkout;
 pub use config::Config;
@@ -50,9 +53,9 @@ pub use root::{CONFIG_FILE, STATE_FOLDER, Workspace, relative_to};
 pub use sightings::Sightings;
 pub use stamp::Stamp;
 pub use state::{LeaseTable, State, lock_folder};
+pub use tree::Snapshot;
 #[cfg(fuzzing)]
 pub use tree::fuzzing;
-pub use tree::{Snapshot, TreeWatch};
 pub use writer::{Writer, readable_name};
 
 /// The same in every process and version.

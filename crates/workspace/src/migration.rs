@@ -90,7 +90,17 @@ impl From<TurnV1> for Turn {
     fn from(old: TurnV1) -> Self {
         let TurnV1 { tree, required, began, has_called, may_have_written, sent_back, resumptions, follows_unchecked } =
             old;
-        Self { tree, required, began, has_called, may_have_written, sent_back, resumptions, follows_unchecked }
+        Self {
+            tree,
+            required,
+            began,
+            has_called,
+            may_have_written,
+            sent_back,
+            resumptions,
+            follows_unchecked,
+            ..Self::default()
+        }
     }
 }
 

@@ -6,12 +6,14 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use firsthand_sys::files::{self, mode, stamp_at};
+use firsthand_sys::files::{self, Writers, mode, stamp_at};
 use siphasher::sip::SipHasher13;
 
 /// The longest that the clock of a file system stands still: one that keeps fractions of a second, and FAT.
 const FINE_TICK: Duration = Duration::from_millis(50);
 const COARSE_TICK: Duration = Duration::from_millis(2050);
+/// Systems store a changed page within about half a minute, and the next write to it then sets the file's times.
+const WRITEBACK: Duration = Duration::from_secs(120);
 
 pub struct Stamp {
     pub key: u64,
@@ -29,9 +31,11 @@ impl Stamp {
         Ok(Self { key: hasher.finish(), changed, tick: if is_fine { FINE_TICK } else { COARSE_TICK } })
     }
 
-    /// Whether a write after `moment` is certain to give another stamp. One in the same tick need not.
-    pub fn is_settled(&self, moment: SystemTime) -> bool {
-        moment.duration_since(self.changed).is_ok_and(|age| age > self.tick)
+    /// Whether a write after `moment` is certain to give another stamp. One in the same tick need not,
+    /// and nor need one through a mapping that has been written to lately.
+    pub fn is_settled(&self, moment: SystemTime, writers: Writers) -> bool {
+        let quiet = if writers == Writers::None { self.tick } else { WRITEBACK };
+        writers != Writers::Traceless && moment.duration_since(self.changed).is_ok_and(|age| age > quiet)
     }
 }
 
@@ -45,6 +49,12 @@ mod tests {
         let stamp = Stamp::of(file.path(), &file.as_file().metadata().unwrap()).unwrap();
         let moments =
             [stamp.changed - FINE_TICK, stamp.changed, stamp.changed + stamp.tick, stamp.changed + 2 * stamp.tick];
-        assert_eq!(moments.map(|moment| stamp.is_settled(moment)), [false, false, false, true]);
+        assert_eq!(moments.map(|moment| stamp.is_settled(moment, Writers::None)), [false, false, false, true]);
+        let writers = [Writers::None, Writers::Possible, Writers::Traceless];
+        assert_eq!(writers.map(|writers| stamp.is_settled(stamp.changed + WRITEBACK, writers)), [true, false, false]);
+        assert_eq!(
+            writers.map(|writers| stamp.is_settled(stamp.changed + 2 * WRITEBACK, writers)),
+            [true, true, false]
+        );
     }
 }

@@ -1,16 +1,18 @@
 //! A digest of the tracked and unignored files: their paths, kinds and bytes, and nothing of git's own state.
 
+mod commit;
 mod files;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod listing;
 
+use std::borrow::Cow;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-use firsthand_record::{Failure, ReasonCode, Stage, Tree};
+use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_sys::paths::{below, from_bytes};
 use sha2::{Digest, Sha256};
 
@@ -18,23 +20,19 @@ use self::files::Seen;
 use self::listing::{Listing, paths_in};
 use crate::sealed::{SealedFile, seal};
 use crate::time::Moment;
-use crate::{Workspace, relative_to};
+use crate::{Subject, Workspace, relative_to};
 
 const HASHES_FILE: &str = "hashes";
 /// Storing a file's hash takes as long as hashing this many bytes.
 const COST_OF_STORING: u64 = 200;
-const MAX_NAMED: usize = 10;
 
 /// The working tree at one moment.
+#[derive(Clone)]
 pub struct Snapshot {
+    repository: PathBuf,
     /// In the order of their paths.
     files: Vec<Seen>,
     digest: String,
-}
-
-/// Takes the tree before a command, and again after it.
-pub struct TreeWatch {
-    before: Result<(Workspace, Snapshot), Failure>,
 }
 
 fn cannot_tell(cause: impl Display, hint: &str) -> Failure {
@@ -62,7 +60,7 @@ impl Workspace {
         })
     }
 
-    fn snapshot_after(&self, earlier: Option<&Snapshot>) -> Result<Snapshot, Failure> {
+    pub(crate) fn snapshot_after(&self, earlier: Option<&Snapshot>) -> Result<Snapshot, Failure> {
         let repository = self.repository()?;
         let (listing, hashes) = (Listing::begin(repository)?, self.state_folder().join(HASHES_FILE));
         // git needs one core, and meanwhile the others look at the files that were there before.
@@ -72,7 +70,7 @@ impl Workspace {
                 earlier.is_none().then(|| SealedFile::open(&hashes).value()).flatten().unwrap_or_default();
             let unchanged = files::unchanged(repository, earlier.map_or(&stored, |earlier| &earlier.files));
             let listed = listed.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            files::scan(repository, &paths_in(&listed), &unchanged)
+            files::scan(repository, repository, &paths_in(&listed), &unchanged)
         })?;
 
         let inside = relative_to(repository, self.root()).unwrap_or_default();
@@ -86,17 +84,27 @@ impl Workspace {
             let state = self.lock_state(Duration::ZERO);
             let _ = state.writable().and_then(|()| SealedFile::open(&hashes).write(&sealed, false));
         }
-        Ok(Snapshot::of(files))
+        Ok(Snapshot::of(repository, files))
     }
 }
 
+fn digest_of<'a>(files: impl IntoIterator<Item = &'a Seen>) -> String {
+    let mut hasher = Sha256::new();
+    for file in files {
+        [&file.path[..], b"\0", &file.hash].iter().for_each(|part| hasher.update(part));
+    }
+    format!("sha256:{:x}", hasher.finalize())
+}
+
 impl Snapshot {
-    fn of(files: Vec<Seen>) -> Self {
-        let mut hasher = Sha256::new();
-        for file in &files {
-            [&file.path[..], b"\0", &file.hash].iter().for_each(|part| hasher.update(part));
-        }
-        Self { files, digest: format!("sha256:{:x}", hasher.finalize()) }
+    fn of(repository: &Path, files: Vec<Seen>) -> Self {
+        Self { repository: repository.to_owned(), digest: digest_of(&files), files }
+    }
+
+    /// The digest that it would have without those files, whose paths are absolute.
+    pub fn digest_without(&self, files: &[PathBuf]) -> String {
+        let names: Vec<_> = files.iter().filter_map(|file| relative_to(&self.repository, file)).collect();
+        digest_of(self.files.iter().filter(|file| !names.iter().any(|name| name.as_bytes() == file.path)))
     }
 
     pub fn digest(&self) -> &str {
@@ -112,11 +120,27 @@ impl Snapshot {
         self.files.iter().filter(move |file| file.changed >= moment).map(Seen::name)
     }
 
-    fn hash_of(&self, path: &[u8]) -> Option<[u8; 32]> {
-        self.files.binary_search_by(|file| file.path[..].cmp(path)).ok().map(|at| self.files[at].hash)
+    pub fn absolute_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().map(|file| self.repository.join(from_bytes(&file.path)))
     }
 
-    fn changed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = String> {
+    /// Only the files that a requirement depends on.
+    pub fn for_subject(&self, workspace: &Workspace, subject: &Subject) -> Cow<'_, Self> {
+        let Some(scope) = workspace.scope_of(subject) else { return Cow::Borrowed(self) };
+        let is_included =
+            |file: &&Seen| scope.includes(workspace.relative(&self.repository.join(from_bytes(&file.path))).as_deref());
+        Cow::Owned(Self::of(&self.repository, self.files.iter().filter(is_included).cloned().collect()))
+    }
+
+    fn file_at(&self, path: &[u8]) -> Option<&Seen> {
+        self.files.binary_search_by(|file| file.path[..].cmp(path)).ok().map(|at| &self.files[at])
+    }
+
+    fn hash_of(&self, path: &[u8]) -> Option<[u8; 32]> {
+        self.file_at(path).map(|file| file.hash)
+    }
+
+    pub fn changed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = String> {
         let written = self.files.iter().filter(|file| earlier.hash_of(&file.path) != Some(file.hash));
         written.chain(earlier.files.iter().filter(|file| self.hash_of(&file.path).is_none())).map(Seen::name)
     }
@@ -125,23 +149,5 @@ impl Snapshot {
 impl Seen {
     fn name(&self) -> String {
         String::from_utf8_lossy(&self.path).into_owned()
-    }
-}
-
-impl TreeWatch {
-    /// `folder` is absolute, and has no links in it.
-    pub fn begin(folder: &Path) -> Self {
-        let workspace = Workspace::find(folder).unwrap_or_else(|| Workspace::at(folder));
-        Self { before: workspace.snapshot().map(|before| (workspace, before)) }
-    }
-
-    pub fn end(self) -> Tree {
-        let compared = self.before.and_then(|(workspace, before)| {
-            let after = workspace.snapshot_after(Some(&before))?;
-            let changed = after.changed_since(&before).take(if after.digest == before.digest { 0 } else { MAX_NAMED });
-            let (changed, files) = (changed.collect(), after.file_count());
-            Ok(Tree::Digested { before: before.digest, after: after.digest, files, changed })
-        });
-        compared.unwrap_or_else(|failure| Tree::Unknown { unknown: failure.detail().to_owned() })
     }
 }

@@ -38,7 +38,8 @@ impl Replaceable {
             }
             OutputKind::Page => crate::page::is_our_page,
             OutputKind::Sarif => firsthand_report::is_our_sarif,
-            OutputKind::Markdown => crate::report::is_report_markdown,
+            OutputKind::Markdown if self.is_for_report => crate::report::is_report_markdown,
+            OutputKind::Markdown => crate::verify::is_verify_markdown,
         };
         let mut head = Vec::new();
         file.take(HEAD_BYTES).read_to_end(&mut head)?;

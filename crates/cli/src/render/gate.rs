@@ -2,7 +2,7 @@
 
 use firsthand_record::gate::{
     Alive, Decision, Entry, Event, Explanation, Found, Installation, Lease, LeaseKind, Leasing, Liveness, Log,
-    Override, Part, Progress, Ruling, Status,
+    Override, Part, Progress, Ruling, Status, Suite,
 };
 use firsthand_workspace::time::Span;
 use serde_json::Value;
@@ -161,12 +161,15 @@ impl Render for Found<Installation> {
             listed.push(format!("{}: {deed} {}{second}", host.host, inert(&host.file)));
             listed.extend(host.next_step.iter().map(|step| format!("  {} {step}", style.action("next:"))));
         }
+        let suites = self.findings.required.iter();
+        listed.extend(suites.map(|Suite { id, argv, found_in }| {
+            inert(&format!("firsthand.toml: requires `{id}`, which runs `{}`, going by {found_in}", argv.join(" ")))
+        }));
+        listed.extend(self.findings.next_steps.iter().map(|step| format!("{} {}", style.action("next:"), inert(step))));
         listed.push(match is_removal {
             true if hosts.is_empty() => "No host has settings here.".to_owned(),
             true => style.quiet("The leases and the journal are still in .firsthand."),
-            false => style.quiet(
-                "They apply to new conversations. They name this machine's executable, so each person runs init.",
-            ),
+            false => style.quiet("The hooks apply to new conversations."),
         });
         lines(listed)
     }

@@ -2,9 +2,12 @@
 
 use firsthand_record::Tree;
 use firsthand_record::gate::Found;
-use firsthand_record::verify::{Requirement, Standing, Verification};
+use firsthand_record::verify::{Acceptance, Requirement, Standing, Verification};
 
-use super::{Outline, Style, count, inert};
+use super::{Outline, Render, Style, count, inert};
+
+/// Of the weakenings, and of the tests that changed. The record has them all.
+const MAX_LISTED: usize = 20;
 
 impl Outline for Found<Verification> {
     fn headline(&self, style: Style) -> String {
@@ -16,23 +19,72 @@ impl Outline for Found<Verification> {
     fn details(&self, style: Style) -> String {
         let requirements = &self.findings.requirements;
         let width = requirements.iter().map(|required| required.id.chars().count()).max().unwrap_or(0);
-        let lines = |Requirement { id, status, because, command, .. }: &Requirement| {
+        let lines = |Requirement { id, status, because, command, tests, .. }: &Requirement| {
             let name = format!("{:9}", status.name());
             let name = match status {
                 Standing::Fresh => style.good(name),
-                Standing::Failed => style.bad(name),
+                Standing::Failed | Standing::Weakened => style.bad(name),
                 Standing::Stale | Standing::NeverRun => style.action(name),
             };
-            let next =
-                (*status != Standing::Fresh).then(|| format!("  {:9}  {:width$}  run: {}\n", "", "", inert(command)));
-            format!("  {name}  {:width$}  {}\n{}", inert(id), inert(because), next.unwrap_or_default())
+            let next = match status {
+                Standing::Fresh => None,
+                Standing::Weakened => {
+                    Some(format!("restore it or, if the change is right, have a person run: {command}"))
+                }
+                _ => Some(format!("run: {command}")),
+            };
+            let next = next.map(|next| format!("  {:9}  {:width$}  {}\n", "", "", inert(&next)));
+            let tests = tests
+                .filter(|_| matches!(status, Standing::Fresh | Standing::Failed))
+                .map(|tests| format!(" ({tests})"));
+            format!(
+                "  {name}  {:width$}  {}{}\n{}",
+                inert(id),
+                inert(because),
+                tests.unwrap_or_default(),
+                next.unwrap_or_default()
+            )
         };
-        requirements.iter().map(lines).collect()
+        let Verification { weakenings, changed_tests, compared_with, .. } = &self.findings;
+        let tests = changed_tests.iter().map(|test| format!("{:7}  {}: {}", test.change.name(), test.path, test.name));
+        let heading = format!("Weakened since {}:", compared_with.as_deref().unwrap_or_default());
+        requirements.iter().map(lines).collect::<String>()
+            + &section(&heading, weakenings.iter().map(ToString::to_string).collect())
+            + &section("Tests that changed:", tests.collect())
     }
 
     fn footer(&self, style: Style) -> String {
-        let Verification { tree, files, .. } = &self.findings;
-        style.quiet(format!("The tree is {tree:.19}, of {} tracked and unignored files.", count(*files))) + "\n"
+        let Verification { tree, files, commit, .. } = &self.findings;
+        let commit = commit.as_ref().map(|commit| match commit.is_the_tree {
+            true => format!(" It is exactly commit {:.12}.", commit.id),
+            false => {
+                format!("\nIt differs from commit {:.12}; `firsthand verify --commit HEAD` asks about that.", commit.id)
+            }
+        });
+        let files = count(*files);
+        style.quiet(format!(
+            "The tree is {tree:.19}, of {files} tracked and unignored files.{}",
+            commit.unwrap_or_default()
+        )) + "\n"
+    }
+}
+
+fn section(heading: &str, mut lines: Vec<String>) -> String {
+    if lines.len() > MAX_LISTED {
+        let more = lines.drain(MAX_LISTED..).count();
+        lines.push(format!("and {more} more"));
+    }
+    let lines: String = lines.iter().map(|line| format!("  {}\n", inert(line))).collect();
+    if lines.is_empty() { lines } else { format!("\n{heading}\n{lines}") }
+}
+
+impl Render for Found<Acceptance> {
+    fn render(&self, style: Style) -> String {
+        let accepted = section(
+            "They differ from the last accepted ones:",
+            self.findings.accepted.iter().map(ToString::to_string).collect(),
+        );
+        format!("{}  later passes are compared with the checks as they are now\n{accepted}", style.good("ACCEPTED"))
     }
 }
 

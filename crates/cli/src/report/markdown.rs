@@ -1,10 +1,9 @@
 //! A report as a pull request's comment.
 
-use firsthand_record::inert;
 use firsthand_record::report::{Cluster, Finding, Input, Ranking, Report};
 
+use crate::markdown::{code, text, within};
 use crate::render::advice;
-use crate::render::counted;
 use crate::render::report::{by_urgency, headlines, labels, place, source, state, summary, tally, telling_findings};
 
 /// GitHub takes 65,536 characters. These parts and the fixed words stay under that in bytes.
@@ -13,7 +12,6 @@ const CLUSTER_BYTES: usize = 30_000;
 const PATH_BYTES: usize = 10_000;
 const INPUT_BYTES: usize = 10_000;
 const MAX_CLUSTERS: usize = 50;
-const MAX_CHARS: usize = 240;
 const NO_REPORT: &str = "## INCOMPLETE: there is no report\n";
 const COVERAGE: &str =
     "\n<details><summary>Coverage</summary>\n\n| Input | From | State | Results |\n|---|---|---|---|\n";
@@ -57,18 +55,6 @@ pub(super) fn markdown(report: &Report) -> String {
     page + &within(INPUT_BYTES, inputs.iter().map(input), inputs.len(), "input") + ENDING
 }
 
-/// As many parts as fit, and a count of the rest.
-fn within(bytes: usize, parts: impl Iterator<Item = String>, total: usize, noun: &str) -> String {
-    let (mut kept, mut left) = (String::new(), total);
-    for part in parts {
-        if kept.len() + part.len() > bytes {
-            break;
-        }
-        (kept, left) = (kept + &part, left - 1);
-    }
-    if left > 0 { format!("{kept}\nNot listed here: {}.\n", counted(left as u64, noun)) } else { kept }
-}
-
 fn row(cluster: &Cluster) -> String {
     let shown = telling_findings(cluster);
     let finding =
@@ -99,49 +85,4 @@ fn input(input: &Input) -> String {
     let results: Vec<_> =
         [tally(&input.tally)].iter().chain(input.notes.iter().take(3)).map(|line| text(line)).collect();
     format!("| {} | {} | {} | {} |\n", code(&input.path), text(&source(input)), state(input), results.join("<br>"))
-}
-
-/// A long path keeps its end, which has the file's name.
-fn code(outside: &str) -> String {
-    let start = outside.char_indices().rev().nth(MAX_CHARS).map_or(0, |(start, _)| start);
-    format!("<code>{}{}</code>", if start > 0 { "…" } else { "" }, escaped(&outside[start..]))
-}
-
-fn text(outside: &str) -> String {
-    outside.char_indices().nth(MAX_CHARS).map_or_else(|| escaped(outside), |(end, _)| escaped(&outside[..end]) + "…")
-}
-
-/// Entities are text both in Markdown and in the HTML within it, where a backslash is not an escape.
-fn escaped(outside: &str) -> String {
-    // GitHub finds mentions, references and addresses after it has decoded entities, so a joiner has to break them.
-    const JOINER: &str = "&#8288;";
-    let characters: Vec<_> = inert(outside).chars().collect();
-    let mut text = String::new();
-    for (index, &character) in characters.iter().enumerate() {
-        let (before, after) = (&characters[..index], characters.get(index + 1).copied().unwrap_or(' '));
-        let follows = |word: &str| {
-            before.len() >= word.len()
-                && word.chars().rev().zip(before.iter().rev()).all(|(a, b)| a.eq_ignore_ascii_case(b))
-        };
-        match character {
-            '_' if after.is_alphanumeric() && before.last().is_some_and(|last| last.is_alphanumeric()) => {
-                text.push('_')
-            }
-            '&' => text += "&amp;",
-            '<' => text += "&lt;",
-            '>' => text += "&gt;",
-            '|' | '`' | '*' | '_' | '[' | ']' | '\\' | '~' | '$' => text += &format!("&#{};", u32::from(character)),
-            _ => text.push(character),
-        }
-        let begins_link = match character {
-            '@' => true,
-            '#' => after.is_ascii_digit(),
-            '-' => follows("gh") && after.is_ascii_digit(),
-            ':' => after == '/',
-            'w' | 'W' => follows("ww") && after == '.',
-            _ => false,
-        };
-        text.extend(begins_link.then_some(JOINER));
-    }
-    text
 }

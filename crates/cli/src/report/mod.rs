@@ -31,11 +31,11 @@ pub(crate) fn run(flags: &Flags, output: Output) -> ExitCode {
     });
     let report = output.attempt(|| evaluate(flags));
     drop(last_words);
-    deliver(report.unwrap_or_else(Report::from), flags.top, output)
+    deliver(report.unwrap_or_else(Report::from), Some(flags), output)
 }
 
 pub(crate) fn refuse(failure: Failure, output: Output) -> ExitCode {
-    deliver(failure.into(), 0, output)
+    deliver(failure.into(), None, output)
 }
 
 fn evaluate(flags: &Flags) -> Result<Report, Failure> {
@@ -51,7 +51,7 @@ fn evaluate(flags: &Flags) -> Result<Report, Failure> {
         baseline: flags.baseline.as_deref().map(Baseline::read).transpose()?,
     };
     let context = Context { root, taxonomy };
-    Ok(assess(flags.inputs.iter().map(|input| Reading::of_file(input, &context)).collect(), &policy))
+    Ok(assess(Reading::of_files(&flags.inputs, &context), &policy))
 }
 
 /// Tools name the root as their shell did, or with its links resolved. An absolute one may be another machine's.
@@ -71,10 +71,11 @@ fn spellings(root: &Path) -> io::Result<Vec<String>> {
     Ok(spellings.into_iter().flatten().map(|path| path.to_string_lossy().into_owned()).collect())
 }
 
-fn deliver(mut report: Report, top: usize, output: Output) -> ExitCode {
+fn deliver(mut report: Report, flags: Option<&Flags>, output: Output) -> ExitCode {
+    let (top, root) = flags.map_or((0, None), |flags| (flags.top, Some(&*flags.root)));
     // The renderings come first, so that the record can say that one failed.
     let written = [
-        output.write(OutputKind::Sarif, |file| write_sarif(&report, file)),
+        output.write(OutputKind::Sarif, |file| write_sarif(&report, root, file).map(tell_of_cut)),
         output.write(OutputKind::Page, |file| file.write_all(report_page(&report).as_bytes())),
         output.write(OutputKind::Markdown, |file| file.write_all(markdown(&report).as_bytes())),
     ];
@@ -82,6 +83,15 @@ fn deliver(mut report: Report, top: usize, output: Output) -> ExitCode {
         report.outcome = Err(failure);
     }
     output.journalling(Journalling::WithoutFindings).emit(Delivered { report: ManuallyDrop::new(report), top })
+}
+
+fn tell_of_cut(left_out: usize) {
+    if left_out > 0 {
+        let _ = writeln!(
+            io::stderr(),
+            "note: the SARIF leaves out the {left_out} lowest-ranked results, to fit GitHub's limits"
+        );
+    }
 }
 
 struct Delivered {

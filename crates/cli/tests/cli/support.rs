@@ -166,6 +166,7 @@ impl From<Output> for Answer {
             "log" => state_of::<Found<gate::Log>>(&record),
             "override" => state_of::<Found<gate::Override>>(&record),
             "verify" => state_of::<Found<firsthand_record::verify::Verification>>(&record),
+            "accept" => state_of::<Found<firsthand_record::verify::Acceptance>>(&record),
             "doctor" => state_of::<Found<firsthand_record::doctor::Examination>>(&record),
             _ => state_of::<Found<gate::Status>>(&record),
         };

@@ -15,7 +15,7 @@ use super::install::json::switch;
 use super::install::{Programs, hooks, read, server};
 use super::{Answered, found};
 use crate::hosts::{Host, Phase};
-use crate::requirements::required_subjects;
+use firsthand_verify::required_subjects;
 
 const HOLDER: &str = "firsthand-doctor";
 
@@ -55,7 +55,7 @@ fn workspace_checks(workspace: &Workspace) -> Vec<Check> {
     let mut checks = vec![Check::ok("config", described)];
     let commands = firsthand_run::subjects(workspace);
     let has_commands = commands.is_ok();
-    if config.run.allowlist.is_some() {
+    if config.run.allowlist.is_some() || !config.run.commands.is_empty() {
         let ids = commands.map(|commands| commands.into_iter().map(|command| command.name).collect::<Vec<_>>());
         checks.push(Check::of("allowlist", ids.map(|ids| format!("it has: {:.100}", ids.join(", ")))));
     }
@@ -117,7 +117,17 @@ fn server_check(host: Host, program: &str, programs: &Programs) -> Check {
         return Check::ok(host.name(), "the MCP server is registered");
     }
     let fix = format!("run `firsthand init --host {} --mcp`", host.name());
-    Check::problem(host.name(), format!("its MCP server is `{program}`, and not this firsthand"), fix)
+    Check::problem(
+        host.name(),
+        format!("its MCP server is `{program}`, and not this firsthand"),
+        way_to_us(program, fix, programs),
+    )
+}
+
+/// A name with no folder is what `init` writes, so running that again would not help.
+fn way_to_us(program: &str, init: String, programs: &Programs) -> String {
+    let folder = Path::new(&programs.firsthand).parent().filter(|_| program.starts_with("firsthand"));
+    folder.map_or(init, |folder| format!("put {} first on PATH", folder.display()))
 }
 
 fn hooks_check(
@@ -133,7 +143,12 @@ fn hooks_check(
     let words =
         match wired.iter().filter_map(|(_, command)| command.as_deref()).map(ours).collect::<Result<Vec<_>, _>>() {
             Ok(words) => words.into_iter().next()?,
-            Err(other) => return problem(format!("its hooks run `{other}`, and not this firsthand"), &init),
+            Err(other) => {
+                return problem(
+                    format!("its hooks run `{other}`, and not this firsthand"),
+                    &way_to_us(other, init, programs),
+                );
+            }
         };
     let missing: Vec<_> = wired.iter().filter(|(_, command)| command.is_none()).map(|(event, _)| *event).collect();
     if !missing.is_empty() {
@@ -162,11 +177,12 @@ fn as_our_words(command: &str, host: Host, programs: &Programs) -> Option<Vec<St
 }
 
 /// `named` may be a name on `PATH`.
-fn is_same_program(named: &str, ours: &str) -> bool {
+pub(super) fn is_same_program(named: &str, ours: &str) -> bool {
     let file = if Path::new(named).extension().is_some() { named.to_owned() } else { format!("{named}{EXE_SUFFIX}") };
     let on_path =
         || env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&file)).find(|path| path.is_file());
-    let path = if Path::new(named).is_absolute() { Some(named.into()) } else { on_path() };
+    let path =
+        if named.contains(['/', '\\']) { Path::new(named).is_absolute().then(|| named.into()) } else { on_path() };
     path.and_then(|path| fs::canonicalize(path).ok())
         .is_some_and(|path| fs::canonicalize(ours).is_ok_and(|ours| ours == path))
 }

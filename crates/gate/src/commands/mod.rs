@@ -10,20 +10,21 @@ use std::path::Path;
 use std::time::Duration;
 
 use firsthand_record::gate::{Alive, Entry, Event, Explanation, Found, Log, Override, Scope};
-use firsthand_record::verify::Verification;
+use firsthand_record::verify::{Acceptance, Verification};
 use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_sys::paths;
+use firsthand_verify::{Question, Runner};
 use firsthand_workspace::time::{Moment, Span};
-use firsthand_workspace::{CONFIG_FILE, ProcessMark, Workspace};
+use firsthand_workspace::{ProcessMark, Workspace};
 
 pub use self::doctor::doctor;
 pub use self::history::{Selection, history, undo};
-pub use self::install::{init, set_users_hooks, uninstall};
+pub use self::install::{hosts_in_use, init, set_users_hooks, uninstall};
 pub use self::lease::{Acquisition, acquire, list, release, renew, reset};
 pub use self::status::status;
 use crate::admission::{Case, is_denied};
 use crate::ownership::Guard;
-use crate::{hook, requirements, watch};
+use crate::{hook, watch};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -98,16 +99,14 @@ pub fn explain(command: &str, holder: Option<String>) -> Answered<Explanation> {
     found("explain", root, findings)
 }
 
-/// Asks what the stop hook asks, whatever has changed.
-pub fn verify() -> Answered<Verification> {
+pub fn verify(question: &Question, runner: Option<&mut dyn Runner>) -> Answered<Verification> {
     let workspace = Workspace::current().map_err(|failure| failure.at("cannot tell what is verified"))?;
-    let (config, tree) = (workspace.config()?, workspace.snapshot()?);
-    if config.stop.require.is_empty() {
-        let detail = "nothing is required, so nothing was verified";
-        return Err(Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail)
-            .with_hint(format!("put `require = [\"ID\"]` under `[stop]` in {CONFIG_FILE}")));
-    }
-    found("verify", workspace.root(), requirements::verification(&workspace, config, &tree)?)
+    found("verify", workspace.root(), firsthand_verify::verify(&workspace, question, runner)?)
+}
+
+pub fn accept() -> Answered<Acceptance> {
+    let workspace = Workspace::current()?;
+    found("accept", workspace.root(), firsthand_verify::accept(&workspace)?)
 }
 
 /// Lifts protection, and not leases. A span of nothing ends it.

@@ -10,8 +10,8 @@ use firsthand_workspace::time::{Moment, Span};
 use firsthand_workspace::{Checkout, Conversation, Lease, ProcessMark, Workspace, readable_name};
 
 use super::{Answered, found};
+use crate::changes;
 use crate::hook::LONG_SILENCE;
-use crate::{changes, requirements};
 
 const LONG_WITHOUT_CHANGE: Span = Span::minutes(30);
 /// A conversation that was cut off in mid-turn is shown for this long.
@@ -75,8 +75,8 @@ fn owned_files(workspace: &Workspace) -> BTreeMap<String, Vec<String>> {
 }
 
 fn is_verified(workspace: &Workspace) -> Option<bool> {
-    let config = workspace.config().ok().filter(|config| !config.stop.require.is_empty())?;
-    Some(requirements::verification(workspace, config, &workspace.snapshot().ok()?).ok()?.unmet().next().is_none())
+    workspace.config().ok().filter(|config| !config.stop.require.is_empty())?;
+    Some(firsthand_verify::of_tree(workspace, &workspace.snapshot().ok()?).ok()?.unmet().next().is_none())
 }
 
 fn holders_in(workspace: &Workspace, now: Moment) -> Result<Vec<Holder>, Failure> {

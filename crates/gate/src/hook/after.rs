@@ -113,7 +113,10 @@ pub(super) fn turn(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer
     let phase = occasion.event.phase;
     let related = done::related(occasion, own.as_ref());
     let workspaces = [Vec::from_iter(own.clone()), done::requiring(related.clone(), own.as_ref())].concat();
-    let asking = workspaces.iter().filter(|_| phase != Phase::End && occasion.event.subagent.is_none());
+    let mut elsewhere = done::worked_in(occasion, own.as_ref());
+    elsewhere.retain(|other| !workspaces.contains(other));
+    let asking =
+        workspaces.iter().chain(&elsewhere).filter(|_| phase != Phase::End && occasion.event.subagent.is_none());
     let mut rulings: Vec<_> = asking.filter_map(|workspace| done::turn(occasion, workspace)).collect();
     let observed = (phase == Phase::Prompt).then(|| provenance::observe(&occasion.event, false));
     let main = workspaces.first().or(related.first())?;

@@ -38,7 +38,8 @@ pub(super) fn call(occasion: &Occasion, workspace: Option<&Workspace>) -> Option
 
 fn decide(occasion: &Occasion, footprint: &Footprint, workspace: Option<&Workspace>) -> Option<Answer> {
     let (mut rulings, others) = rulings_elsewhere(&occasion.writer, footprint, workspace);
-    for enclosing in done::requiring(done::related(occasion, workspace), workspace) {
+    let enclosing = done::requiring(done::related(occasion, workspace), workspace);
+    for enclosing in enclosing.into_iter().chain(done::reached_by(footprint, workspace)) {
         let mut visit = Visit::begin(occasion, &enclosing);
         visit.note_in_turn(occasion, footprint);
         let _ = visit.state.keep(&mut visit.stored);
@@ -55,6 +56,7 @@ fn decide(occasion: &Occasion, footprint: &Footprint, workspace: Option<&Workspa
     let Some(main) = workspace.or(others.last()).or(sites.last().map(|site| &site.workspace)) else {
         return denial(&Vec::from_iter(protection(&Protected::of_user(), footprint, &occasion.folder)));
     };
+    let push = done::held_push(footprint, workspace);
     // A ledger is always locked before a state, and never while one is.
     let mut watch = Watch::begin(occasion, footprint, &sites);
     let mut visit = Visit::begin(occasion, main);
@@ -66,6 +68,9 @@ fn decide(occasion: &Occasion, footprint: &Footprint, workspace: Option<&Workspa
     watch.wiped.iter().for_each(|path| visit.conversation().sightings.forget(path));
     if !is_denied(&rulings) {
         rulings.extend(watch.judge(occasion, &visit.conversation().sightings));
+    }
+    if !is_denied(&rulings) {
+        rulings.extend(push.map(|push| visit.rule_on_push(push)));
     }
     // One that is denied writes nothing.
     if is_denied(&rulings) {
@@ -81,6 +86,7 @@ fn decide(occasion: &Occasion, footprint: &Footprint, workspace: Option<&Workspa
     visit.note_beginning(occasion, footprint, &watched);
     visit.note_visits(others.iter().chain(watched));
     visit.note_in_turn(occasion, footprint);
+    rulings.extend(visit.advice_on_direct_run(occasion, footprint));
     rulings.extend(visit.claim(occasion, &written, host, footprint.is_background));
     let answer = visit.end(occasion, rulings);
     if !written.is_empty() {

@@ -11,5 +11,5 @@ pub fn respond(selector: u8, event: &str) -> bool {
 }
 
 pub fn verify(workspace: &Workspace, tree: &Snapshot) -> bool {
-    workspace.config().and_then(|config| crate::requirements::verification(workspace, config, tree)).is_ok()
+    firsthand_verify::of_tree(workspace, tree).is_ok()
 }

@@ -302,8 +302,8 @@ impl Input for LeaseList {
 }
 
 input! {
-    /// List each command and scenario that must pass before work is done, as fresh, stale, failed or never run on the
-    /// tree as it is now. Settle one with the tool that its `kind` names, and its `id`.
+    /// List each command and scenario that must pass before work is done, as fresh, stale, failed, weakened or never
+    /// run on the tree as it is now. Settle one with the tool that its `kind` names, and its `id`.
     Verify {}
 }
 

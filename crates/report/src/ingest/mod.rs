@@ -4,6 +4,7 @@ mod harness;
 mod records;
 mod sarif;
 pub(crate) mod text;
+mod verification;
 
 use std::io::Read;
 use std::path::{self, Path, PathBuf};
@@ -38,12 +39,20 @@ pub struct Reading {
 }
 
 impl Reading {
+    pub fn of_files(paths: &[PathBuf], context: &Context) -> Vec<Self> {
+        paths.iter().map(|path| Self::of_one_among(path, paths, context)).collect()
+    }
+
     pub fn of_file(path: &Path, context: &Context) -> Self {
+        Self::of_one_among(path, &[path.to_owned()], context)
+    }
+
+    fn of_one_among(path: &Path, inputs: &[PathBuf], context: &Context) -> Self {
         // `leak` names files from where it ran, which its record does not say.
         let here = path::absolute(".").into_iter();
         let beside = path::absolute(path).ok().and_then(|file| Some(file.parent()?.to_owned()));
         let folders = context.root.folder().map(PathBuf::from).into_iter().chain(here).chain(beside).collect();
-        let mut reading = Self::of_text(&path.to_string_lossy(), text::json_file(path), folders, context);
+        let mut reading = Self::of_text(&path.to_string_lossy(), text::json_file(path), folders, inputs, context);
         if reading.input.state.is_gap() && reading.input.format.is_none() && !path.exists() {
             reading.input.hint = Some(MISSING.to_owned());
         }
@@ -51,10 +60,16 @@ impl Reading {
     }
 
     pub fn of(name: &str, bytes: impl Read, context: &Context) -> Self {
-        Self::of_text(name, text::json_object(bytes, 0), Vec::new(), context)
+        Self::of_text(name, text::json_object(bytes, 0), Vec::new(), &[], context)
     }
 
-    fn of_text(name: &str, text: Result<String, String>, folders: Vec<PathBuf>, context: &Context) -> Self {
+    fn of_text(
+        name: &str,
+        text: Result<String, String>,
+        folders: Vec<PathBuf>,
+        inputs: &[PathBuf],
+        context: &Context,
+    ) -> Self {
         let input = Input {
             path: name.to_owned(),
             state: InputState::Clean,
@@ -66,7 +81,7 @@ impl Reading {
             notes: Vec::new(),
         };
         let mut ledger =
-            Ledger { context, folders, name: context.root.relative(name).into(), input, findings: Vec::new() };
+            Ledger { context, folders, inputs, name: context.root.relative(name).into(), input, findings: Vec::new() };
         if let Err(why) = text.and_then(|text| recognise(text, &mut ledger)) {
             let hint = if ledger.input.format.is_some() { "run the tool that wrote it again" } else { FORMATS };
             ledger.gap(InputState::NotEvaluated, &why, hint);
@@ -133,6 +148,8 @@ struct Ledger<'a> {
     context: &'a Context,
     /// Where a runtime finding's relative path may begin, the likeliest first.
     folders: Vec<PathBuf>,
+    /// All the files that the report reads.
+    inputs: &'a [PathBuf],
     name: Arc<str>,
     input: Input,
     findings: Vec<Finding>,

@@ -1,17 +1,19 @@
 //! Our own records, read through the types that write them.
 
+use firsthand_record::gate::{Findings, Found};
 use firsthand_record::heap::{Census, Diff, Dups, Roots, Suspects};
 use firsthand_record::leak::Leaks;
 use firsthand_record::replace::{self, Leftovers, Replacement};
 use firsthand_record::report::{self, InputState, Particulars, ReportRecord, Severity};
 use firsthand_record::run::{self, RunRecord, Termination};
+use firsthand_record::verify::Verification;
 use firsthand_record::{Evidence, Record};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::harness::{self, NOT_LEAKED, PLAIN_LEAK, heap_rule};
-use super::{Ledger, Origin, RUN_AGAIN, Rule, text};
+use super::{Ledger, Origin, RUN_AGAIN, Rule, text, verification};
 
 const HEAP: &str = "firsthand heap";
 const DUPLICATE: &str = "RUNTIME-DUP-IMMUTABLE";
@@ -68,6 +70,7 @@ pub(super) fn read(schema: &str, text: &str, ledger: &mut Ledger) -> Result<(), 
         }
         (replace::SCHEMA, Some("leftovers")) => leftovers(&command, evidence(text)?, ledger),
         (replace::SCHEMA, _) => parse::<Replacement>(text).map(drop)?,
+        (Verification::SCHEMA, _) => verification::read(evidence::<Found<_>>(text)?.findings, ledger),
         (report::SCHEMA, _) => earlier_report(parse(text)?, ledger)?,
         _ => ledger.input.notes.push("only its state was read: it is of a kind that has no findings".to_owned()),
     }
@@ -87,7 +90,7 @@ fn evidence<E: Evidence>(text: &str) -> Result<E, String> {
     parse::<Record<E>>(text)?.outcome.map_err(|failure| failure.to_string())
 }
 
-fn plain_rule<'a>(tool: &'a str, id: &'a str, severity: Severity) -> Rule<'a> {
+pub(super) fn plain_rule<'a>(tool: &'a str, id: &'a str, severity: Severity) -> Rule<'a> {
     Rule { tool, id, severity, origin: Origin::Unstated }
 }
 

@@ -7,6 +7,7 @@ use firsthand_record::report::{Cluster, Finding, LeakStatus, Standing};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::line_hash::LineHashes;
 use super::{file, level, plain};
 use crate::paths;
 
@@ -26,7 +27,7 @@ fn put_json(out: &mut impl Write, value: &(impl Serialize + ?Sized)) -> io::Resu
 }
 
 /// The results of clusters with the indexes of their rules, each after a comma.
-pub(super) fn list((clusters, rule_indexes): (&[Cluster], &[usize])) -> io::Result<Vec<u8>> {
+pub(super) fn list(clusters: &[Cluster], rule_indexes: &[usize], hashes: &LineHashes) -> io::Result<Vec<u8>> {
     // Ranking scattered the messages. Touching them all first overlaps their cache misses.
     let ends = |text: &[u8]| text.first().unwrap_or(&0) ^ text.last().unwrap_or(&0);
     black_box(clusters.iter().fold(0, |sum, cluster| sum ^ ends(cluster.findings[0].message.as_bytes())));
@@ -36,13 +37,19 @@ pub(super) fn list((clusters, rule_indexes): (&[Cluster], &[usize])) -> io::Resu
             (path, uri) = (file(cluster), paths::to_uri(file(cluster)));
         }
         put!(out, ",\n");
-        put_result(&mut out, cluster, &uri, rule_index)?;
+        put_result(&mut out, cluster, &uri, rule_index, hashes)?;
     }
     Ok(out)
 }
 
 /// The usual keys are written as text, which is faster than serialising them.
-fn put_result(out: &mut impl Write, cluster: &Cluster, uri: &str, rule_index: usize) -> io::Result<()> {
+fn put_result(
+    out: &mut impl Write,
+    cluster: &Cluster,
+    uri: &str,
+    rule_index: usize,
+    hashes: &LineHashes,
+) -> io::Result<()> {
     let first = &cluster.findings[0];
     put!(out, r#"{"ruleId":"#);
     put_json(out, &first.check.rule)?;
@@ -55,7 +62,10 @@ fn put_result(out: &mut impl Write, cluster: &Cluster, uri: &str, rule_index: us
     }
     put!(out, r#"},"locations":[{"#);
     put_place(out, uri, first)?;
-    write!(out, r#"}}],"partialFingerprints":{{"primaryLocationLineHash":"{}"}}"#, cluster.fingerprint)?;
+    let own = cluster.fingerprint.to_string();
+    put!(out, r#"}],"partialFingerprints":{"firsthand/v1":""#, own, r#"","primaryLocationLineHash":""#);
+    // Without one, an upload that codeql-action does not make would get duplicate alerts.
+    put!(out, hashes.get(cluster).map_or(own, |(hash, count)| format!("{hash:x}:{count}")), r#""}"#);
     if let Some(standing) = cluster.baseline {
         put!(out, r#","baselineState":"#, if standing == Standing::New { r#""new""# } else { r#""unchanged""# });
     }

@@ -168,7 +168,7 @@ proptest! {
                 Reading::of(&tool.to_string(), input.to_string().as_bytes(), &context)
             };
             let (report, mut sarif) = (assess(order.map(read).into(), &POLICY), Vec::new());
-            write_sarif(&report, &mut sarif).unwrap();
+            write_sarif(&report, None, &mut sarif).unwrap();
             assert_eq!(crate::support::findings(&report).len(), findings.len());
             (serde_json::to_string(&report.record()).unwrap(), sarif)
         };

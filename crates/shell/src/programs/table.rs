@@ -128,7 +128,8 @@ pub(super) const PROGRAMS: &[Program] = &[
 
     // Git.
     row("git", git::git).values("-C -c --git-dir --work-tree").wrapping(),
-    row("git-fetch, git-remote update, git-push", git::moves_names),
+    row("git-fetch, git-remote update", git::moves_names),
+    row("git-push", git::pushes).values("-o --push-option --repo --receive-pack --exec"),
     row("git-branch, git-tag", git::moves_names).when("-f --force -m -M -c -C --move --copy"),
     row("git-config", git::configures).values("-f --file --type --default"),
     row("git-status, git-blame, git-describe, git-shortlog, git-reflog, git-remote, git-tag, git-branch, \

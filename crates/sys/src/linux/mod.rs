@@ -7,6 +7,7 @@ mod pause;
 mod process;
 pub(crate) mod room;
 pub(crate) mod supervise;
+mod writes;
 
 use std::fs::File;
 use std::io;
@@ -17,6 +18,7 @@ pub(crate) use identity::pids_and_parents;
 pub use identity::{boot_id, host_name, listing, pid_namespace};
 pub use process::{Process, ptrace_scope};
 pub use room::available_memory;
+pub use writes::writers;
 
 pub use crate::unix::common::*;
 

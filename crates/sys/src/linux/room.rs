@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::room::{Bound, Room};
 
-const TMPFS_MAGIC: i64 = 0x0102_1994;
-const RAMFS_MAGIC: i64 = 0x8584_58f6;
+/// The numbers of tmpfs and ramfs.
+pub(super) const IN_MEMORY: [i64; 2] = [0x0102_1994, 0x8584_58f6];
 
 /// The files of one version of cgroups.
 struct Hierarchy {
@@ -86,7 +86,7 @@ pub fn resident_bytes(pid: u32) -> Option<u64> {
 
 /// Whether the files there take memory, and not disk.
 pub fn is_in_memory(path: &Path) -> bool {
-    rustix::fs::statfs(path).is_ok_and(|system| [TMPFS_MAGIC, RAMFS_MAGIC].contains(&system.f_type))
+    rustix::fs::statfs(path).is_ok_and(|system| IN_MEMORY.contains(&system.f_type))
 }
 
 /// If memory runs out, the kernel then kills this process and its later children before any other.

@@ -15,7 +15,7 @@ pub use process::Process;
 pub use table::listing;
 pub(crate) use table::pids_and_parents;
 
-pub use crate::plain::{boot_id, own_executable, pid_namespace, ptrace_scope};
+pub use crate::plain::{boot_id, own_executable, pid_namespace, ptrace_scope, writers};
 pub(crate) use crate::plain::{room, turn_file};
 pub use crate::unix::common::*;
 use crate::unix::host::{system_names, text};

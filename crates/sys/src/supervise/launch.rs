@@ -23,6 +23,8 @@ pub struct Launch<'a> {
     pub timeout: Option<Duration>,
     /// How long descendants may take to finish by themselves after the command has exited.
     pub linger: Duration,
+    /// Whether descendants that hold its output count as the command, until [`Tree::output_has_closed`].
+    pub waits_for_output: bool,
     pub interrupts: Option<&'a Interrupts>,
 }
 
@@ -45,6 +47,7 @@ impl<'a> Launch<'a> {
             has_input: false,
             timeout: None,
             linger: Duration::ZERO,
+            waits_for_output: false,
             interrupts: None,
         })
     }

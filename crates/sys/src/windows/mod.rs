@@ -25,5 +25,5 @@ pub(crate) use identity::{NO_SUCH_PROCESS, pids_and_parents};
 pub use identity::{listing, parent_id, process_exists};
 pub use process::Process;
 
-pub use crate::plain::{boot_id, own_executable, pid_namespace, ptrace_scope};
+pub use crate::plain::{boot_id, own_executable, pid_namespace, ptrace_scope, writers};
 pub(crate) use crate::plain::{room, turn_file};

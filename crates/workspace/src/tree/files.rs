@@ -7,15 +7,17 @@ use std::thread;
 use std::time::SystemTime;
 
 use firsthand_record::Failure;
-use firsthand_sys::files::{mode, plain_file};
+use firsthand_sys::files::{Writers, mode, plain_file, writers};
 use firsthand_sys::paths::from_bytes;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 use super::cannot_tell;
-use super::listing::{Listing, is_repository, paths_in};
+use super::listing::{Listing, is_repository, paths_in, submodule_commits};
 use crate::Stamp;
 use crate::time::Moment;
+use crate::{Checkout, relative_to};
 
 /// Fewer files than this are looked at before another thread has started.
 const FILES_PER_THREAD: usize = 256;
@@ -64,9 +66,17 @@ pub(super) fn unchanged<'a>(root: &Path, earlier: &'a [Seen]) -> Vec<&'a Seen> {
     earlier.iter().zip(verdicts.into_iter().flatten()).filter_map(|(file, is_kept)| is_kept.then_some(file)).collect()
 }
 
+/// What a listed path turns out to be.
+enum Looked {
+    Files(Vec<Seen>),
+    /// A folder that git does not look into, which is a submodule that has not been initialised.
+    Closed(Vec<u8>),
+}
+
 /// Each of `paths` that is there, and the files of each that is a repository of its own. All three lists are sorted.
-pub(super) fn scan(root: &Path, paths: &[&[u8]], unchanged: &[&Seen]) -> Result<Vec<Seen>, Failure> {
-    let (mut files, mut others) = (Vec::with_capacity(paths.len()), Vec::new());
+/// `repository` is the one that listed them.
+pub(super) fn scan(root: &Path, repository: &Path, paths: &[&[u8]], unchanged: &[&Seen]) -> Result<Vec<Seen>, Failure> {
+    let (mut files, mut others, mut closed) = (Vec::with_capacity(paths.len()), Vec::new(), Vec::new());
     let mut known =
         unchanged[unchanged.partition_point(|file| Some(&&file.path[..]) < paths.first())..].iter().peekable();
     for &path in paths {
@@ -79,21 +89,72 @@ pub(super) fn scan(root: &Path, paths: &[&[u8]], unchanged: &[&Seen]) -> Result<
     let started = SystemTime::now();
     let look_at_all = |share: &[&[u8]]| share.iter().map(|path| look(root, path, unchanged, started)).collect();
     for found in in_shares::<_, Result<Vec<_>, Failure>>(&others, look_at_all) {
-        files.extend(found?.into_iter().flatten());
+        for looked in found? {
+            match looked {
+                Looked::Files(seen) => files.extend(seen),
+                Looked::Closed(path) => closed.push(path),
+            }
+        }
+    }
+    if !closed.is_empty() {
+        files.extend(in_closed_submodules(root, repository, &closed, unchanged)?);
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(files)
 }
 
-fn look(root: &Path, path: &[u8], unchanged: &[&Seen], started: SystemTime) -> Result<Vec<Seen>, Failure> {
+/// The commit that each is to have, and whatever has been put into its folder.
+fn in_closed_submodules(
+    root: &Path,
+    repository: &Path,
+    folders: &[Vec<u8>],
+    unchanged: &[&Seen],
+) -> Result<Vec<Seen>, Failure> {
+    let (mut files, links) = (Vec::new(), submodule_commits(repository)?);
+    for folder in folders {
+        let place = root.join(from_bytes(folder));
+        // Any other is a tracked file that became a folder, whose files git has listed.
+        let Some((_, commit)) = links.iter().find(|(path, _)| repository.join(from_bytes(path)) == place) else {
+            continue;
+        };
+        files.push(Seen::of_submodule(folder, commit));
+        let mut inner = Vec::new();
+        for entry in WalkDir::new(&place) {
+            let entry = entry.map_err(|error| cannot_tell(error, "make that folder readable"))?;
+            let name = relative_to(root, entry.path()).filter(|_| !entry.file_type().is_dir());
+            inner.extend(name.map(|name| name.into_owned().into_bytes()));
+        }
+        inner.sort();
+        files.extend(scan(root, repository, &inner.iter().map(Vec::as_slice).collect::<Vec<_>>(), unchanged)?);
+    }
+    Ok(files)
+}
+
+impl Seen {
+    pub(super) fn of_submodule(path: &[u8], commit: &str) -> Self {
+        let hash = Sha256::digest(format!("submodule {commit}")).into();
+        Self { path: path.to_owned(), hash, changed: Moment(0), settled_stamp: None, worth: 0 }
+    }
+}
+
+/// A worktree of the same repository is another checkout, wherever it is.
+fn is_nested_worktree(root: &Path, place: &Path) -> bool {
+    let checkouts =
+        Checkout::at(place).filter(Checkout::is_linked).and_then(|inner| Some((Checkout::at(root)?, inner)));
+    checkouts.is_some_and(|(outer, inner)| outer.shares_repository_with(&inner))
+}
+
+fn look(root: &Path, path: &[u8], unchanged: &[&Seen], started: SystemTime) -> Result<Looked, Failure> {
     let place = root.join(from_bytes(path));
     let hashed = match fs::symlink_metadata(&place) {
+        Ok(folder) if folder.is_dir() && is_nested_worktree(root, &place) => return Ok(Looked::Files(Vec::new())),
         Ok(folder) if folder.is_dir() && is_repository(&place) => {
             let listed = Listing::begin(&place)?.finish()?;
             let inner: Vec<_> = paths_in(&listed).into_iter().map(|name| [path, b"/", name].concat()).collect();
-            return scan(root, &inner.iter().map(Vec::as_slice).collect::<Vec<_>>(), unchanged);
+            return scan(root, &place, &inner.iter().map(Vec::as_slice).collect::<Vec<_>>(), unchanged)
+                .map(Looked::Files);
         }
-        Ok(folder) if folder.is_dir() => return Ok(Vec::new()),
+        Ok(folder) if folder.is_dir() => return Ok(Looked::Closed(path.to_owned())),
         found => found.and_then(|file| {
             // A write in between must leave the stamp out of date, and not the hash.
             let stamp = Stamp::of(&place, &file)?;
@@ -101,12 +162,15 @@ fn look(root: &Path, path: &[u8], unchanged: &[&Seen], started: SystemTime) -> R
         }),
     };
     match hashed {
-        Ok((hash, stamp, length)) => {
-            let settled_stamp = stamp.is_settled(started).then_some(stamp.key);
+        Ok(((hash, writers), stamp, length)) => {
+            let settled_stamp = stamp.is_settled(started, writers).then_some(stamp.key);
             let worth = settled_stamp.map_or(0, |_| COST_OF_OPENING + length);
-            Ok(vec![Seen { path: path.to_owned(), hash, changed: stamp.changed.into(), settled_stamp, worth }])
+            let seen = Seen { path: path.to_owned(), hash, changed: stamp.changed.into(), settled_stamp, worth };
+            Ok(Looked::Files(vec![seen]))
         }
-        Err(error) if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => Ok(Vec::new()),
+        Err(error) if [ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => {
+            Ok(Looked::Files(Vec::new()))
+        }
         Err(error) => {
             let detail = format!("{}: {error}", from_bytes(path).display());
             Err(cannot_tell(detail, "make that file readable, or have git ignore it"))
@@ -114,8 +178,9 @@ fn look(root: &Path, path: &[u8], unchanged: &[&Seen], started: SystemTime) -> R
     }
 }
 
-fn content(path: &Path, metadata: &Metadata, stamp: &Stamp) -> io::Result<[u8; 32]> {
-    let mut hasher = Sha256::new();
+/// Its hash, and who could be changing it unseen as it was read.
+fn content(path: &Path, metadata: &Metadata, stamp: &Stamp) -> io::Result<([u8; 32], Writers)> {
+    let (mut hasher, mut mapped_by) = (Sha256::new(), Writers::None);
     if metadata.is_symlink() {
         hasher.update([b"link ", fs::read_link(path)?.as_os_str().as_encoded_bytes()].concat());
     } else if metadata.is_file() {
@@ -124,9 +189,13 @@ fn content(path: &Path, metadata: &Metadata, stamp: &Stamp) -> io::Result<[u8; 3
             _ if metadata.len() > MAX_HASHED_BYTES => hasher.update(stamp.key.to_le_bytes()),
             // Nor can the command read it, and its stamp still shows when it is written.
             Err(error) if error.kind() == ErrorKind::PermissionDenied => hasher.update(stamp.key.to_le_bytes()),
-            // A file that grows while it is read gets another stamp.
-            file => _ = io::copy(&mut file?.take(metadata.len()), &mut hasher)?,
+            file => {
+                let file = file?;
+                mapped_by = writers(&file);
+                // A file that grows while it is read gets another stamp.
+                io::copy(&mut file.take(metadata.len()), &mut hasher)?;
+            }
         }
     }
-    Ok(hasher.finalize().into())
+    Ok((hasher.finalize().into(), mapped_by))
 }

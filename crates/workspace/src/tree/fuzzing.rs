@@ -23,7 +23,13 @@ pub fn sealed(payload: &[u8]) -> Vec<u8> {
 /// The tree, had git listed these paths, and the file of hashes that would be stored for it.
 pub fn snapshot(workspace: &Workspace, listed: &[u8]) -> Option<(Snapshot, Vec<u8>)> {
     let stored: Vec<Seen> = SealedFile::open(&workspace.state_folder().join(HASHES_FILE)).value().unwrap_or_default();
-    let files = files::scan(workspace.root(), &paths_in(listed), &files::unchanged(workspace.root(), &stored)).ok()?;
+    let files = files::scan(
+        workspace.root(),
+        workspace.root(),
+        &paths_in(listed),
+        &files::unchanged(workspace.root(), &stored),
+    )
+    .ok()?;
     let hashes = seal(&files, 0);
-    Some((Snapshot::of(files), hashes))
+    Some((Snapshot::of(workspace.root(), files), hashes))
 }

@@ -34,6 +34,18 @@ pub(super) fn paths_in(listed: &[u8]) -> Vec<&[u8]> {
     paths
 }
 
+/// The path of each submodule, and the commit that the index has for it.
+pub(super) fn submodule_commits(repository: &Path) -> Result<Vec<(Vec<u8>, String)>, Failure> {
+    let listed = output_of(start_git(repository, &["ls-files", "-z", "--stage"])?)?;
+    let link = |entry: &[u8]| {
+        let (commit, rest) =
+            entry.strip_prefix(b"160000 ")?.split_at(entry[7..].iter().position(|&byte| byte == b' ')?);
+        // The stage and a tab come before the path.
+        Some((rest.get(3..)?.to_owned(), String::from_utf8_lossy(commit).into_owned()))
+    };
+    Ok(listed.split(|&byte| byte == 0).filter_map(link).collect())
+}
+
 pub(super) fn is_dirty(repository: &Path) -> Result<bool, Failure> {
     Ok(!output_of(start_git(repository, &["status", "--porcelain", "--untracked-files=normal"])?)?.is_empty())
 }

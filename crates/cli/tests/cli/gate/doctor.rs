@@ -39,7 +39,7 @@ fn it_finds_runtimes_tries_attaching_and_has_each_hook_deny_an_event() {
 fn each_problem_comes_with_its_fix() {
     for (script, says) in [
         ("echo 'stopp = 1' > firsthand.toml", "config | firsthand.toml: line 1"),
-        ("chmod g+w commands.json", "chmod go-w"),
+        ("chmod o+w commands.json", "chmod go-w"),
         ("sed -i s/tests/test/ firsthand.toml", "stop | firsthand.toml: [stop] requires `test`"),
         ("echo x | tee .firsthand/leases > .firsthand/leases.copy", "lease reset"),
         ("echo { > .cursor/hooks.json", "cursor | .cursor/hooks.json: it is not valid JSON"),
@@ -51,15 +51,21 @@ fn each_problem_comes_with_its_fix() {
         ("sed -i 's,command = .*,command = \"/gone\",' .codex/config.toml", "--host codex --mcp`"),
         (
             "printf '#!/bin/sh\\ntouch ran' > firsthand-hook && chmod +x firsthand-hook && \
-             sed -i 's,\"/[^ ]*-hook,\"./firsthand-hook,' .codex/hooks.json",
+             sed -i 's,}; firsthand-hook,}; ./firsthand-hook,' .codex/hooks.json",
             "its hooks run `./firsthand-hook`, and not this firsthand",
         ),
     ] {
         let repo = Repo::requiring("true");
         repo.ask(ALL);
         assert_eq!(repo.bash(script), Some(0));
-        let problems: Vec<_> =
-            checks(&Answer::of(repo.command("doctor --json").env("PATH", "/bin")), "problem").collect();
+        let problems: Vec<_> = checks(
+            &Answer::of(
+                repo.command("doctor --json")
+                    .env("PATH", std::path::Path::new(super::HOOK).with_file_name("").display().to_string() + ":/bin"),
+            ),
+            "problem",
+        )
+        .collect();
         assert!(matches!(&problems[..], [only] if only.contains(says)), "{script}: {problems:?}");
         assert!(!repo.root.join("ran").exists());
     }
@@ -69,7 +75,7 @@ fn each_problem_comes_with_its_fix() {
 fn a_hook_that_lets_the_test_event_pass_is_a_problem() {
     let repo = Repo::new();
     let script = "cp $(which firsthand) ~ && printf '#!/bin/sh\\ncat >/dev/null' > ~/firsthand-hook && chmod +x ~/firsthand-hook && \
-        ~/firsthand init && ~/firsthand doctor > ../said";
+        PATH=~:$PATH && ~/firsthand init && ~/firsthand doctor > ../said";
     assert_eq!(repo.bash(script), Some(1));
     assert!(repo.read("../said").contains("its hook let a test event pass"), "{}", repo.read("../said"));
 }

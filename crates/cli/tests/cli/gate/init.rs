@@ -110,7 +110,7 @@ fn the_users_own_words_before_our_hook_are_kept() {
         assert_eq!([repo.ask("init").state(), repo.ask("doctor").state()], ["clean"; 2]);
         repo.ask("init --remove").assert_refused("invalid-config", "prepare", own);
         let [only] = &hooks_before_a_call(&repo)[..] else { panic!("{own}") };
-        assert_eq!(only["hooks"][0]["command"], format!("{own}{} pre --host claude", super::HOOK));
+        assert_eq!(only["hooks"][0]["command"], format!("{own}firsthand-hook pre --host claude"));
     }
 }
 

@@ -1,5 +1,6 @@
 //! The gate, as hosts and people call it, in scratch repositories with a home of their own.
 
+mod adoption;
 mod advice;
 mod agent;
 mod commands;
@@ -11,15 +12,18 @@ mod history;
 mod hosts;
 mod init;
 mod leases;
+mod lost_results;
 mod mcp;
 mod ownership;
 mod protection;
 mod requiring;
+mod right_tree;
 mod servers;
 mod simulation;
 mod store;
 mod tree;
 mod verify;
+mod weakening;
 mod worktrees;
 
 use std::fs;

@@ -23,6 +23,28 @@ impl Repo {
         repo
     }
 
+    /// A Node project with two tests, set up by `init` and committed.
+    pub(super) fn with_node_tests() -> Self {
+        let repo = Self::new();
+        repo.put("src/add.js", "module.exports = (a, b) => a + b;\n");
+        let test =
+            |name, check| format!("const test = require('node:test');\ntest('{name}', () => {{\n  {check};\n}});\n");
+        repo.put("test/add.test.js", &test("adds", "require('assert').equal(require('../src/add')(2, 3), 5)"));
+        repo.put("test/other.test.js", &test("parses", "JSON.parse('[]')"));
+        repo.put("package.json", r#"{ "scripts": { "test": "node --test" }, "dependencies": {} }"#);
+        repo.put(".gitignore", "node_modules/\n");
+        repo.put("../home/.npmrc", "update-notifier=false\n");
+        repo.put("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
+        repo.must("git branch -M main && firsthand init && git add -A && git commit -qm init");
+        repo
+    }
+
+    #[track_caller]
+    pub(super) fn must(&self, script: &str) {
+        let output = self.within(std::process::Command::new("bash")).args(["-c", script]).output().unwrap();
+        assert!(output.status.success(), "{script}: {output:?}");
+    }
+
     /// One that requires the scenario `cart`, which leaks.
     pub(super) fn with_scenario() -> Self {
         let (repo, node) = (Self::requiring("true"), json!([tool("node", "nodejs").unwrap(), "service.js"]));
@@ -44,7 +66,13 @@ impl Repo {
 
     /// That of the first requirement, with its reason.
     pub(super) fn standing(&self) -> String {
-        let first = &self.ask("verify").record["requirements"][0];
+        self.standing_by("verify")
+    }
+
+    pub(super) fn standing_by(&self, line: &str) -> String {
+        let answer = self.ask(line);
+        let first = &answer.record["requirements"][0];
+        assert!(first.is_object(), "{answer:#?}");
         ["status", "because"].map(|key| first[key].as_str().unwrap()).join(": ")
     }
 }

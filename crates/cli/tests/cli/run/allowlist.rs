@@ -14,8 +14,8 @@ fn one_that_others_can_write_is_refused() {
     for mode in ["0664", "0646"] {
         project.shell(&format!("chmod {mode} commands.json"));
         project.assert_refused(&mut project.long(&[]), &format!("world-writable (mode {mode})"));
-        project.assert_refused(&mut project.command(&["--list"]), "chmod go-w");
     }
+    project.assert_refused(&mut project.command(&["--list"]), "chmod go-w");
 }
 
 #[test]

@@ -18,8 +18,12 @@ const FAMILY: &str = "\
     echo $background $detached $! >family";
 
 fn paused_family() -> (Project, Child) {
+    paused_family_in(|project| project.long(&[]))
+}
+
+fn paused_family_in(form: fn(&Project) -> std::process::Command) -> (Project, Child) {
     let project = Project::script(&format!("echo so far; {FAMILY}; {PAUSE}"));
-    let runner = project.paused(project.long(&[]).process_group(0));
+    let runner = project.paused(form(&project).process_group(0));
     assert_eq!(survivors(&project).len(), 5);
     (project, runner)
 }
@@ -45,12 +49,24 @@ fn assert_all_killed(project: &Project, runner: Child, outcome: &str) -> Run {
 }
 
 #[test]
-fn descendants_that_hold_the_pipes_neither_outlive_success_nor_spoil_it() {
-    let (project, runner) = paused_family();
+fn descendants_that_hold_the_pipes_neither_outlive_the_short_form_nor_spoil_it() {
+    let (project, runner) = paused_family_in(|project| project.command(&["check", "--json"]));
     project.release();
     let run = assert_all_killed(&project, runner, "0 completed clean");
     assert_eq!(run.seen("processes_killed"), 4);
     assert!(run.has_limitation("Descendants outlived the command"));
+}
+
+#[test]
+fn the_long_form_waits_for_a_descendant_that_holds_the_output() {
+    let run = Project::script("echo early; (sleep 0.5; echo late) & sleep 100 >/dev/null 2>&1 &").run();
+    assert_eq!(
+        (&*run.outcome(), run.text(), run.cleanup()),
+        ("0 completed clean", "early\nlate\n", "process-group-killed")
+    );
+    let project = Project::script("sleep 100 &");
+    project.shell("sed -i 's/\"timeout_seconds\":[0-9.]*/\"timeout_seconds\":0.3/' commands.json");
+    assert_eq!(project.run().outcome(), "124 timeout observed");
 }
 
 #[test]
@@ -105,7 +121,7 @@ fn a_signal_to_the_commands_parent_is_a_signal_to_the_run() {
 #[test]
 fn a_stopped_supervisor_or_a_lost_backstop_changes_nothing() {
     for (name, supervisor) in [("STOP", 0), ("STOP", 1), ("KILL", 1)] {
-        let (project, runner) = paused_family();
+        let (project, runner) = paused_family_in(|project| project.command(&["check", "--json"]));
         signal(name, supervisors(&project, &runner)[supervisor]);
         project.release();
         assert_all_killed(&project, runner, "0 completed clean");
@@ -127,7 +143,7 @@ fn without_both_supervisors_the_group_dies_and_no_clean_up_is_claimed() {
 
 #[test]
 fn a_descendant_that_keeps_changing_its_pid_is_caught() {
-    let project = Project::script("exec 3>held; flock 3; sh hop 5000 3>&3 & read line <gate");
+    let project = Project::script("exec 3>held >/dev/null 2>&1; flock 3; sh hop 5000 3>&3 & read line <gate");
     project.write("hop", "[ $1 = 4990 ] && echo >gate\n[ $1 = 0 ] && exec sleep 100\nsetsid sh hop $(($1 - 1)) &\n");
     let run = project.run();
     assert_eq!(run.outcome(), "0 completed clean");
@@ -137,7 +153,7 @@ fn a_descendant_that_keeps_changing_its_pid_is_caught() {
 #[test]
 fn descendants_are_found_where_proc_is_another_namespaces() {
     let project = Project::script(
-        "exec 3>held; flock 3; mkfifo born; setsid sh -c 'echo >born; exec sleep 100' & read line <born",
+        "exec 3>held >/dev/null 2>&1; flock 3; mkfifo born; setsid sh -c 'echo >born; exec sleep 100' & read line <born",
     );
     // The namespace's first process looks while it lives, because its exit would kill the rest.
     let wrapper =

@@ -204,8 +204,11 @@ impl Run {
     #[track_caller]
     pub(super) fn checked(output: Output) -> Self {
         assert_eq!(String::from_utf8_lossy(&output.stderr), "");
-        assert!(output.stdout.strip_suffix(b"\n").unwrap().iter().all(|byte| (b' '..=b'~').contains(byte)));
         let printed = record(&output.stdout);
+        let is_long_form = printed["environment"]["label"] != "workspace";
+        assert!(
+            output.stdout.strip_suffix(b"\n").unwrap().iter().all(|byte| !is_long_form || (b' '..=b'~').contains(byte))
+        );
         let pointers = &printed["artifact_output_pointers"];
         let [report, stdout, stderr, config] = ["report", "stdout", "stderr", "config"].map(|name| {
             let path = Path::new(pointers[name].as_str().unwrap());

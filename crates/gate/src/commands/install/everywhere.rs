@@ -64,5 +64,9 @@ pub fn set_users_hooks(hosts: &[Host], is_removal: bool) -> Answered<Installatio
         settings.extend((changed || !is_removal).then_some(entry));
     }
     let home = firsthand_sys::paths::home().unwrap_or_default();
-    found(if is_removal { "init --user --remove" } else { "init --user" }, &home, Installation { hosts: settings })
+    found(
+        if is_removal { "init --user --remove" } else { "init --user" },
+        &home,
+        Installation { hosts: settings, ..Installation::default() },
+    )
 }

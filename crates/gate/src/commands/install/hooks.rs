@@ -7,8 +7,9 @@ use jsonc_parser::json;
 use regex_lite::Regex;
 
 use super::json::{Settings, text_of};
-use crate::hosts::{Host, Phase};
+use crate::hosts::{Answer, Host, Phase};
 
+const NOT_INSTALLED: &str = "firsthand is not installed or not on PATH, so nothing is checked in this repository.";
 const COMMAND_KEYS: [&str; 3] = ["command", "bash", "powershell"];
 
 fn events(host: Host) -> impl Iterator<Item = (Phase, &'static str)> {
@@ -46,22 +47,26 @@ pub(super) fn edited(old: &str, host: Host, program: Option<&str>) -> Result<Opt
     }
     let (hooks, mut has_changed) = (settings.section("hooks")?, false);
     for (phase, event) in events(host) {
-        let wanted = program.map(|program| format!("{program} {} --host {}", phase.name(), host.name()));
+        let wanted = program.map(|program| Wanted { program, phase, host });
         let Some(entries) =
             hooks.array_value(event).or_else(|| wanted.as_ref().and_then(|_| hooks.array_value_or_create(event)))
         else {
             wanted.is_none().then_some(()).ok_or(format!("its `hooks.{event}` is not a list"))?;
             continue;
         };
-        let (has_wanted, has_removed) = remove_ours(&entries, wanted.as_deref(), false)?;
+        let (has_wanted, has_removed) = remove_ours(&entries, wanted, false)?;
         has_changed |= has_removed || (wanted.is_some() && !has_wanted);
         match wanted.filter(|_| !has_wanted) {
-            Some(command) if host == Host::Cursor => drop(entries.append(json!({ "command": command }))),
-            Some(command) if is_flat && host.starts_hooks_in_powershell() => {
-                drop(entries.append(json!({ "type": "command", "powershell": command })))
+            Some(wanted) if host == Host::Cursor => {
+                drop(entries.append(json!({ "command": (wanted.under("command", "")) })))
             }
-            Some(command) if is_flat => drop(entries.append(json!({ "type": "command", "bash": command }))),
-            Some(command) => drop(entries.append(json!({ "hooks": [{ "type": "command", "command": command }] }))),
+            Some(wanted) if is_flat => {
+                let [bash, powershell] = ["bash", "powershell"].map(|key| wanted.under(key, ""));
+                entries.append(json!({ "type": "command", "bash": bash, "powershell": powershell }));
+            }
+            Some(wanted) => drop(
+                entries.append(json!({ "hooks": [{ "type": "command", "command": (wanted.under("command", "")) }] })),
+            ),
             None if has_removed && entries.elements().is_empty() => {
                 hooks.get(event).into_iter().for_each(|key| key.remove())
             }
@@ -69,6 +74,45 @@ pub(super) fn edited(old: &str, host: Host, program: Option<&str>) -> Result<Opt
         }
     }
     Ok(settings.finish("hooks", has_changed))
+}
+
+/// Our hook for one event.
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    program: &'a str,
+    phase: Phase,
+    host: Host,
+}
+
+impl Wanted<'_> {
+    /// The command for that key of an entry, with the user's own words before the call. Those are to run in any case.
+    fn under(self, key: &str, prefix: &str) -> String {
+        let call = format!("{prefix}{} {} --host {}", self.program, self.phase.name(), self.host.name());
+        // A path is one machine's. A name is for all, and where it is not found some hosts would deny every call.
+        let Some(name) =
+            self.program.split(' ').next().filter(|name| name.starts_with("firsthand") && prefix.is_empty())
+        else {
+            return call;
+        };
+        let is_between_turns = matches!(self.phase, Phase::Prompt | Phase::Stop);
+        let remark = is_between_turns
+            .then(|| self.host.shape(self.phase, false, Answer::Remark(NOT_INSTALLED.to_owned())))
+            .flatten();
+        if key == "powershell" || (key == "command" && self.host.starts_hooks_in_powershell()) {
+            let tell =
+                remark.map_or(format!("[Console]::Error.WriteLine('{NOT_INSTALLED}')"), |json| format!("'{json}'"));
+            return format!("if (-not (Get-Command {name} -ErrorAction Ignore)) {{ {tell}; exit 0 }}; {call}");
+        }
+        let tell = remark.map_or(format!("echo '{NOT_INSTALLED}' >&2"), |json| format!("echo '{json}'"));
+        format!("command -v {name} >/dev/null || {{ {tell}; exit 0; }}; {call}")
+    }
+}
+
+/// The command after the check that [`Wanted::under`] puts before it.
+fn unguarded(command: &str) -> &str {
+    let guards = [("command -v firsthand", "; exit 0; }; "), ("if (-not (Get-Command firsthand", "; exit 0 }; ")];
+    let after = |(start, end): (&str, &str)| Some(command.strip_prefix(start)?.split_once(end)?.1);
+    guards.into_iter().find_map(after).unwrap_or(command)
 }
 
 fn command_of(hook: &CstObject) -> Option<String> {
@@ -91,7 +135,7 @@ impl OurHook {
             let arguments = r"(?:pre|post|prompt|stop|end)(?: +--host[ =]\w+)?";
             Regex::new(&format!(r"^\s*(?s:(.*?\s))??({program})( hook)? +({arguments})\s*$")).expect("it is valid")
         });
-        let found = FORM.captures(command).filter(|_| command.contains("firsthand"))?;
+        let found = FORM.captures(unguarded(command)).filter(|_| command.contains("firsthand"))?;
         let name = found[2].trim_end_matches(['\'', '"']).rsplit(['/', '\\']).next()?.trim_end_matches(".exe");
         let verb = found.get(3).map_or("", |verb| verb.as_str());
         (name == if verb.is_empty() { "firsthand-hook" } else { "firsthand" }).then(|| Self {
@@ -108,10 +152,11 @@ impl OurHook {
 }
 
 /// Removes our hooks but for `kept`. Says whether that, or the user's form of it, is there, and whether any was changed.
-fn remove_ours(entries: &CstArray, kept: Option<&str>, is_in_narrowed: bool) -> Result<(bool, bool), String> {
+fn remove_ours(entries: &CstArray, kept: Option<Wanted>, is_in_narrowed: bool) -> Result<(bool, bool), String> {
     let (mut has_kept, mut has_changed) = (false, false);
     for entry in objects(Some(entries.clone())) {
         let (is_narrowed, command) = (is_in_narrowed || is_narrowed(&entry), command_of(&entry).unwrap_or_default());
+        let key = COMMAND_KEYS.into_iter().find(|key| entry.get(key).is_some()).unwrap_or_default();
         let goes = match (entry.array_value("hooks"), OurHook::in_command(&command)) {
             (Some(group), _) => {
                 let (kept_here, changed_here) = remove_ours(&group, kept, is_narrowed)?;
@@ -124,13 +169,18 @@ fn remove_ours(entries: &CstArray, kept: Option<&str>, is_in_narrowed: bool) -> 
                 ));
             }
             (None, Some(OurHook { prefix: Some(prefix), .. })) => {
-                let renewed = prefix + kept.unwrap_or_default();
+                let renewed = kept.map(|kept| kept.under(key, &prefix)).unwrap_or_default();
                 (has_kept, has_changed) = (has_kept || !is_narrowed, has_changed || renewed != command);
-                let key = COMMAND_KEYS.into_iter().find_map(|key| entry.get(key));
-                key.filter(|_| renewed != command).into_iter().for_each(|key| key.set_value(json!(renewed.clone())));
+                entry
+                    .get(key)
+                    .filter(|_| renewed != command)
+                    .into_iter()
+                    .for_each(|key| key.set_value(json!(renewed.clone())));
                 false
             }
-            (None, _) if Some(&*command) == kept && !is_narrowed => std::mem::replace(&mut has_kept, true),
+            (None, _) if kept.is_some_and(|kept| kept.under(key, "") == command) && !is_narrowed => {
+                std::mem::replace(&mut has_kept, true)
+            }
             (None, hook) => hook.is_some(),
         };
         if goes {

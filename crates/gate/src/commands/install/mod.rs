@@ -5,6 +5,8 @@ mod files;
 pub(super) mod hooks;
 pub(super) mod json;
 pub(super) mod server;
+mod suites;
+mod used_hosts;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -18,6 +20,7 @@ use firsthand_workspace::{EXECUTABLES, STATE_FOLDER, Workspace};
 
 pub use self::everywhere::set_users_hooks;
 pub(super) use self::files::read;
+pub use self::used_hosts::hosts_in_use;
 use super::{Answered, found};
 use crate::hosts::Host;
 use crate::shell_word;
@@ -46,6 +49,13 @@ impl Programs {
         Ok(Self { firsthand, hook })
     }
 
+    /// By name alone, so that the settings can be committed.
+    fn on_path() -> Result<Self, Failure> {
+        let has_small_one = Self::here()?.hook.len() == 1;
+        let hook = if has_small_one { &["firsthand-hook"][..] } else { &["firsthand", "hook"] };
+        Ok(Self { firsthand: "firsthand".to_owned(), hook: hook.iter().map(|&word| word.to_owned()).collect() })
+    }
+
     pub(super) fn hook_command(&self, host: Host) -> String {
         let mut words: Vec<_> = self.hook.iter().map(|word| shell_word(word)).collect();
         if host.starts_hooks_in_powershell() && words[0] != self.hook[0] {
@@ -58,7 +68,26 @@ impl Programs {
 }
 
 pub fn init(hosts: &[Host], parts: &[Part]) -> Answered<Installation> {
-    set_parts("init", hosts, parts, Some(&Programs::here()?))
+    let mut installed = set_parts("init", hosts, parts, Some(&Programs::on_path()?))?;
+    let Installation { required, next_steps, .. } = &mut installed.findings;
+    let own = Programs::here()?.firsthand;
+    if !super::doctor::is_same_program("firsthand", &own) {
+        let folder = std::path::Path::new(&own).parent().map(|folder| folder.display().to_string()).unwrap_or_default();
+        next_steps.push(format!("put {folder} first on PATH, where the hosts look for firsthand"));
+    }
+    *required = suites::require(&Workspace::current()?)?;
+    // The config may be a new one.
+    let workspace = Workspace::current()?;
+    let _ = workspace.snapshot().and_then(|tree| firsthand_verify::advance(&workspace, &tree));
+    if workspace.config()?.stop.require.is_empty() {
+        next_steps
+            .push("nothing is required before an agent is done yet; `firsthand verify --help` shows how".to_owned());
+    } else {
+        next_steps.extend(
+            (!required.is_empty()).then(|| "run `firsthand verify --run`, and commit what this has written".to_owned()),
+        );
+    }
+    Ok(installed)
 }
 
 pub fn uninstall(hosts: &[Host], parts: &[Part]) -> Answered<Installation> {
@@ -142,7 +171,7 @@ fn set_parts(verb: &str, hosts: &[Host], parts: &[Part], programs: Option<&Progr
         None if !Host::ALL.into_iter().any(|host| is_wired(host, &workspace)) => workspace.forget_backup(),
         None => {}
     }
-    found(verb, workspace.root(), Installation { hosts: settings })
+    found(verb, workspace.root(), Installation { hosts: settings, ..Installation::default() })
 }
 
 fn unwritable(name: &str, error: io::Error) -> Failure {

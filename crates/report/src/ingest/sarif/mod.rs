@@ -10,9 +10,9 @@ use std::sync::Arc;
 use firsthand_record::report::{Check, InputState, Particulars, Severity};
 
 use self::message::Message;
-use self::resolve::{Resolved, Rules};
+use self::resolve::{Described, Descriptors, Resolved};
 use self::results::{Results, RuleUse};
-use self::wire::{Invocation, Level, Run};
+use self::wire::{Level, Run};
 pub(super) use self::wire::{Log, VERSIONS};
 use super::{Ledger, Origin, RUN_AGAIN, Rule, finding, one_line};
 
@@ -62,14 +62,16 @@ pub(super) fn read(log: Log, ledger: &mut Ledger) {
 
 /// By the standard, one notification of an error means that the run failed, whatever else it claims.
 fn failure(run: &Run) -> Option<String> {
-    fn notifications(invocation: &Invocation) -> [&Option<Vec<wire::Notification>>; 2] {
-        [&invocation.tool_execution_notifications, &invocation.tool_configuration_notifications]
-    }
     let invocations = || run.invocations.iter().flatten();
-    let lists =
-        invocations().flat_map(notifications).chain([&run.tool_notifications, &run.configuration_notifications]);
-    if let Some(error) = lists.flatten().flatten().find(|note| note.level == Some(Level::Error)) {
-        return Some(error.message.as_ref().map_or("it reports an error".into(), |text| text.text(|_| None).into()));
+    let lists = (0..).zip(invocations()).flat_map(|(number, one)| {
+        [(number, &one.tool_execution_notifications), (number, &one.tool_configuration_notifications)]
+    });
+    let mut lists = lists.chain([(0, &run.tool_notifications), (0, &run.configuration_notifications)]);
+    let described = Descriptors::of(run, Described::Notifications);
+    if let Some(error) =
+        lists.find_map(|(number, list)| list.iter().flatten().find_map(|one| described.error_in(number, one)))
+    {
+        return Some(error);
     }
     let failed = invocations()
         .find(|one| one.execution_successful == Some(false) || one.process_start_failure_message.is_some())?;
@@ -78,7 +80,7 @@ fn failure(run: &Run) -> Option<String> {
 }
 
 fn read_results(results: Results, run: &Run, tool: &str, ledger: &mut Ledger) {
-    let rules = Rules::of(run);
+    let rules = Descriptors::of(run, Described::Rules);
     let fates: Vec<_> = results.rules.iter().map(|used| fate(used, &rules, tool, ledger)).collect();
     let relative = |file| Arc::from(ledger.context.root.relative(&resolve::path(run, file)));
     let paths: Vec<Arc<str>> = results.files.iter().map(relative).collect();
@@ -112,7 +114,7 @@ fn read_results(results: Results, run: &Run, tool: &str, ledger: &mut Ledger) {
     }
 }
 
-fn fate<'a>(used: &'a RuleUse, rules: &Rules<'a>, tool: &str, ledger: &mut Ledger) -> Fate<'a> {
+fn fate<'a>(used: &'a RuleUse, rules: &Descriptors<'a>, tool: &str, ledger: &mut Ledger) -> Fate<'a> {
     let resolved = rules.resolve(used);
     let rule = resolved.descriptor;
     let id = used

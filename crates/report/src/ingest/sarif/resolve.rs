@@ -4,16 +4,41 @@ use std::collections::HashMap;
 
 use super::results::RuleUse;
 use super::wire::{
-    ArtifactLocation, Component, Descriptor, Level, LogicalLocation, LogicalLocations, Reference, Run, at,
+    ArtifactLocation, Component, Descriptor, Invocation, Level, LogicalLocation, LogicalLocations, Notification,
+    Override, Reference, Run, at,
 };
 use crate::paths;
 
 /// A longer chain of `uriBaseId` is a loop.
 const MAX_BASES: usize = 32;
 
-/// A run's rules, with the driver's first.
-pub(super) struct Rules<'a> {
+/// The standard describes rules and notifications alike, in lists of their own.
+#[derive(Clone, Copy)]
+pub(super) enum Described {
+    Rules,
+    Notifications,
+}
+
+impl Described {
+    fn by(self, component: &Component) -> Option<&[Descriptor]> {
+        match self {
+            Self::Rules => component.rules.as_deref(),
+            Self::Notifications => component.notifications.as_deref(),
+        }
+    }
+
+    fn overrides_in(self, invocation: &Invocation) -> Option<&[Override]> {
+        match self {
+            Self::Rules => invocation.rule_configuration_overrides.as_deref(),
+            Self::Notifications => invocation.notification_configuration_overrides.as_deref(),
+        }
+    }
+}
+
+/// A run's descriptors of one kind, with the driver's first.
+pub(super) struct Descriptors<'a> {
     run: &'a Run,
+    kind: Described,
     components: Vec<&'a Component>,
     /// By id and by GUID, with the component that has each.
     named: HashMap<(usize, &'a str), &'a Descriptor>,
@@ -34,20 +59,20 @@ impl<'a> Resolved<'a> {
     }
 }
 
-impl<'a> Rules<'a> {
-    pub(super) fn of(run: &'a Run) -> Self {
+impl<'a> Descriptors<'a> {
+    pub(super) fn of(run: &'a Run, kind: Described) -> Self {
         let tool = run.tool.iter();
         let components: Vec<_> =
             tool.flat_map(|tool| tool.driver.iter().chain(tool.extensions.iter().flatten())).collect();
         let mut named = HashMap::new();
         for (place, component) in components.iter().enumerate() {
-            for rule in component.rules.iter().flatten().rev() {
+            for rule in kind.by(component).unwrap_or_default().iter().rev() {
                 named.extend(rule.id.iter().chain(&rule.guid).map(|name| ((place, &**name), rule)));
             }
         }
-        let mut rules = Self { run, components, named, overridden_levels: HashMap::new() };
+        let mut rules = Self { run, kind, components, named, overridden_levels: HashMap::new() };
         for (number, invocation) in (0..).zip(run.invocations.iter().flatten()) {
-            for change in invocation.rule_configuration_overrides.iter().flatten() {
+            for change in kind.overrides_in(invocation).unwrap_or_default() {
                 let id = rules.find(None, None, &change.descriptor).descriptor.and_then(|rule| rule.id.as_deref());
                 let level = change.configuration.level;
                 let key = id.or(change.descriptor.id.as_deref()).map(|id| (number, id));
@@ -70,7 +95,7 @@ impl<'a> Rules<'a> {
         let id = id.or(reference.id.as_deref());
         let parent = id.and_then(|id| Some(id.rsplit_once('/')?.0));
         // Tools do write an index that disagrees with the id, and then the id is right.
-        let indexed = at(self.components.get(home).and_then(|home| home.rules.as_deref()), reference.index.or(index))
+        let indexed = at(self.components.get(home).and_then(|home| self.kind.by(home)), reference.index.or(index))
             .filter(|rule| id.is_none() || [id, parent].contains(&rule.id.as_deref()));
         let named = |place| {
             let mut names = [reference.guid.as_deref(), id, parent].into_iter().flatten();
@@ -80,6 +105,19 @@ impl<'a> Rules<'a> {
         let found = found.or_else(|| (0..self.components.len()).find_map(named));
         let place = found.map_or(home, |(place, _)| place);
         Resolved { descriptor: found.map(|(_, rule)| rule), component: self.components.get(place).copied() }
+    }
+
+    /// What a notification of that invocation says, if its level is `error`: its own, or else the one that it inherits.
+    pub(super) fn error_in(&self, invocation: i32, notification: &'a Notification) -> Option<String> {
+        let reference = notification.descriptor.as_ref();
+        let resolved = reference.map(|reference| self.find(None, None, reference));
+        let descriptor = resolved.and_then(|resolved| resolved.descriptor);
+        let id = descriptor.and_then(|found| found.id.as_deref()).or_else(|| reference?.id.as_deref());
+        let overridden = || self.overridden_levels.get(&(invocation, id?)).copied();
+        let default = || descriptor?.default_configuration.as_ref()?.level;
+        let text = notification.message.as_ref().map(|message| message.text(|id| resolved?.template(id)));
+        (notification.level.or_else(overridden).or_else(default)? == Level::Error)
+            .then(|| text.filter(|text| !text.is_empty()).map_or("it reports an error".into(), String::from))
     }
 
     fn place_of(&self, wanted: &Reference) -> Option<usize> {

@@ -58,6 +58,7 @@ pub(super) struct Component {
     pub(super) name: Option<String>,
     pub(super) guid: Option<String>,
     pub(super) rules: Option<Vec<Descriptor>>,
+    pub(super) notifications: Option<Vec<Descriptor>>,
     pub(super) global_message_strings: Option<HashMap<String, Message>>,
 }
 
@@ -109,6 +110,7 @@ pub(super) struct Invocation {
     pub(super) tool_execution_notifications: Option<Vec<Notification>>,
     pub(super) tool_configuration_notifications: Option<Vec<Notification>>,
     pub(super) rule_configuration_overrides: Option<Vec<Override>>,
+    pub(super) notification_configuration_overrides: Option<Vec<Override>>,
 }
 
 #[derive(Deserialize)]
@@ -119,6 +121,7 @@ pub(super) struct Override {
 
 #[derive(Deserialize)]
 pub(super) struct Notification {
+    pub(super) descriptor: Option<Reference>,
     pub(super) level: Option<Level>,
     pub(super) message: Option<Message>,
 }

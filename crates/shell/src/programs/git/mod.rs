@@ -140,6 +140,19 @@ pub(super) fn moves_names(shell: &mut Shell, call: &Call) -> Status {
     shell.prints_something()
 }
 
+pub(super) fn pushes(shell: &mut Shell, call: &Call) -> Status {
+    let refspecs = call.options.operands.get(1..).unwrap_or_default();
+    let mut sources: Vec<_> =
+        refspecs.iter().filter_map(|refspec| refspec.trim_start_matches('+').split(':').next()).collect();
+    sources.extend((refspecs.is_empty() && !call.options.has("--tags")).then_some("HEAD"));
+    // A refspec with no source deletes a branch.
+    sources.retain(|source| !source.is_empty() && !call.options.has("-d --delete -n --dry-run"));
+    if let Some(root) = checkout(shell).map(|checkout| checkout.root().to_owned()) {
+        shell.files.footprint.pushes.extend(sources.into_iter().map(|source| (root.clone(), source.to_owned())));
+    }
+    moves_names(shell, call)
+}
+
 /// Only a file that it is given counts. The repository's own config is no part of the tree.
 pub(super) fn configures(shell: &mut Shell, call: &Call) -> Status {
     let (options, verb) = (&call.options, call.options.operands.first().map_or("", |verb| verb));

@@ -36,6 +36,7 @@ pub(super) struct Plan<'a> {
     pub(super) alarm: RawFd,
     pub(super) timeout: Option<Duration>,
     pub(super) linger: Duration,
+    pub(super) waits_for_output: bool,
 }
 
 /// Returns the backstop's pid.
@@ -141,7 +142,7 @@ fn keep(plan: &Plan, tripwire: [RawFd; 2], commands_stack: *mut c_void) -> io::R
 
 /// Reaps orphans as `init` would, until it is time to kill what is left.
 fn watch(plan: &Plan, command: pid_t, mut signals: &File, mut deadline: Option<Instant>) -> Ending {
-    let mut own_ending = None;
+    let (mut own_ending, mut is_output_open, mut is_lingering) = (None, plan.waits_for_output, false);
     loop {
         let reason_to_stop = match await_readable([plan.socket.as_raw_fd(), plan.alarm, signals.as_raw_fd()], deadline)
         {
@@ -152,16 +153,21 @@ fn watch(plan: &Plan, command: pid_t, mut signals: &File, mut deadline: Option<I
                 let signal = signals.read(&mut details).ok().map(|_| details[0]);
                 signal.filter(|&signal| signal != libc::SIGCHLD as u8).map(|signal| Ending::Interrupted { signal })
             }
+            // The launcher's one message is that the output has closed.
+            Ok([true, false, _]) if matches!((&plan.socket).read(&mut [0]), Ok(1)) => {
+                is_output_open = false;
+                None
+            }
             _ => Some(Ending::Stopped),
         };
-        let has_children = reap(|pid, ending| {
-            if pid == command && own_ending.is_none() {
-                (own_ending, deadline) = (Some(ending), Instant::now().checked_add(plan.linger));
-            }
-        });
+        let has_children = reap(|pid, ending| own_ending = own_ending.or((pid == command).then_some(ending)));
+        if own_ending.is_some() && !is_output_open && !is_lingering {
+            (is_lingering, deadline) = (true, Instant::now().checked_add(plan.linger));
+        }
         match (own_ending, reason_to_stop) {
-            (Some(ending), None) if !has_children => return ending,
-            (Some(ending), Some(_)) | (None, Some(ending)) => return ending,
+            (Some(ending), _) if !has_children => return ending,
+            (Some(ending), Some(_)) if is_lingering => return ending,
+            (_, Some(reason)) => return reason,
             _ => {}
         }
     }

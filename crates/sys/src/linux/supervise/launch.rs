@@ -36,6 +36,7 @@ impl Launch<'_> {
             alarm: self.interrupts.and_then(|_| alarm::file()).unwrap_or(NO_FILE),
             timeout: self.timeout,
             linger: self.linger,
+            waits_for_output: self.waits_for_output,
         })?;
         Ok(Supervised { tree: Tree::started(backstop, socket, self.interrupts.is_some())?, input, output })
     }

@@ -46,6 +46,11 @@ impl Tree {
         self.pid
     }
 
+    /// For a command that `waits_for_output`.
+    pub fn output_has_closed(&self) {
+        let _ = io::Write::write(&mut &self.socket, &[0]);
+    }
+
     /// Has every process killed, without waiting for that.
     pub fn stop(&self) {
         let _ = self.socket.shutdown(Shutdown::Write);

@@ -7,6 +7,7 @@ mod tree;
 
 use std::io;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 pub use output::Output;
 pub use tree::Tree;
@@ -26,8 +27,12 @@ impl Launch<'_> {
         command.stdin(stdin).stdout(stdout).stderr(stderr);
 
         let (output, announce_end) = Output::of([stdout_reader, stderr_reader])?;
-        let limits =
-            tree::Limits { timeout: self.timeout, linger: self.linger, is_interruptible: self.interrupts.is_some() };
+        let limits = tree::Limits {
+            timeout: self.timeout,
+            linger: self.linger,
+            is_output_open: Arc::new(self.waits_for_output.into()),
+            is_interruptible: self.interrupts.is_some(),
+        };
         Ok(Supervised { tree: Tree::watch(Container::start(command)?, limits, announce_end)?, input, output })
     }
 }

@@ -1,5 +1,7 @@
 //! A started command and its descendants, and the thread that watches them.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -17,6 +19,8 @@ const UNWATCHED: Outcome = Outcome { ending: Ending::Stopped, killed: 0, is_all_
 pub(super) struct Limits {
     pub(super) timeout: Option<Duration>,
     pub(super) linger: Duration,
+    /// While it is set, descendants count as the command.
+    pub(super) is_output_open: Arc<AtomicBool>,
     pub(super) is_interruptible: bool,
 }
 
@@ -25,6 +29,7 @@ pub(super) struct Limits {
 pub struct Tree {
     pid: u32,
     stop: Sender<()>,
+    is_output_open: Arc<AtomicBool>,
     ended: Receiver<Outcome>,
     outcome: Option<Outcome>,
 }
@@ -36,16 +41,22 @@ impl Tree {
         announce_end: impl FnOnce() + Send + 'static,
     ) -> io::Result<Self> {
         let (pid, (stop, stopped), (end, ended)) = (container.pid(), mpsc::channel(), mpsc::channel());
+        let is_output_open = Arc::clone(&limits.is_output_open);
         thread::Builder::new().spawn(move || {
             let _ = end.send(Watcher { container, limits, stopped }.see_through());
             announce_end();
         })?;
-        Ok(Self { pid, stop, ended, outcome: None })
+        Ok(Self { pid, stop, is_output_open, ended, outcome: None })
     }
 
     /// The command's own process id.
     pub fn pid(&self) -> u32 {
         self.pid
+    }
+
+    /// For a command that `waits_for_output`.
+    pub fn output_has_closed(&self) {
+        self.is_output_open.store(false, Ordering::SeqCst);
     }
 
     /// Has every process killed, without waiting for that.
@@ -86,7 +97,8 @@ impl Watcher {
         let started = Instant::now();
         let ending = loop {
             let is_overdue = self.limits.timeout.is_some_and(|timeout| started.elapsed() >= timeout);
-            match self.container.ending() {
+            let is_over = !self.limits.is_output_open.load(Ordering::SeqCst) || self.container.is_empty();
+            match self.container.ending().filter(|_| is_over) {
                 // On Windows, the key that interrupts us can reach the command too.
                 Some(ending) => break self.interruption().unwrap_or_else(|| self.linger(ending)),
                 None if is_overdue => break Ending::TimedOut,

@@ -1,37 +1,63 @@
-//! Whether each thing that `[stop] require` lists has clean evidence for the tree as it is now.
+//! Whether each thing that `[stop] require` lists has clean evidence for a tree.
 
-use firsthand_record::verify::{Kind, Requirement, Standing, Verification};
+use firsthand_record::verify::{Kind, Requirement, Standing};
 use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_workspace::time::Moment;
-use firsthand_workspace::{Attempt, CONFIG_FILE, Config, Snapshot, Subject, Workspace};
+use firsthand_workspace::{Attempt, CONFIG_FILE, Config, Details, Snapshot, Subject, Workspace};
 
-use crate::shell_word;
+use crate::named;
 
-const MAX_NAMED: usize = 3;
+/// A requirement by its runs alone, before the question of whether it was weakened.
+pub(crate) struct Judged {
+    pub(crate) requirement: Requirement,
+    pub(crate) subject: Subject,
+    /// Of the run that its status rests on.
+    pub(crate) details: Option<Details>,
+}
 
-pub(crate) fn verification(workspace: &Workspace, config: &Config, tree: &Snapshot) -> Result<Verification, Failure> {
-    let subjects = required_subjects(workspace, config)?;
-    let attempts = workspace.attempts()?;
-    let written_since = |moment| tree.written_since(moment).collect();
-    let requirement = |(id, subject): (&String, &Subject)| {
-        let (status, because, attempt) = standing(subject, &attempts, tree.digest(), &written_since);
+impl Judged {
+    pub(crate) fn is_of_this_tree(&self) -> bool {
+        matches!(self.requirement.status, Standing::Fresh | Standing::Failed)
+    }
+}
+
+pub(crate) fn judged(workspace: &Workspace, tree: &Snapshot) -> Result<Vec<Judged>, Failure> {
+    let config = workspace.config()?;
+    let (subjects, attempts) = (required_subjects(workspace, config)?, workspace.attempts()?);
+    let judge = |(id, subject): (&String, Subject)| {
+        let tree = tree.for_subject(workspace, &subject);
+        if tree.file_count() == 0 && workspace.scope_of(&subject).is_some() {
+            let detail =
+                format!("{CONFIG_FILE}: no file is among the paths of `{id}`, so no change would make it stale");
+            return Err(Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail)
+                .with_hint("correct them under [stop.paths]; they start at the workspace's root"));
+        }
+        let (mut status, mut because, attempt) =
+            standing(&subject, &attempts, tree.digest(), &|moment| tree.written_since(moment).collect());
+        if status == Standing::Fresh && workspace.has_unfinished_attempt(&subject, tree.digest()) {
+            (status, because) =
+                (Standing::Stale, "a later run on this tree has not ended, or its result was lost".to_owned());
+        }
         let verb = if subject.kind == Kind::Run { "run" } else { "leak" };
-        Requirement {
+        let details = attempt.and_then(|attempt| workspace.details_of(attempt));
+        let requirement = Requirement {
             id: id.clone(),
             kind: subject.kind,
             status,
             because,
             command: format!("firsthand {verb} {}", shell_word(id)),
             ran_at: attempt.map(|attempt| attempt.ended.to_string()),
+            took_ms: details.as_ref().map(|details| details.took_ms),
+            tests: details.as_ref().and_then(|details| Some(details.tests.as_ref()?.counts)),
             report: attempt.and_then(|attempt| attempt.report.clone()),
-        }
+        };
+        Ok(Judged { requirement, subject, details })
     };
-    let requirements = config.stop.require.iter().zip(&subjects).map(requirement).collect();
-    Ok(Verification { tree: tree.digest().to_owned(), files: tree.file_count(), requirements })
+    config.stop.require.iter().zip(subjects).map(judge).collect()
 }
 
 /// In the order of `[stop] require`.
-pub(crate) fn required_subjects(workspace: &Workspace, config: &Config) -> Result<Vec<Subject>, Failure> {
+pub fn required_subjects(workspace: &Workspace, config: &Config) -> Result<Vec<Subject>, Failure> {
     let commands = firsthand_run::subjects(workspace)?;
     let subject = |id: &String| {
         let invalid = |cause: String, hint: &str| {
@@ -79,23 +105,26 @@ fn standing<'a>(
         let definition = if subject.kind == Kind::Run { "its entry in the allowlist" } else { "the scenario" };
         format!("it {outcome}, and {definition} has changed since")
     } else if last.after == tree {
-        let changed = named(&last.changed);
+        let changed = files(&last.changed);
         format!("it {outcome}, but {changed} changed while it ran; what it writes itself should be in .gitignore")
     } else {
         // A file's time lags the clock, so one that the run's own flag wrote can seem to be older than its end.
         let written = written_since(last.ended);
         let causes = if written.is_empty() { ", as when a file is removed or --out writes into it" } else { "" };
-        format!("it {outcome}, and {} changed since{causes}", named(&written))
+        format!("it {outcome}, and {} changed since{causes}", files(&written))
     };
     (Standing::Stale, because, Some(last))
 }
 
-fn named(files: &[String]) -> String {
-    match files.len() {
-        0 => "the tree".to_owned(),
-        1..=MAX_NAMED => files.join(", "),
-        _ => format!("{} and more", files[..MAX_NAMED].join(", ")),
-    }
+fn files(paths: &[String]) -> String {
+    if paths.is_empty() { "the tree".to_owned() } else { named(paths) }
+}
+
+/// The text as one word of a shell's command.
+pub fn shell_word(text: &str) -> String {
+    let is_plain =
+        text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+".contains(c) || (cfg!(windows) && c == ':'));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "'\\''")) }
 }
 
 #[cfg(test)]
