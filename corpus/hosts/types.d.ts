@@ -1,5 +1,5 @@
 /** One round of a Node case. `number` counts from 0. */
-type Round = (fixed: boolean, number: number) => unknown;
+type Round = (fixed: boolean, number: number) => any;
 
 // The cases are checked without their libraries, which only a run installs.
 declare module "*";

@@ -3,7 +3,7 @@
 // Holder: Ajv | _cache | ValueScope | ajv
 "use strict";
 
-const Ajv = require("ajv");
+const Ajv = require("ajv").default;
 
 const ajv = new Ajv();
 const schema = () => ({ type: "object", properties: { name: { type: "string" } } }); // <- leak

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use firsthand_flags::leak::Flags;
-use firsthand_leak::{EXAMPLE, replay_on_tree};
+use firsthand_leak::{EXAMPLE, Scenario, replay, replay_on_tree};
 use firsthand_record::leak::Leaks;
 use firsthand_record::{Collector, Failure, Mode};
 
@@ -12,21 +12,28 @@ use crate::output::{Answer, Journalling, Output};
 use crate::progress::Rounds;
 
 pub(crate) fn run(flags: Flags, output: Output) -> ExitCode {
-    let Some(path) = flags.scenario else {
+    if flags.schema || flags.example {
         let text = if flags.schema {
             serde_json::to_string_pretty(&firsthand_leak::schema()).expect("a schema is JSON") + "\n"
         } else {
             EXAMPLE.into()
         };
         return crate::manuals::print(text.as_bytes());
-    };
+    }
     let options = reading_options(&flags.library);
-    let collector =
-        Collector { mode: Some(Mode::Attach), target: Some(path.display().to_string()), ..Collector::default() };
+    let collector = Collector {
+        mode: Some(Mode::Attach),
+        target: flags.scenario.as_ref().map(|path| path.display().to_string()),
+        ..Collector::default()
+    };
     let last_words = output.last_words_for::<Leaks>(&collector);
     let outcome = output.attempt(|| {
         let rounds = Rounds::on_stderr(output.is_json());
-        replay_on_tree(&path, &options, |round| rounds.show(round))
+        let show = |round| rounds.show(round);
+        match &flags.scenario {
+            Some(path) => replay_on_tree(path, &options, show),
+            None => replay(&Scenario::of_requests(&flags.get, &flags.program)?, &options, show),
+        }
     });
     drop(last_words);
     let has_output = outcome.as_ref().is_err_and(|failure| !failure.output_tail().is_empty());

@@ -82,10 +82,11 @@ impl Rounds {
     }
 
     pub(crate) fn show(&self, Round { number, iterations, objects_reachable, bytes_reachable }: Round) {
-        let round = match number {
-            0 => "baseline".to_owned(),
-            _ if number <= iterations => format!("round {number} of {iterations}"),
-            _ => format!("round {number}, following growth"),
+        let round = match iterations {
+            _ if number == 0 => "baseline".to_owned(),
+            Some(iterations) if number <= iterations => format!("round {number} of {iterations}"),
+            Some(_) => format!("round {number}, following growth"),
+            None => format!("round {number}"),
         };
         let line = format!("{round}: {} objects, {}", count(objects_reachable), size(bytes_reachable));
         if self.is_logged {

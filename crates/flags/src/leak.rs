@@ -8,7 +8,8 @@ use crate::heap::LibraryFlag;
 
 #[derive(Debug, Args)]
 #[command(after_help = "\
-Example:
+Examples:
+  firsthand leak --get /work -- node app.js
   firsthand leak --example > scenario.yml
   firsthand leak scenario.yml --html leak.html
 
@@ -18,8 +19,14 @@ Exit codes:
   2  The scenario is broken, or could not be played to its end")]
 pub struct Flags {
     /// The scenario, in YAML, or its id under [leak.scenarios] in firsthand.toml
-    #[arg(required_unless_present_any = ["example", "schema"])]
+    #[arg(required_unless_present_any = ["example", "schema", "get"])]
     pub scenario: Option<PathBuf>,
+    /// In place of a scenario, make each round ask PROGRAM for this path or address. May be repeated
+    #[arg(long, value_name = "PATH", requires = "program", conflicts_with = "scenario")]
+    pub get: Vec<String>,
+    /// With --get, the server to start and measure
+    #[arg(last = true, value_name = "PROGRAM", requires = "get")]
+    pub program: Vec<String>,
     /// Print a scenario with comments, to start from
     #[arg(long, exclusive = true)]
     pub example: bool,

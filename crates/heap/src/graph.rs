@@ -55,6 +55,10 @@ pub trait Graph: Contents + Send + Sync {
     fn has_instances(&self, _: TypeId) -> bool {
         true
     }
+    /// The type that the runtime's own events know by that address.
+    fn type_with_handle(&self, _: u64) -> Option<TypeId> {
+        None
+    }
     fn hierarchy(&self) -> Result<Hierarchy, Failure> {
         Ok(Hierarchy::default())
     }

@@ -206,6 +206,16 @@ impl<'a> Places<'a> {
         Ok(Retention { instances: place.instances.max(1), ..path.describe(MAX_HOPS) })
     }
 
+    /// The place's objects or, if they are thousands, an evenly spread choice of them.
+    pub fn examples(&self, place: &Place) -> &[NodeId] {
+        self.examples.get(&place.key).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether its path starts at a variable that the application declares.
+    pub fn has_own_root(&self, place: &Place) -> bool {
+        self.path(place).has_own_root()
+    }
+
     pub fn origin(&self, place: &Place) -> Origin {
         self.path(place).origin
     }

@@ -233,7 +233,7 @@ impl<'a> Shapes<'a> {
         is_related: impl Fn(TypeId, &[FieldId]) -> bool,
     ) -> ShapeId {
         // What the loop passes, from just after the earlier holder.
-        let (mut passes_own_type, mut passes_callback) = (false, false);
+        let (mut passes_own_type, mut passes_callback, mut passes_closure) = (false, false, false);
         let mut start = shape;
         for (earlier, before, earlier_holder) in self.steps_back(shape) {
             // A loop that hid a soft reference would make what lies beyond it look durable.
@@ -252,7 +252,7 @@ impl<'a> Shapes<'a> {
                 }
                 // Containers recur in unrelated places, so they fold only when nothing else is between.
                 Role::Collection if earlier == shape => same_type,
-                Role::Collection | Role::Array | Role::Delegate => same_step && !passes_own_type,
+                Role::Collection | Role::Array | Role::Delegate => same_step && !passes_own_type && !passes_closure,
                 Role::Untyped => same_step && !passes_own_type && !passes_callback,
                 Role::Globals => same_step,
             };
@@ -260,6 +260,7 @@ impl<'a> Shapes<'a> {
                 start = before;
             }
             passes_own_type |= matches!(self.role(earlier_holder), Role::Plain | Role::Timer | Role::Globals);
+            passes_closure |= self.graph.types()[earlier_holder as usize].nature == crate::Nature::Function;
             passes_callback |= matches!(self.role(earlier_holder), Role::Delegate | Role::Timer);
         }
         start

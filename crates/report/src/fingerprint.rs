@@ -49,7 +49,8 @@ pub(crate) fn hash(finding: &Finding) -> u64 {
     let held_by = about.and_then(|about| about.held_by.as_deref()).unwrap_or_default();
     let key = about.and_then(|about| about.key.as_ref()?.split_once(' '));
     let (rule, held_by) = key.unwrap_or((&check.rule, held_by));
-    [&check.tool, rule, &finding.path].into_iter().for_each(&mut add);
+    let path = about.and_then(|about| about.declared_in.as_deref()).unwrap_or(&finding.path);
+    [&check.tool, rule, path].into_iter().for_each(&mut add);
     if let Some(about) = about {
         add(&about.type_name);
         add(held_by);

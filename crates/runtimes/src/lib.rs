@@ -26,6 +26,7 @@ mod jvm;
 mod memory;
 mod open;
 mod parts;
+pub mod probes;
 mod scanning;
 mod scratch;
 mod system;
@@ -42,9 +43,9 @@ use crate::capture::Dumper;
 pub use crate::content::{changed_while_read, out_of_memory};
 pub use crate::installed::installed;
 use crate::open::Reading;
-pub use crate::open::{open, open_and_ask, open_collected, open_page};
+pub use crate::open::{open, open_and_ask, open_collected};
 pub use crate::scratch::Scratch;
-pub use crate::v8::{Fetch, Scripts};
+pub use crate::v8::{Fetch, Page, Scripts};
 
 /// The private parsers, for the crate in `fuzz`. Each says whether it took its input for valid.
 #[cfg(fuzzing)]

@@ -1,19 +1,18 @@
 //! From a process, a dump or a page to an open heap. The runtime is recognised from what is there.
 
 use std::fs::File;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use firsthand_heap::{Heap, Progress};
 use firsthand_record::heap::Source;
-use firsthand_record::{Failure, Mode, Stage};
+use firsthand_record::{Failure, Mode};
 use firsthand_sys::Process;
 
 use crate::capture::Dumper;
 use crate::content::{self, Content, Flaw, Format};
 use crate::dump::MemoryDump;
-use crate::{Fetch, Options, Target, attach, dotnet, jvm, require_process, v8};
+use crate::{Options, Target, attach, dotnet, jvm, require_process, v8};
 
 /// Opens a heap, and checks that every reference in it leads to an object.
 pub fn open(target: &Target, options: &Options, progress: Arc<dyn Progress>) -> Result<Heap, Failure> {
@@ -39,16 +38,11 @@ pub fn open_and_ask<T>(
     Reading { target, options, progress, collects_garbage: false }.open(&question)
 }
 
-/// Opens the heap of the Chromium page with that target id, through the browser's debugging port.
-pub fn open_page(browser: SocketAddr, page: &str, fetch: Option<Fetch>) -> Result<Heap, Failure> {
-    let file = v8::live::capture_page(browser, page).map_err(|error| {
-        Failure::unreadable(Stage::CreateRuntime, format!("the page gave no heap snapshot: {error}"))
-            .with_hint("check that the page neither hangs nor crashes")
-    })?;
-    let flawed = |flaw: Flaw| flaw.into_failure(&"the page's snapshot");
-    let (content, _) = Content::of(&file, &()).map_err(flawed)?;
-    let reader =
-        v8::open(content, unnamed_source(Mode::Attach, None), true, v8::Scripts::new(fetch)).map_err(flawed)?;
+/// Opens a snapshot that came over a connection of our own. `is_driven` says that it is of a page that we control.
+pub(crate) fn open_snapshot(file: &File, is_driven: bool, scripts: v8::Scripts) -> Result<Heap, Failure> {
+    let flawed = |flaw: Flaw| flaw.into_failure(&"the snapshot");
+    let (content, _) = Content::of(file, &()).map_err(flawed)?;
+    let reader = v8::open(content, unnamed_source(Mode::Attach, None), is_driven, scripts).map_err(flawed)?;
     Ok(Heap::new(reader, Arc::new(())))
 }
 

@@ -30,6 +30,7 @@ pub mod swap;
 pub mod turn;
 #[cfg(unix)]
 mod unix;
+mod usage;
 
 pub use bytes::{Buffer, Bytes};
 pub use native::{
@@ -38,6 +39,7 @@ pub use native::{
 };
 pub use process::{AttachError, Listing, Mapping, Registers, Signal, Thread, family};
 pub use processor::prefetch;
+pub use usage::{DescriptorKind, MemoryArea, Usage, program_name};
 
 /// Starting this program again, to do what could crash it or must outlive it.
 pub mod helper {

@@ -1,10 +1,6 @@
-// The round of `examples/leak/spa`, as a scenario for fuite. With WAITS set, it waits for the network after
-// each click, as fuite's default scenario does.
+// A scenario for fuite that clicks each of the selectors in CONTROLS, with no waits.
 
-/** @param {{ click(selector: string): Promise<void>, waitForNetworkIdle(): Promise<void> }} page */
+/** @param {{ click(selector: string): Promise<void> }} page */
 export async function iteration(page) {
-  for (const control of ["#OpenCart", "#CloseCart"]) {
-    await page.click(control);
-    if (process.env.WAITS) await page.waitForNetworkIdle();
-  }
+  for (const control of (process.env.CONTROLS ?? "").split(" ")) await page.click(control);
 }

@@ -21,7 +21,7 @@ use anyhow::{Context, Result, ensure};
 pub use app::{App, DumpKind};
 pub use leak_examples::{LEAK_EXAMPLES, LeakExample};
 pub use mcp_client::mcp_client;
-pub use other_runtimes::{in_browser, java, node, npm, tool};
+pub use other_runtimes::{in_browser, java, node, npm, npm_package, tool};
 pub use program::{Packaging, Program};
 pub use report::{report_example, write_bulk_sarif};
 pub use sdk::{Sdk, VERSIONS, conda_installer, conda_prefix, find_on_path};

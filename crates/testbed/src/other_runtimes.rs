@@ -54,3 +54,10 @@ pub fn npm(arguments: &str) -> Result<Command> {
     command.args(arguments.split(' ')).env("PATH", path_with(&program)?);
     Ok(command)
 }
+
+/// The folder into which a package, such as `fuite@5.0.9`, has been installed.
+pub fn npm_package(package: &str) -> Result<PathBuf> {
+    made_once(package, |folder| {
+        run(npm(&format!("install --ignore-scripts --no-audit --no-fund {package} --prefix"))?.arg(folder)).map(drop)
+    })
+}

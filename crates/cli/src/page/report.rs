@@ -104,7 +104,11 @@ impl<'a> Data<'a> {
     fn template(&mut self, finding: &Finding) -> usize {
         let is_drawn = finding.particulars.as_ref().filter(|it| it.series.len() > 1 || !it.retention_path.is_empty());
         let Some(about) = is_drawn else { return 0 };
-        let curve = if about.series.len() > 1 { curve(&about.series) } else { String::new() };
+        let curve = if about.series.len() > 1 {
+            curve(&about.series, &about.measured_after, Default::default())
+        } else {
+            String::new()
+        };
         self.template_count += 1;
         let (number, path) = (self.template_count, path(&about.retention_path, about.cut));
         self.templates += &format!("<template id=\"evidence-{number}\">{curve}{path}</template>\n");

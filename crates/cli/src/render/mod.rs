@@ -6,7 +6,7 @@ mod doctor;
 mod dups;
 mod gate;
 mod history;
-mod leak;
+pub(crate) mod leak;
 mod path;
 pub(crate) mod report;
 mod roots;
@@ -21,7 +21,6 @@ use firsthand_record::heap::Source;
 pub(crate) use firsthand_record::inert;
 use firsthand_record::{Failure, NoCommand};
 
-pub(crate) use self::leak::{place, rate};
 pub(crate) use self::path::advice;
 pub(crate) use self::verify::tree_note;
 

@@ -4,11 +4,13 @@
 #[path = "../../../heap/tests/heap/builder.rs"]
 mod builder;
 
-use firsthand_record::leak::{Finding, Leaks};
+use firsthand_record::leak::Finding;
 
 use self::builder::Heap;
 use crate::Scenario;
-use crate::watch::{Look, Watch};
+use crate::assessment::Assessment;
+use crate::judge::Schedule;
+use crate::tally::{Census, Tally};
 
 /// How many there are after a round.
 type Count = fn(u32) -> u32;
@@ -32,37 +34,43 @@ fn heap(piles: &[Pile], round: u32) -> Heap {
     heap
 }
 
-fn played(heap: impl Fn(u32) -> Heap) -> Leaks {
-    played_with("", heap)
+/// The findings, and a line for each growth that was left out as a pool or by the scenario.
+type Outcome = (Vec<Finding>, Vec<String>);
+
+fn played(heap: impl Fn(u32) -> Heap) -> Outcome {
+    played_with("iterations: 10", heap)
 }
 
-fn played_with(keys: &str, heap: impl Fn(u32) -> Heap) -> Leaks {
+fn played_with(keys: &str, heap: impl Fn(u32) -> Heap) -> Outcome {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, format!("pid: 1\nsteps: [{{ action: wait, ms: 1 }}]\n{keys}")).unwrap();
-    let scenario = Scenario::read(file.path()).unwrap();
-    let mut watch = Watch::new(&scenario);
-    for round in 0..=30 {
-        match (Look { watch: &watch, index: Some(0), is_last: true }).ask(&heap(round).open()).unwrap() {
-            Some(judgement) => return watch.conclude(vec![judgement]),
-            None => _ = watch.next_round(),
+    std::fs::write(&file, format!("app: [none]\nsteps: [{{ action: wait, ms: 1 }}]\n{keys}")).unwrap();
+    let (scenario, mut tally) = (Scenario::read(file.path()).unwrap(), Tally::default());
+    let mut schedule = scenario.iterations.map_or_else(Schedule::widening, Schedule::every_round);
+    while schedule.looks().len() <= 31 {
+        let heap = heap(schedule.round()).open();
+        let censuses = [Census::of(&heap, &scenario.suspects).unwrap()];
+        tally.record(schedule.round(), &censuses, Vec::new()).unwrap();
+        if let Some(Assessment { drafts, ignored, .. }) =
+            Assessment::of(&scenario, &schedule, &tally, &censuses).unwrap()
+        {
+            let listed = ignored.iter().filter(|entry| !entry.is_built_in || entry.holder == "platform-pool");
+            let growth = listed.flat_map(|entry| &entry.growth);
+            let spared = growth.map(|it| format!("spared {} to {} in {}", it.type_name, it.last, it.held_by)).collect();
+            return (drafts.into_iter().map(|draft| draft.finding).collect(), spared);
         }
+        schedule.advance();
     }
-    panic!("thirty rounds decide")
+    panic!("the last look decides")
 }
 
-fn summary(leaks: &Leaks) -> String {
+fn summary((findings, spared): &Outcome) -> String {
     let one = |found: &Finding| {
         let others = found.message.split_once(", along with").map_or("", |(_, others)| others);
         let pace = if found.leaked { format!("+{}", found.growth_per_iteration.round()) } else { "fills".to_owned() };
-        format!("{}{others} {pace} in {}", found.type_name, found.held_by.as_deref().unwrap_or_default())
+        let also: String = found.also.iter().map(|growth| format!(" and {}", growth.held_by)).collect();
+        format!("{}{others} {pace} in {}{also}", found.type_name, found.held_by.as_deref().unwrap_or_default())
     };
-    let pools = leaks
-        .scope
-        .source
-        .limitations
-        .iter()
-        .filter_map(|note| Some(format!("pool of {}", note.split_once("such as ")?.1)));
-    leaks.all().map(one).chain(pools).collect::<Vec<_>>().join("; ")
+    findings.iter().map(one).chain(spared.iter().cloned()).collect::<Vec<_>>().join("; ")
 }
 
 #[track_caller]
@@ -127,7 +135,7 @@ fn a_modules_variables_are_not_blamed_on_the_way_to_them_unless_modules_pile_up(
         (0..=round).for_each(|_| _ = heap.chain(carts, "[]:Cart"));
         heap
     });
-    assert_eq!(through_a_listener.findings.len(), 2, "{}", summary(&through_a_listener));
+    assert_eq!(through_a_listener.0.len(), 2, "{}", summary(&through_a_listener));
     check(&[(&[("a:List", "[]:Closure scope:Module cart:Cart", EACH_ROUND)], "Cart +1 in a")]);
 }
 
@@ -165,7 +173,7 @@ fn a_cache_of_the_platforms_types_is_listed_only_if_the_application_holds_it() {
         (&[("a:List", "[]:LibraryText", FILLING)], "LibraryText fills in a"),
         (&[("Library.a:Shop list:List", "[]:LibraryText", FILLING)], "LibraryText fills in Shop.list"),
         (&[("a:Module list:List", "[]:LibraryText", FILLING)], "LibraryText fills in a"),
-        (&[("a:LibraryPool list:List", "[]:LibraryText", FILLING)], ""),
+        (&[("Library.a:LibraryPool list:List", "[]:LibraryText", FILLING)], ""),
         (&[("Library.a:List", "[]:LibraryText", FILLING), ("b:List", "[]:View", EACH_ROUND)], "View +1 in b"),
     ]);
 }
@@ -175,10 +183,7 @@ fn the_platforms_own_growth_leaks_if_it_is_steady_or_large() {
     check(&[
         (&[("Library.a:Library[]", "[]:LibraryText", EACH_ROUND)], "LibraryText +1 in Library.a"),
         (&[("Library.a:List", "[]:LibraryText", IN_BURSTS)], ""),
-        (
-            &[("Library.a:List", "[]:LibraryText", |round| round / 5 * 10)],
-            "pool of LibraryText from 0 to 20 in Library.a",
-        ),
+        (&[("Library.a:List", "[]:LibraryText", |round| round / 5 * 10)], "spared LibraryText to 20 in Library.a"),
         (&[("Library.a:List", "[]:LibraryText", |round| round / 2 * 22)], "LibraryText +11 in Library.a"),
         (&[("a:List", "[]:LibraryText", IN_BURSTS)], "LibraryText +2 in a"),
         (&[("Library.numberCache:Library[]", "[]:LibraryText", EACH_ROUND)], ""),
@@ -201,7 +206,59 @@ fn a_suspect_is_held_by_the_place_where_it_gained_most() {
         ("c:List", "[]:View", |_| 99),
         ("d:List", "[]:Audit", |round| 5 * round),
     ];
-    let leaks =
-        played_with("suspects: [{ type: View, rule: R }, { type: Audit, rule: R }]", |round| heap(piles, round));
+    let leaks = played_with("iterations: 10\nsuspects: [{ type: View, rule: R }, { type: Audit, rule: R }]", |round| {
+        heap(piles, round)
+    });
     assert_eq!(summary(&leaks), "View +3 in b; Audit +5 in d");
+}
+
+#[test]
+fn by_default_a_large_cache_passes_and_a_slow_leak_of_the_applications_does_not() {
+    let by_default = |piles: &[Pile]| summary(&played_with("", |round| heap(piles, round)));
+    assert_eq!(by_default(&[("a:List", "[]:View model:Model", |round| round.min(500))]), "View fills in a");
+    assert_eq!(by_default(&[("a:List", "[]:View", |round| round / 40)]), "View +0 in a");
+    assert_eq!(by_default(&[("Library.a:List", "[]:LibraryText", |round| round / 40)]), "");
+    assert_eq!(
+        summary(&played_with("threshold: 0.5", |round| heap(&[("a:List", "[]:View", |round| round / 40)], round))),
+        ""
+    );
+}
+
+#[test]
+fn one_object_that_is_added_again_and_again_is_a_leak_of_entries() {
+    let outcome = played(|round| {
+        let mut heap = Heap::new();
+        let (list, handler) = (heap.in_static("a", "List"), heap.object("View"));
+        (0..3 * round + 1).for_each(|_| heap.link(list, "[]", handler));
+        heap
+    });
+    assert_eq!((summary(&outcome), outcome.0[0].metric.name()), ("List +3 in a".to_owned(), "entries"));
+}
+
+#[test]
+fn objects_that_two_holders_pile_up_are_one_finding_and_ignoring_either_spares_it() {
+    let indexed = |round| {
+        let mut heap = heap(&[("other:List", "[]:Audit", EACH_ROUND)], round);
+        let (by_id, by_name) = (heap.in_static("Shop.byId", "List"), heap.in_static("Shop.byName", "List"));
+        for _ in 0..=round {
+            let (view, key) = (heap.chain(by_id, "[]:View"), heap.chain(by_name, "[]:Key"));
+            heap.link(key, "view", view);
+        }
+        heap
+    };
+    let found = summary(&played(indexed));
+    assert!(
+        found.contains("in Shop.byId and Shop.byName") || found.contains("in Shop.byName and Shop.byId"),
+        "{found}"
+    );
+    let ignoring = "iterations: 10\nignore: [{ holder: byName, reason: r }, { holder: ther, reason: r }]";
+    assert_eq!(summary(&played_with(ignoring, indexed)), "Audit +1 in other; spared Key to 22 in Shop.byName");
+}
+
+#[test]
+fn a_timers_owner_is_named_and_not_the_list_of_timers() {
+    check(&[(
+        &[("Library.timers:List", "[]:Timer callback:Action target:LibraryMeter rate:LibraryRate", EACH_ROUND)],
+        "LibraryMeter +1 in a timer that is still set",
+    )]);
 }

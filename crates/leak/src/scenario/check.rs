@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use firsthand_record::{Failure, ReasonCode, Stage};
@@ -10,37 +10,58 @@ use firsthand_sys::paths;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_saphyr::Spanned;
 
-use super::file::{Action, Argv, File, Keys, MAX_ROUNDS, Readiness};
-use super::{PORT, Ready, Request, Scenario, Step, Subject, Suspect};
-use crate::http;
+use super::file::{Argv, File, Keys, MAX_ROUNDS};
+use super::steps::Context;
+use super::{Ignore, PORT, Scenario, Subject, Suspect, USUAL_BUDGET, USUAL_ITERATIONS};
 
 const MAX_BYTES: u64 = 1 << 20;
+const USUAL_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_TIMEOUT: f64 = 86_400.0;
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b':').remove(b'.').remove(b'-');
 
 /// A line, and what is wrong there.
-type Mistake = (Option<u64>, String);
+pub(super) type Mistake = (Option<u64>, String);
 
-fn mistake<T>(at: &Spanned<T>, what: impl Into<String>) -> Mistake {
+pub(super) fn mistake<T>(at: &Spanned<T>, what: impl Into<String>) -> Mistake {
     (Some(at.referenced.line()), what.into())
 }
 
 impl Scenario {
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let checked = text_of(path).map_err(|cause| (None, cause)).and_then(|text| {
-            let file = serde_saphyr::from_str(&text).map_err(|error| {
-                let (text, line) = (error.without_snippet().to_string(), error.location().map(|at| at.line()));
-                (line, in_plain_words(text.rsplit_once(" at line ").map_or(&*text, |(what, _)| what)).to_owned())
-            })?;
-            check(file, path)
-        });
+        let checked = text_of(path).map_err(|cause| (None, cause)).and_then(|text| parse(&text, path));
         checked.map_err(|(line, what)| {
             let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
-            let detail = format!("{}{line}: {what}", path.display());
-            Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail)
+            refusal(format!("{}{line}: {what}", path.display()))
                 .with_hint("`firsthand leak --example` prints a scenario to compare with")
         })
     }
+
+    /// A round asks for each address from a program that is started in the working directory. A path stands for
+    /// that path on the port where the program listens.
+    pub fn of_requests(addresses: &[String], program: &[String]) -> Result<Self, Failure> {
+        let step = |address: &String| {
+            let host = if address.starts_with('/') { format!("http://localhost:{PORT}") } else { String::new() };
+            serde_json::json!({ "action": "http", "url": host + address })
+        };
+        let (name, steps) = (format!("GET {}", addresses.join(" ")), Vec::from_iter(addresses.iter().map(step)));
+        // The name leaves out the query, which may have a secret.
+        let file = serde_json::json!({ "name": name.split('?').next(), "app": program, "steps": steps });
+        parse(&file.to_string(), Path::new("")).map_err(|(_, what)| {
+            refusal(format!("--get: {what}")).with_hint("give a path such as /work, or a whole address")
+        })
+    }
+}
+
+fn refusal(detail: String) -> Failure {
+    Failure::not_evaluated(ReasonCode::InvalidConfig, Some(Stage::Prepare), detail)
+}
+
+fn parse(text: &str, path: &Path) -> Result<Scenario, Mistake> {
+    let file = serde_saphyr::from_str(text).map_err(|error| {
+        let (text, line) = (error.without_snippet().to_string(), error.location().map(|at| at.line()));
+        (line, in_plain_words(text.rsplit_once(" at line ").map_or(&*text, |(what, _)| what)).to_owned())
+    })?;
+    check(file, path)
 }
 
 fn in_plain_words(parser_message: &str) -> &str {
@@ -87,6 +108,7 @@ fn check(file: File, path: &Path) -> Result<Scenario, Mistake> {
         has_program: program.is_some(),
         has_port: program.is_some() || file.pid.is_some(),
         has_controls: file.url.is_some() || file.webdriver.is_some(),
+        has_page: file.url.is_some(),
         folder,
     };
     file.url.iter().try_for_each(|url| context.port_in(url, &url.value))?;
@@ -96,7 +118,15 @@ fn check(file: File, path: &Path) -> Result<Scenario, Mistake> {
 
     let rounds = |least| move |rounds| (least..=MAX_ROUNDS).contains(&rounds);
     let is_timeout = |seconds| seconds > 0.0 && seconds <= MAX_TIMEOUT;
-    let timeout = number(file.timeout, 30.0, is_timeout, format!("`timeout` is in seconds, up to {MAX_TIMEOUT}"))?;
+    let seconds = |given, key| {
+        let seconds = number(given, is_timeout, format!("`{key}` is in seconds, up to {MAX_TIMEOUT}"))?;
+        Ok::<_, Mistake>(seconds.map(Duration::from_secs_f64))
+    };
+    let iterations = number(file.iterations, rounds(1), format!("`iterations` is from 1 to {MAX_ROUNDS}"))?;
+    let iterations = iterations.or(file.pid.is_some().then_some(USUAL_ITERATIONS));
+    if let Some(budget) = file.budget.as_ref().filter(|_| iterations.is_some()) {
+        return Err(mistake(budget, "`budget` does not go with `iterations` or `pid`, which bound the rounds"));
+    }
     let step = |keys: Spanned<Keys>| Ok((keys.referenced.line(), context.step(keys)?));
     Ok(Scenario {
         name: file.name.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned()),
@@ -106,28 +136,32 @@ fn check(file: File, path: &Path) -> Result<Scenario, Mistake> {
         ready: file.ready.map(|ready| context.ready(ready)).transpose()?,
         webdriver: file.webdriver.map(|url| context.address(&url, &url.value)).transpose()?,
         capabilities: file.capabilities,
-        warmup: number(file.warmup, 1, rounds(0), format!("`warmup` is from 0 to {MAX_ROUNDS}"))?,
-        iterations: number(file.iterations, 10, rounds(1), format!("`iterations` is from 1 to {MAX_ROUNDS}"))?,
-        threshold: number(
-            file.threshold,
-            0.5,
-            |kept| (0.0..f64::INFINITY).contains(&kept),
-            "`threshold` is 0 or more",
-        )?,
-        timeout: Duration::from_secs_f64(timeout),
+        warmup: number(file.warmup, rounds(0), format!("`warmup` is from 0 to {MAX_ROUNDS}"))?.unwrap_or(1),
+        iterations,
+        budget: seconds(file.budget, "budget")?.unwrap_or(USUAL_BUDGET),
+        threshold: number(file.threshold, |kept| (0.0..f64::INFINITY).contains(&kept), "`threshold` is 0 or more")?,
+        timeout: seconds(file.timeout, "timeout")?.unwrap_or(USUAL_TIMEOUT),
+        setup: file.setup.into_iter().flatten().map(step).collect::<Result<_, Mistake>>()?,
         steps: file.steps.value.into_iter().map(step).collect::<Result<_, Mistake>>()?,
         suspects: file.suspects.into_iter().flatten().map(suspect).collect::<Result<_, _>>()?,
+        ignore: file.ignore.into_iter().flatten().map(ignore).collect::<Result<_, _>>()?,
         folder: context.folder,
     })
 }
 
 fn number<T: Copy>(
     given: Option<Spanned<T>>,
-    default: T,
     is_valid: impl Fn(T) -> bool,
     rule: impl Into<String>,
-) -> Result<T, Mistake> {
-    given.map_or(Ok(default), |given| is_valid(given.value).then_some(given.value).ok_or_else(|| mistake(&given, rule)))
+) -> Result<Option<T>, Mistake> {
+    given.map(|given| is_valid(given.value).then_some(given.value).ok_or_else(|| mistake(&given, rule))).transpose()
+}
+
+fn ignore(entry: Spanned<Ignore>) -> Result<Ignore, Mistake> {
+    match [&entry.value.holder, &entry.value.reason].iter().any(|text| text.trim().is_empty()) {
+        true => Err(mistake(&entry, "an entry of `ignore` needs a `holder` and a `reason`")),
+        false => Ok(entry.value),
+    }
 }
 
 fn suspect(suspect: Spanned<Suspect>) -> Result<Suspect, Mistake> {
@@ -153,7 +187,7 @@ fn page(url: &Spanned<String>, folder: &Path) -> Result<String, Mistake> {
     Ok(format!("file://{}{}{rest}", if names[0].is_empty() { "" } else { "/" }, names.join("/")))
 }
 
-fn command(argv: Spanned<Argv>, folder: &Path) -> Result<Vec<String>, Mistake> {
+pub(super) fn command(argv: Spanned<Argv>, folder: &Path) -> Result<Vec<String>, Mistake> {
     let words = match &argv.value {
         Argv::Path(path) if folder.join(path).is_file() => vec![Path::new(".").join(path).display().to_string()],
         Argv::Path(path) if path.contains(' ') => {
@@ -164,85 +198,4 @@ fn command(argv: Spanned<Argv>, folder: &Path) -> Result<Vec<String>, Mistake> {
     };
     let has_program = words.first().is_some_and(|program| !program.is_empty());
     has_program.then_some(words).ok_or_else(|| mistake(&argv, "the command is empty"))
-}
-
-/// What the rest of the scenario allows a step to do.
-struct Context {
-    folder: PathBuf,
-    has_program: bool,
-    has_port: bool,
-    has_controls: bool,
-}
-
-impl Context {
-    fn port_in<T>(&self, at: &Spanned<T>, text: &str) -> Result<(), Mistake> {
-        let is_known = self.has_port || !text.contains(PORT);
-        is_known.then_some(()).ok_or_else(|| mistake(at, format!("{PORT} needs an `app`, a `pid` or a `server`")))
-    }
-
-    fn address<T>(&self, at: &Spanned<T>, url: &str) -> Result<String, Mistake> {
-        self.request(at, Request { url: url.to_owned(), ..Request::default() }).map(|request| request.url)
-    }
-
-    fn request<T>(&self, at: &Spanned<T>, request: Request) -> Result<Request, Mistake> {
-        self.port_in(at, &request.url)?;
-        let sample = Request { url: request.url.replace(PORT, "1"), ..request.clone() };
-        http::build(&sample).map(|_| request).map_err(|cause| mistake(at, cause))
-    }
-
-    fn ready(&self, ready: Spanned<Readiness>) -> Result<Ready, Mistake> {
-        match (&ready.value.stdout, &ready.value.http) {
-            (Some(text), None) if self.has_program => Ok(Ready::Stdout(text.clone())),
-            (Some(_), None) => Err(mistake(&ready, "only the output of an `app` or a `server` can be waited for")),
-            (None, Some(url)) => self.address(&ready, url).map(Ready::Http),
-            _ => Err(mistake(&ready, "`ready` takes one of `stdout` and `http`")),
-        }
-    }
-
-    fn step(&self, step: Spanned<Keys>) -> Result<Step, Mistake> {
-        let (at, mut keys) = (Spanned::new((), step.referenced, step.defined), step.value);
-        let missing = |key: &str| mistake(&at, format!("this action needs `{key}`"));
-        fn value<T>(key: &mut Option<Spanned<T>>) -> Option<T> {
-            key.take().map(|key| key.value)
-        }
-        let step = match keys.action {
-            Action::Send if !self.has_program => return Err(mistake(&at, "`send` needs an `app` or a `server`")),
-            Action::Send => Step::Send {
-                line: value(&mut keys.line).ok_or_else(|| missing("line"))?,
-                expect: value(&mut keys.expect),
-            },
-            Action::Http => {
-                let request = Request {
-                    url: value(&mut keys.url).ok_or_else(|| missing("url"))?,
-                    method: value(&mut keys.method),
-                    headers: value(&mut keys.headers).unwrap_or_default(),
-                    body: value(&mut keys.body),
-                    status: value(&mut keys.status),
-                };
-                Step::Http(self.request(&at, request)?)
-            }
-            Action::Exec => {
-                let argv = command(keys.argv.take().ok_or_else(|| missing("argv"))?, &self.folder)?;
-                argv.iter().try_for_each(|word| self.port_in(&at, word))?;
-                Step::Exec { argv }
-            }
-            Action::Open | Action::Click | Action::Close if !self.has_controls => {
-                return Err(mistake(&at, "pressing a control needs `url` or `webdriver`"));
-            }
-            Action::Open | Action::Click | Action::Close => {
-                Step::Click { target: value(&mut keys.target).ok_or_else(|| missing("target"))? }
-            }
-            Action::Wait => Step::Wait { ms: value(&mut keys.ms).ok_or_else(|| missing("ms"))? },
-        };
-
-        macro_rules! refuse_unused {
-            ($($key:ident),*) => {$(
-                if let Some(unused) = &keys.$key {
-                    return Err(mistake(unused, format!("`{}` is not a key of `{step}`", stringify!($key))));
-                }
-            )*};
-        }
-        refuse_unused!(line, expect, url, method, headers, body, status, argv, target, ms);
-        Ok(step)
-    }
 }

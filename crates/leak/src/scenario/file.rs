@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-use super::{Step, Suspect};
+use super::{Ignore, Step, Suspect};
 
 pub(super) const MAX_ROUNDS: u32 = 100_000;
 
@@ -55,21 +55,30 @@ pub(super) struct File {
     /// Rounds before the baseline. By default 1.
     #[schemars(with = "Option<u32>", range(max = MAX_ROUNDS))]
     pub(super) warmup: Option<Spanned<u32>>,
-    /// Rounds to measure. What grows is followed for up to twice as many more. By default 10.
+    /// Look after every round, for this many and up to twice as many more. By default hundreds are played, with a few looks.
     #[schemars(with = "Option<u32>", range(min = 1, max = MAX_ROUNDS))]
     pub(super) iterations: Option<Spanned<u32>>,
-    /// Instances that may be kept per round. By default 0.5.
+    /// Seconds that the rounds may take, without `iterations`. The growth that is allowed scales with it. By default 30.
+    #[schemars(with = "Option<f64>")]
+    pub(super) budget: Option<Spanned<f64>>,
+    /// Instances that may be kept per round.
     #[schemars(with = "Option<f64>", range(min = 0))]
     pub(super) threshold: Option<Spanned<f64>>,
     /// Seconds for the start, and for each step. By default 30.
     #[schemars(with = "Option<f64>")]
     pub(super) timeout: Option<Spanned<f64>>,
+    /// Steps to take once before the first round, such as a login.
+    #[schemars(with = "Option<Vec<Step>>")]
+    pub(super) setup: Option<Vec<Spanned<Keys>>>,
     /// One round.
     #[schemars(with = "Vec<Step>", length(min = 1))]
     pub(super) steps: Spanned<Vec<Spanned<Keys>>>,
     /// The only types to judge. By default everything is watched.
     #[schemars(with = "Option<Vec<Suspect>>")]
     pub(super) suspects: Option<Vec<Spanned<Suspect>>>,
+    /// Holders whose growth is known, and is no reason to fail.
+    #[schemars(with = "Option<Vec<Ignore>>")]
+    pub(super) ignore: Option<Vec<Spanned<Ignore>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -96,6 +105,8 @@ pub(super) struct Keys {
     pub(super) status: Option<Spanned<u16>>,
     pub(super) argv: Option<Spanned<Argv>>,
     pub(super) target: Option<Spanned<String>>,
+    pub(super) selector: Option<Spanned<String>>,
+    pub(super) text: Option<Spanned<String>>,
     pub(super) ms: Option<Spanned<u32>>,
 }
 
@@ -108,6 +119,9 @@ pub(super) enum Action {
     Open,
     Click,
     Close,
+    Type,
+    Goto,
+    Back,
     Wait,
 }
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod file;
+mod steps;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -17,6 +18,12 @@ pub use self::file::schema;
 pub const EXAMPLE: &str = include_str!("example.yml");
 /// Stands for the port that the program listens on.
 pub(crate) const PORT: &str = "{port}";
+/// Stands for the address at which a script can take over the browser.
+pub(crate) const BROWSER: &str = "{browser}";
+/// What `iterations` and `threshold` are where they apply and are not given.
+pub(crate) const USUAL_ITERATIONS: u32 = 10;
+pub(crate) const USUAL_THRESHOLD: f64 = 0.5;
+pub(crate) const USUAL_BUDGET: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -31,12 +38,16 @@ pub struct Scenario {
     pub(crate) webdriver: Option<String>,
     pub(crate) capabilities: Map<String, Value>,
     pub(crate) warmup: u32,
-    pub(crate) iterations: u32,
-    pub(crate) threshold: f64,
+    /// None if the rounds are bounded by `budget` instead.
+    pub(crate) iterations: Option<u32>,
+    pub(crate) budget: Duration,
+    pub(crate) threshold: Option<f64>,
     pub(crate) timeout: Duration,
-    /// Each with its line.
+    /// Each step comes with its line.
+    pub(crate) setup: Vec<(u64, Step)>,
     pub(crate) steps: Vec<(u64, Step)>,
     pub(crate) suspects: Vec<Suspect>,
+    pub(crate) ignore: Vec<Ignore>,
 }
 
 impl Scenario {
@@ -70,15 +81,25 @@ pub(crate) enum Step {
     },
     /// Make a request. Without `status`, any below 400 will do.
     Http(Request),
-    /// Run a command, which has to exit 0.
+    /// Run a command, which has to exit 0. For a page, `{browser}` is the address of its DevTools server.
     Exec {
         argv: Vec<String>,
     },
-    /// Press the control with that id.
+    /// Press a control.
     #[schemars(transform = also_open_and_close)]
-    Click {
-        target: String,
+    Click(Control),
+    /// Replace what a control of a page has with `text`, key by key.
+    Type {
+        #[serde(flatten)]
+        control: Control,
+        text: String,
     },
+    /// Take the page to an address, which may be relative to the present one.
+    Goto {
+        url: String,
+    },
+    /// Take the page one step back in its history.
+    Back,
     Wait {
         ms: u32,
     },
@@ -87,6 +108,41 @@ pub(crate) enum Step {
 fn also_open_and_close(variant: &mut schemars::Schema) {
     if let Some(action) = variant.pointer_mut("/properties/action") {
         *action = serde_json::json!({ "enum": ["click", "open", "close"] });
+    }
+}
+
+/// Exactly one of its fields is set.
+#[derive(Debug, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Control {
+    /// The control's id.
+    pub(crate) target: Option<String>,
+    /// In place of `target`, a CSS selector for a page.
+    pub(crate) selector: Option<String>,
+}
+
+impl std::fmt::Display for Control {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.target, &self.selector) {
+            (Some(id), _) => write!(f, "a control with the id {id:?}"),
+            (None, selector) => write!(f, "an element that matches {:?}", selector.as_deref().unwrap_or_default()),
+        }
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Ignore {
+    /// As a finding has it after "held by", or the end of that, such as `Shop.Audit.Entries` or `sessions`.
+    pub(crate) holder: String,
+    /// Why its growth is accepted. The record shows it.
+    pub(crate) reason: String,
+}
+
+impl Ignore {
+    pub(crate) fn covers(&self, holder: &str) -> bool {
+        let before = holder.strip_suffix(self.holder.trim());
+        before.is_some_and(|before| before.is_empty() || before.ends_with([' ', '.', '+', '$']))
     }
 }
 
@@ -121,7 +177,10 @@ impl std::fmt::Display for Step {
             Self::Send { .. } => "send",
             Self::Http(_) => "http",
             Self::Exec { .. } => "exec",
-            Self::Click { .. } => "click",
+            Self::Click(_) => "click",
+            Self::Type { .. } => "type",
+            Self::Goto { .. } => "goto",
+            Self::Back => "back",
             Self::Wait { .. } => "wait",
         })
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::heap::{Cut, Hop};
+use crate::heap::{Cut, Hop, Location};
 
 /// Findings that are about one problem.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -97,7 +97,16 @@ pub struct Particulars {
     /// A rule, a space and a field, which the fingerprint has in place of the finding's own rule and holder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
-    /// The reachable instances, round by round.
+    /// The statements that store and make what leaks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sites: Vec<Location>,
+    /// With `sites`, the file of the type. A baseline knows the finding by that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declared_in: Option<String>,
+    /// The round of each value in `series`, unless there is one for every round.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub measured_after: Vec<u32>,
+    /// The reachable instances, or whatever else its message counts, look by look.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub series: Vec<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -182,11 +182,16 @@ impl Ledger<'_> {
         self.findings.last_mut().expect("one was just added")
     }
 
-    fn keep_at(&mut self, rule: Rule, message: &str, (path, line): (&str, u32), particulars: Particulars) {
+    /// A runtime finding's file, from the root.
+    fn in_root(&self, path: &str) -> String {
         let path = paths::from_path_or_uri(path);
         let on_disk = self.folders.iter().map(|folder| folder.join(&*path)).filter(|file| file.is_file());
         let mut in_root = on_disk.map(|file| self.context.root.relative(&file.to_string_lossy()));
-        let path = in_root.find(|path| !paths::is_absolute(path)).unwrap_or_else(|| self.context.root.relative(&path));
+        in_root.find(|path| !paths::is_absolute(path)).unwrap_or_else(|| self.context.root.relative(&path))
+    }
+
+    fn keep_at(&mut self, rule: Rule, message: &str, (path, line): (&str, u32), particulars: Particulars) {
+        let path = self.in_root(path);
         let finding = self.keep(rule, message);
         finding.line = if path.is_empty() { 0 } else { line };
         (finding.path, finding.particulars) = (path.into(), Some(particulars.into()));

@@ -1,7 +1,7 @@
 //! Our own records, read through the types that write them.
 
 use firsthand_record::gate::{Findings, Found};
-use firsthand_record::heap::{Census, Diff, Dups, Roots, Suspects};
+use firsthand_record::heap::{Census, Diff, Dups, Location, Roots, Suspects};
 use firsthand_record::leak::Leaks;
 use firsthand_record::replace::{self, Leftovers, Replacement};
 use firsthand_record::report::{self, InputState, Particulars, ReportRecord, Severity};
@@ -99,6 +99,7 @@ fn about(type_name: &str) -> Particulars {
 }
 
 fn leaks(leaks: Leaks, ledger: &mut Ledger) {
+    let measured_after = Some(leaks.scope.looks()).filter(|looks| looks.get(1) != Some(&1)).unwrap_or_default();
     for found in leaks.findings.into_iter().chain(leaks.saturated) {
         if !found.leaked {
             ledger.input.tally.skip(1, NOT_LEAKED);
@@ -108,7 +109,14 @@ fn leaks(leaks: Leaks, ledger: &mut Ledger) {
             type_name: found.type_name,
             location_derived: found.location_derived,
             held_by: found.held_by,
-            key: None,
+            key: found.key,
+            sites: found
+                .sites
+                .into_iter()
+                .map(|site| Location { file: ledger.in_root(&site.location.file), ..site.location })
+                .collect(),
+            declared_in: found.declared_in.map(|file| ledger.in_root(&file)),
+            measured_after: measured_after.clone(),
             series: found.series,
             retention_path: found.path,
             cut: found.cut,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use firsthand_record::report::Finding;
 use rustc_hash::FxHashMap;
 
-use super::types::{Name, floats};
+use super::types::{Name, floats, is_at_site, sites};
 use crate::taxonomy::UNMAPPED;
 
 /// Findings are related when they have the same of these.
@@ -46,7 +46,7 @@ pub(super) fn label(findings: &[Finding], has_file: bool, line_tol: u32) -> Vec<
         }
     }
     if has_file && !leaked_types.is_empty() {
-        let moves = join_leaks(findings, &labels, &leaked_types);
+        let moves = join_leaks(findings, &labels, &leaked_types, line_tol);
         labels.iter_mut().for_each(|label| *label = moves.get(label).copied().unwrap_or(*label));
     }
     labels
@@ -63,21 +63,28 @@ enum Subject {
     Unstated,
 }
 
-/// Runtime leaks with no line of their own take in the file's other leak findings: each those that name its type,
-/// and the remaining leaks the rest. Returns the labels that change.
-fn join_leaks(findings: &[Finding], labels: &[usize], leaked: &BTreeMap<Option<Name>, usize>) -> HashMap<usize, usize> {
+/// Runtime leaks with no line of their own take in the file's other leak findings: each those that are at its
+/// statements or name its type, and the remaining leaks the rest. Returns the labels that change.
+fn join_leaks(
+    findings: &[Finding],
+    labels: &[usize],
+    leaked: &BTreeMap<Option<Name>, usize>,
+    line_tol: u32,
+) -> HashMap<usize, usize> {
     let mut by_simple_name = HashMap::<_, Vec<_>>::new();
     for (name, &label) in leaked.iter().filter_map(|(name, label)| Some((name.as_ref()?, label))) {
         by_simple_name.entry(name.simple()).or_default().push((name, label));
     }
     let mut subjects = HashMap::new();
+    let with_sites: Vec<_> = findings.iter().zip(labels).filter(|(one, _)| !sites(one).is_empty()).collect();
     for (finding, &label) in findings.iter().zip(labels).filter(|(one, _)| one.check.is_leak && !floats(one)) {
         let name = Name::of(finding);
         let twin = name.as_ref().and_then(|name| {
             name.keys().filter_map(|key| by_simple_name.get(key)).flatten().find(|(leaked, _)| name.is_of(leaked))
         });
-        let subject = match (twin, &name) {
-            (Some(&(_, label)), _) => Subject::Leaked(label),
+        let at_site = with_sites.iter().find(|(leak, _)| is_at_site(finding, leak, line_tol)).map(|&(_, &label)| label);
+        let subject = match (at_site.or(twin.map(|&(_, label)| label)), &name) {
+            (Some(label), _) => Subject::Leaked(label),
             (None, Some(_)) if finding.check.runtime => Subject::Explained,
             (None, Some(_)) => Subject::AnotherType,
             (None, None) => Subject::Unstated,

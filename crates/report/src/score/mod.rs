@@ -34,7 +34,7 @@ pub fn assess(mut readings: Vec<Reading>, policy: &Policy) -> Report {
     let coverage = coverage(&readings);
     let mut clusters = Vec::with_capacity(coverage.tally.kept as usize);
     let (mut tool_sets, mut matched) = (FxHashSet::default(), 0);
-    for (path, mut findings) in by_file(readings) {
+    for (path, mut findings) in by_file(readings, policy.line_tol) {
         findings.sort_unstable_by(in_reading_order);
         matched += fingerprint::identify(&mut findings, policy.baseline.as_ref());
         let labels = cluster::label(&findings, !path.is_empty(), policy.line_tol);
@@ -59,7 +59,7 @@ fn coverage(readings: &[Reading]) -> Coverage {
 }
 
 /// In order of path, with a leak that has no file of its own in that of its type.
-fn by_file(readings: Vec<Reading>) -> Vec<(Arc<str>, Vec<Finding>)> {
+fn by_file(readings: Vec<Reading>, line_tol: u32) -> Vec<(Arc<str>, Vec<Finding>)> {
     let (mut files, mut movable) = (FxHashMap::<Arc<str>, Vec<Finding>>::default(), Vec::new());
     for finding in readings.into_iter().flat_map(|reading| reading.findings) {
         if may_move(&finding) {
@@ -72,7 +72,7 @@ fn by_file(readings: Vec<Reading>) -> Vec<(Arc<str>, Vec<Finding>)> {
     }
     if !movable.is_empty() {
         let homes = Homes::among(files.values().flatten());
-        let paths: Vec<_> = movable.iter().map(|leak| homes.of(leak).unwrap_or(leak.path.clone())).collect();
+        let paths: Vec<_> = movable.iter().map(|leak| homes.of(leak, line_tol).unwrap_or(leak.path.clone())).collect();
         movable.into_iter().zip(paths).for_each(|(leak, path)| files.entry(path).or_default().push(leak));
     }
     let mut files: Vec<_> = files.into_iter().collect();

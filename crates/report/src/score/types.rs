@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use firsthand_record::heap::Location;
 use firsthand_record::report::Finding;
 
 /// A type's namespaces and name, or perhaps a member's.
@@ -42,6 +43,7 @@ impl<'a> Name<'a> {
 #[derive(Default)]
 pub(super) struct Homes<'a> {
     by_type: HashMap<&'a str, Vec<(&'a Finding, &'a Arc<str>)>>,
+    by_file: HashMap<&'a str, Vec<&'a Finding>>,
     by_stem: HashMap<&'a str, BTreeSet<&'a Arc<str>>>,
 }
 
@@ -50,6 +52,7 @@ impl<'a> Homes<'a> {
         let mut homes = Self::default();
         for finding in findings.filter(|finding| finding.check.is_leak && !may_move(finding)) {
             if !finding.path.is_empty() {
+                homes.by_file.entry(&finding.path).or_default().push(finding);
                 homes.by_stem.entry(stem(&finding.path)).or_default().insert(&finding.path);
                 for key in Name::of(finding).iter().flat_map(Name::keys) {
                     homes.by_type.entry(key).or_default().push((finding, &finding.path));
@@ -60,7 +63,13 @@ impl<'a> Homes<'a> {
     }
 
     /// The one file that the leak belongs to. With two to choose from, it confirms neither.
-    pub(super) fn of(&self, leak: &Finding) -> Option<Arc<str>> {
+    pub(super) fn of(&self, leak: &Finding, line_tol: u32) -> Option<Arc<str>> {
+        if let Some(about) = leak.particulars.as_ref().filter(|about| !about.sites.is_empty()) {
+            let in_file = |file: &str| self.by_file.get(file).into_iter().flatten();
+            let at_site =
+                about.sites.iter().flat_map(|site| in_file(&site.file)).find(|other| is_at_site(other, leak, line_tol));
+            return at_site.or_else(|| in_file(about.declared_in.as_deref()?).next()).map(|other| other.path.clone());
+        }
         let files_named = |stem| self.by_stem.get(stem).into_iter().flatten().copied();
         let files: BTreeSet<_> = if leak.path.is_empty() {
             let name = Name::of(leak)?;
@@ -80,13 +89,24 @@ impl<'a> Homes<'a> {
     }
 }
 
-/// A runtime leak that is about a whole file or type, and no one statement.
-pub(super) fn floats(finding: &Finding) -> bool {
-    let is_derived = || finding.particulars.as_ref().is_some_and(|about| about.location_derived);
-    finding.check.runtime && finding.check.is_leak && (finding.line == 0 || is_derived())
+/// The statements that store and make what a runtime leak is about.
+pub(super) fn sites(finding: &Finding) -> &[Location] {
+    finding.particulars.as_ref().map_or(&[], |about| &about.sites)
 }
 
-/// It has no file, or one that a JVM gave from its package's folders and not from the root.
+/// Whether a finding is within `line_tol` lines of one of a leak's statements.
+pub(super) fn is_at_site(finding: &Finding, leak: &Finding, line_tol: u32) -> bool {
+    finding.line > 0
+        && sites(leak).iter().any(|site| *site.file == *finding.path && site.line.abs_diff(finding.line) <= line_tol)
+}
+
+/// A runtime leak that is about a whole file or type, and not only one statement.
+pub(super) fn floats(finding: &Finding) -> bool {
+    let is_derived = || finding.particulars.as_ref().is_some_and(|about| about.location_derived);
+    finding.check.runtime && finding.check.is_leak && (finding.line == 0 || is_derived() || !sites(finding).is_empty())
+}
+
+/// It has no file, or several, or one that a JVM gave from its package's folders and not from the root.
 pub(super) fn may_move(finding: &Finding) -> bool {
     let is_by_package = || {
         let (Some((folders, _)), Some(about)) = (finding.path.rsplit_once('/'), &finding.particulars) else {
@@ -95,7 +115,7 @@ pub(super) fn may_move(finding: &Finding) -> bool {
         let package = about.type_name.rsplit_once('.').map(|(package, _)| package.replace('.', "/"));
         about.location_derived && finding.line == 0 && package.as_deref() == Some(folders)
     };
-    floats(finding) && (finding.path.is_empty() || is_by_package())
+    floats(finding) && (finding.path.is_empty() || is_by_package() || !sites(finding).is_empty())
 }
 
 fn stem(path: &str) -> &str {

@@ -50,3 +50,39 @@ fn a_reports_own_record_gives_back_its_clusters_and_its_gaps() {
     assert_eq!(second.clusters()[0].fingerprint, first.clusters()[0].fingerprint);
     assert_gap(&second, "a gap of its own at 2");
 }
+
+/// As version 0.1.0 wrote it, with `more` in its one finding.
+fn leak_record(more: Value) -> Value {
+    let scope = json!({
+        "verb": "leak", "mode": "attach", "runtime": "Node", "warmup": 1, "rounds": 1, "suspects": [],
+        "objects_reachable": [1, 2], "bytes_reachable": [1, 2],
+    });
+    let figures = json!({
+        "message": "It grows", "baseline": 0, "final": 1, "growthPerIteration": 1.0, "threshold": 0.5, "verdict": "LEAKING",
+        "series": [0, 1], "path": [], "heldBy": "Bus.Changed",
+    });
+    let finding = with(with(derived("Cart", "cart.cs:8"), figures), more);
+    let parts = json!({ "verdict": "LEAKING", "saturated": [], "tree": null });
+    with(with(record("firsthand-leak/1", json!({ "state": "observed", "scope": scope })), harness([finding])), parts)
+}
+
+#[test]
+fn a_leak_joins_the_static_finding_at_either_of_its_lines_and_keeps_its_fingerprint() {
+    let sites =
+        json!([{ "does": "stores", "file": "bus.cs", "line": 40 }, { "does": "makes", "file": "shop.cs", "line": 7 }]);
+    let located =
+        json!({ "location": "bus.cs", "line": 40, "locationDerived": false, "sites": sites, "declaredIn": "cart.cs" });
+    let beside = |found: Value| outline(&report(&[log("lint", [found]), leak_record(located.clone())]));
+    let of_another_type = |place| said("OWN014", place, "'Ticker' is never unsubscribed");
+    assert_eq!(beside(of_another_type("bus.cs:41")), ["P1 high bus.cs:41 OWN014+leak"]);
+    assert_eq!(beside(of_another_type("shop.cs:7")), ["P1 high shop.cs:7 OWN014+leak"]);
+    assert_eq!(beside(said("CA1001", "cart.cs:3", "Type 'Cart' owns a timer")), ["P1 high cart.cs:3 CA1001+leak"]);
+    assert_eq!(beside(of_another_type("shop.cs:90")).len(), 2);
+
+    let [earlier, now] = [json!({}), located].map(|more| report(&[leak_record(more)]));
+    assert_eq!(
+        (outline(&earlier), outline(&now)),
+        (vec!["P1 candidate cart.cs:8 leak".into()], vec!["P1 candidate bus.cs:40 leak".into()])
+    );
+    assert_eq!(earlier.clusters()[0].fingerprint, now.clusters()[0].fingerprint);
+}

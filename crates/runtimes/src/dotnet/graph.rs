@@ -182,6 +182,10 @@ impl Graph for Heap<'_> {
         }
     }
 
+    fn type_with_handle(&self, handle: u64) -> Option<TypeId> {
+        self.objects.layouts.iter().position(|layout| layout.method_table == handle).map(|index| index as TypeId)
+    }
+
     fn locate(&self, type_name: &str) -> Option<Location> {
         self.locations.of(type_names::unboxed(type_name), &self.client)
     }

@@ -30,6 +30,7 @@ use self::graph::Heap;
 pub(crate) use self::host::serve;
 pub(crate) use self::identify::is_loaded;
 pub(crate) use self::library::installed;
+pub(crate) use self::pdb::Pdb;
 
 fn inconsistent(detail: impl std::fmt::Display) -> Failure {
     Failure::error(Classification::InconsistentHeap, Stage::Walk, format!("the heap is inconsistent: {detail}"))

@@ -1,4 +1,4 @@
-//! Where methods begin, from a portable PDB.
+//! The source lines of methods, from a portable PDB.
 //!
 //! The container is that of ECMA-335 II.24.2, and the tables are those of dotnet/runtime's
 //! `PortablePdb-Metadata.md`.
@@ -21,11 +21,11 @@ const METHOD_TABLE: u32 = 0x31;
 const WIDE_GUIDS: u8 = 2;
 const WIDE_BLOBS: u8 = 4;
 
-pub(super) struct Pdb(Vec<u8>);
+pub(crate) struct Pdb(Vec<u8>);
 
 impl Pdb {
     /// The one beside an assembly or embedded in it, unless it is from another build.
-    pub(super) fn of(assembly: &Path) -> Option<Self> {
+    pub(crate) fn of(assembly: &Path) -> Option<Self> {
         let image = Bytes::map(&content::open(assembly).ok()?).ok()?;
         let read = |source: &mut dyn Read| {
             let mut bytes = Vec::new();
@@ -60,6 +60,15 @@ impl Pdb {
 
     /// The first line of any of these methods.
     pub(super) fn earliest(&self, methods: &[u32]) -> Option<Location> {
+        self.least_point(methods, 0)
+    }
+
+    /// The line of the statement that has this offset in a method's IL.
+    pub(crate) fn line_at(&self, method: u32, offset: u32) -> Option<Location> {
+        self.least_point(&[method], offset as usize)
+    }
+
+    fn least_point(&self, methods: &[u32], offset: usize) -> Option<Location> {
         let mut tables = Reader(self.stream("#~")?);
         let (heap_sizes, present) = (tables.take(8)?[6], tables.fixed(8)?);
         tables.take(8)?;
@@ -77,7 +86,7 @@ impl Pdb {
 
         let start = |token: &u32| {
             let mut row = Reader(rows.chunks(document + blob).nth((*token as usize & 0xff_ffff).checked_sub(1)?)?);
-            first_point(row.fixed(document)?, self.blob(row.fixed(blob)?)?)
+            point_at(row.fixed(document)?, self.blob(row.fixed(blob)?)?, offset)
         };
         let (document, line) = methods.iter().filter_map(start).min()?;
         let name = Reader(documents.chunks(2 * (guid + blob)).nth(document.checked_sub(1)?)?).fixed(blob)?;
@@ -93,19 +102,31 @@ impl Pdb {
     }
 }
 
-/// The document and line of the first sequence point that is not hidden.
-fn first_point(document: usize, mut points: Reader<'_>) -> Option<(usize, usize)> {
+/// The document and line of the last sequence point up to an offset, or else of the first. Hidden ones are passed.
+fn point_at(document: usize, mut points: Reader<'_>, wanted: usize) -> Option<(usize, usize)> {
     let _local_signature = points.compressed()?;
     let mut document = if document == 0 { points.compressed()? } else { document };
-    let mut is_first = true;
-    loop {
-        if points.compressed()? == 0 && !is_first {
+    let (mut offset, mut found) = (None, None::<(usize, usize)>);
+    while let Some(step) = points.compressed() {
+        if step == 0 && offset.is_some() {
             document = points.compressed()?;
-        } else if (points.compressed()?, points.compressed()?) != (0, 0) {
-            return Some((document, points.compressed()?));
+            continue;
         }
-        is_first = false;
+        offset = Some(offset.unwrap_or(0) + step);
+        if found.is_some() && offset > Some(wanted) {
+            break;
+        }
+        if (points.compressed()?, points.compressed()?) != (0, 0) {
+            // Only the first line is given whole.
+            let line = match found {
+                Some((_, before)) => before.checked_add_signed(points.signed()?)?,
+                None => points.compressed()?,
+            };
+            let _column = points.compressed()?;
+            found = Some((document, line));
+        }
     }
+    found
 }
 
 struct Reader<'a>(&'a [u8]);
@@ -117,6 +138,13 @@ impl<'a> Reader<'a> {
 
     fn fixed(&mut self, width: usize) -> Option<usize> {
         Some(self.take(width)?.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)))
+    }
+
+    /// A compressed number that is rotated, so that the sign is its lowest bit.
+    fn signed(&mut self) -> Option<isize> {
+        let (length, rotated) = (self.0.len(), self.compressed()? as isize);
+        let bits = [6, 13, 0, 28][length - self.0.len() - 1];
+        Some((rotated >> 1) - ((rotated & 1) << bits))
     }
 
     /// One, two or four bytes, high end first.
@@ -138,8 +166,11 @@ mod tests {
     fn hidden_points_and_changes_of_document_are_passed() {
         let (header, hidden, to_document_7, on_line_300) = ([0, 2], [0, 0, 0], [0, 7], [4, 0, 9, 0x81, 0x2c, 5]);
         let points = [&header[..], &hidden, &to_document_7, &on_line_300].concat();
-        assert_eq!(first_point(0, Reader(&points)), Some((7, 300)));
-        assert_eq!(first_point(0, Reader(&points[..7])), None);
+        assert_eq!(point_at(0, Reader(&points), 0), Some((7, 300)));
+        assert_eq!(point_at(0, Reader(&points[..7]), 0), None);
+        let (three_down, two_up) = ([6, 0, 9, 6, 0], [5, 0, 9, 0x7d, 0]);
+        let points = [&points[..], &three_down, &two_up].concat();
+        assert_eq!([9, 10, 14, 15].map(|offset| point_at(0, Reader(&points), offset).unwrap().1), [300, 303, 303, 301]);
     }
 
     #[test]

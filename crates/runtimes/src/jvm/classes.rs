@@ -209,7 +209,7 @@ fn role(name: &str) -> Role {
 }
 
 /// Turns `[Ljava/lang/String;` into `java.lang.String[]`, and drops the address from a lambda's name.
-fn source_name(internal: &str) -> String {
+pub(crate) fn source_name(internal: &str) -> String {
     let element = internal.trim_start_matches('[');
     let dimensions = internal.len() - element.len();
     let primitive = PRIMITIVES.iter().find(|(letter, _)| dimensions > 0 && element.chars().eq([*letter]));

@@ -18,6 +18,7 @@ use firsthand_heap::Progress;
 use firsthand_record::heap::Source;
 use firsthand_sys::Process;
 
+pub(crate) use self::classes::source_name;
 use self::graph::Heap;
 use crate::content::{Content, Flaw};
 #[cfg(fuzzing)]

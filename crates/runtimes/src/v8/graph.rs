@@ -57,6 +57,8 @@ pub(crate) struct Heap<'a> {
     labels: Vec<Label>,
     exports: Exports,
     roots: Vec<Root>,
+    /// What belongs to the scripts that drive a page. Nothing leads to it.
+    of_drivers: Option<firsthand_heap::BitSet>,
     origins: Vec<(RootKind, String)>,
     /// The numbers of the node kinds of those names.
     synthetic: Option<u32>,
@@ -75,7 +77,9 @@ impl<'a> Heap<'a> {
         if !snapshot.is_of_kind(0, "synthetic") || snapshot.strings.len() >= INTERNAL as usize {
             return Err(Flaw::Corrupt("its first node is not the root".to_owned()));
         }
-        let (roots, origins) = roots::find(&snapshot, is_driven);
+        let (mut roots, origins) = roots::find(&snapshot, is_driven);
+        let of_drivers = is_driven.then(|| super::worlds::of_drivers(&snapshot)).flatten();
+        of_drivers.iter().for_each(|foreign| roots.retain(|root| !foreign.contains(root.node)));
         if roots.iter().all(|root| snapshot.is_of_kind(root.node, "synthetic")) {
             return Err(Flaw::Corrupt("it has no roots".to_owned()));
         }
@@ -104,6 +108,7 @@ impl<'a> Heap<'a> {
             labels,
             exports,
             roots,
+            of_drivers,
             origins,
             synthetic,
             string,
@@ -277,6 +282,7 @@ impl Graph for Heap<'_> {
             for edge in self.snapshot.edges(first..all.end.min(first.saturating_add(EDGES_PER_PIECE))) {
                 let is_value = || edge.kind == EdgeKind::Internal && self.snapshot.strings.raw(edge.name) == b"value";
                 let slot = match export {
+                    _ if self.of_drivers.as_ref().is_some_and(|foreign| foreign.contains(edge.to)) => None,
                     Some(name) if is_value() => Some(VARIABLE | name),
                     _ => self.slot(holder, all.len(), is_native, edge),
                 };

@@ -9,6 +9,7 @@ mod graph;
 pub(crate) mod live;
 mod makers;
 mod numbers;
+mod page;
 mod positions;
 mod roots;
 mod scripts;
@@ -16,11 +17,14 @@ pub(crate) mod session;
 mod source_map;
 mod strings;
 mod threads;
+pub(crate) mod tracking;
 mod types;
+mod worlds;
 
 use firsthand_record::heap::Source;
 
 use self::graph::Heap;
+pub use self::page::Page;
 pub use self::scripts::{Fetch, Scripts};
 use crate::content::{Content, Flaw};
 

@@ -72,7 +72,17 @@ impl Session {
         self.socket.send(Message::text(request)).map_err(io::Error::other)
     }
 
-    fn receive(&mut self) -> io::Result<Value> {
+    /// For a browser, where a worker's session shares the page's connection. Returns the request's id.
+    pub(super) fn send_to(&mut self, child: Option<&str>, method: &str, params: Value) -> io::Result<u64> {
+        self.last_id += 1;
+        let mut request = json!({ "id": self.last_id, "method": method, "params": params });
+        if let Some(child) = child {
+            request["sessionId"] = child.into();
+        }
+        self.socket.send(Message::text(request.to_string())).map_err(io::Error::other).map(|()| self.last_id)
+    }
+
+    pub(super) fn receive(&mut self) -> io::Result<Value> {
         let message: Value = serde_json::from_slice(&self.socket.read().map_err(io::Error::other)?.into_data())?;
         let worker = || Thread::Worker(message["params"]["sessionId"].clone());
         match message["method"].as_str() {

@@ -7,6 +7,7 @@ mod pause;
 mod process;
 pub(crate) mod room;
 pub(crate) mod supervise;
+pub(crate) mod usage;
 mod writes;
 
 use std::fs::File;

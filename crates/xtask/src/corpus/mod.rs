@@ -1,5 +1,7 @@
 //! Scores `firsthand leak` on the corpus.
 
+pub(crate) mod peers;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
@@ -22,6 +24,9 @@ pub(crate) struct Options {
     /// Only check that each case builds and plays
     #[arg(long)]
     check: bool,
+    /// Score fuite and memlab on the page cases instead
+    #[arg(long)]
+    peers: bool,
     /// Keep each record in this folder
     #[arg(long, value_name = "DIR")]
     records: Option<PathBuf>,
@@ -35,11 +40,14 @@ struct Played {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    let firsthand = options.firsthand.as_ref().map_or_else(crate::build_release, |file| Ok(fs::canonicalize(file)?))?;
     let mut cases = Case::all()?;
     cases.retain(|case| options.names.is_empty() || options.names.iter().any(|name| case.name().contains(name)));
     cases.retain(|case| options.batch.is_none_or(|batch| batch == case.batch));
     ensure!(!cases.is_empty(), "no case has such a name and batch");
+    if options.peers {
+        return peers::score(&cases);
+    }
+    let firsthand = options.firsthand.as_ref().map_or_else(crate::build_release, |file| Ok(fs::canonicalize(file)?))?;
     if options.check {
         return cases.iter().try_for_each(|case| check(case, &firsthand, options));
     }
@@ -51,12 +59,17 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let score = case.score(&leaky.record);
         let (is_caught, is_spared) = (leaky.exit_code == Some(1), fixed.exit_code == Some(0));
         let marks = [is_caught, is_spared, score.has_holder, score.has_line, score.is_one_finding];
-        totals.iter_mut().zip(marks).for_each(|(total, mark)| *total += usize::from(mark));
-        let marks = marks.map(|mark| if mark { "yes" } else { "NO" }).join(" | ");
+        let marks = tally(&mut totals, marks);
         println!("| {} | {marks} | {:.1} | {:.1} |", case.name(), leaky.seconds, fixed.seconds);
     }
     println!("| Of {} | {} | | |", cases.len(), totals.map(|total| total.to_string()).join(" | "));
     Ok(())
+}
+
+/// Adds the marks to the totals, and returns them as cells of a table.
+fn tally<const N: usize>(totals: &mut [usize; N], marks: [bool; N]) -> String {
+    totals.iter_mut().zip(marks).for_each(|(total, mark)| *total += usize::from(mark));
+    marks.map(|mark| if mark { "yes" } else { "NO" }).join(" | ")
 }
 
 fn check(case: &Case, firsthand: &Path, options: &Options) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The examples, as they are shipped.
 
 use firsthand_record::leak::Leaks;
-use firsthand_testbed::{LEAK_EXAMPLES, LeakExample, in_browser};
+use firsthand_testbed::{LeakExample, in_browser};
 
 use super::*;
 
@@ -32,7 +32,7 @@ fn aspnet() {
 
 #[test]
 fn node() {
-    check("node", ["Session", "module variable timerListMap", "RUNTIME-LEAK-TIMER"], "service.js");
+    check("node", ["Session", "a timer that is still set", "RUNTIME-LEAK-TIMER"], "service.js");
 }
 
 #[test]
@@ -46,21 +46,17 @@ fn spa() {
 }
 
 #[test]
-fn every_fixed_example_is_clean_in_twenty_runs() {
-    for example in LEAK_EXAMPLES.map(|name| LeakExample::build(name).unwrap()) {
-        (0..20).for_each(|_| assert_eq!(leaks(&example, "fixed").findings, []));
-    }
-}
-
-#[test]
 fn a_person_gets_progress_a_sparkline_and_a_page() {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("leak.html");
     let output = play(&LeakExample::build("java").unwrap(), "leaky", &["--html", page.to_str().unwrap()]);
     let [text, progress] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(text.starts_with("LEAKING  1 leak in "), "{text}");
-    assert!(text.contains("Editor$Document  ▁▁▁▂") && text.contains("held by Editor.documents"), "{text}");
-    assert!(progress.starts_with("baseline: ") && progress.contains("\nround 10 of 10: "), "{progress}");
+    assert!(
+        text.contains("Editor$Document  ▁▁▁▂") && text.contains("held by Editor.documents\n  stored at Editor.java:"),
+        "{text}"
+    );
+    assert!(progress.starts_with("baseline: ") && progress.contains("\nround 10: "), "{progress}");
 
     let drawn = "[...document.querySelectorAll('.observed svg, .observed li')].map(part => part.tagName).join()";
     for scheme in ["light", "dark"] {

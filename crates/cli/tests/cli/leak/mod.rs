@@ -1,7 +1,9 @@
 //! `firsthand leak`.
 
+mod corpus;
 mod examples;
 mod faults;
+mod metrics;
 mod node;
 mod pages;
 mod planted;
@@ -13,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use firsthand_record::leak::{Finding, Leaks};
+use firsthand_record::leak::{Deed, Finding, Leaks, Site};
 use firsthand_record::{Failure, Record};
 use firsthand_testbed::tool;
 use jsonschema::Validator;
@@ -126,12 +128,20 @@ fn the_leak(leaks: &Leaks, expected: [&str; 3]) -> Finding {
     let found = [&*finding.type_name, finding.held_by.as_deref().unwrap(), &finding.rule];
     assert_eq!((found, finding.leaked), (expected, true), "{finding:#?}");
     let (rounds, series) = (leaks.scope.rounds, &finding.series);
-    assert_eq!(
-        (series[0], series[rounds as usize], series.len()),
-        (finding.baseline, finding.last, rounds as usize + 1)
-    );
+    let looks = &leaks.scope.measured_after;
+    assert_eq!((series[0], series.last(), series.len()), (finding.baseline, Some(&finding.last), looks.len()));
+    assert_eq!((looks[0], looks.last()), (0, Some(&rounds)));
     assert!((finding.growth_per_iteration * f64::from(rounds) - (finding.last - finding.baseline) as f64).abs() < 1e-6);
     finding.clone()
+}
+
+/// Each of a finding's statements, as what it does and the text of its line.
+fn statements(finding: &Finding, folder: &Path) -> Vec<(Deed, String)> {
+    let text = |Site { does, location }: &Site| {
+        let source = fs::read_to_string(folder.join(&location.file)).unwrap();
+        (*does, source.lines().nth(location.line as usize - 1).unwrap().trim().to_owned())
+    };
+    finding.sites.iter().map(text).collect()
 }
 
 fn send(line: &str) -> Value {

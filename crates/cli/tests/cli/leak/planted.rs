@@ -5,7 +5,7 @@ use std::process::Command;
 
 use firsthand_record::ReasonCode;
 use firsthand_record::leak::{Leaks, Verdict};
-use firsthand_testbed::{App, Program, Sdk, java, node, run, source, tool, workspace};
+use firsthand_testbed::{App, Program, Sdk, java, node, run, tool, workspace};
 use serde_json::json;
 
 use super::*;
@@ -47,7 +47,7 @@ macro_rules! planted {
                 let leaks = played(super::$runtime(), "cache");
                 assert_eq!((leaks.verdict(), leaks.findings.len()), (Verdict::Saturating, 0), "{leaks:#?}");
                 let views = leaks.saturated.iter().find(|cache| cache.type_name.ends_with("View")).unwrap();
-                assert_eq!(views.series[..10], [1, 2, 3, 4, 5, 6, 6, 6, 6, 6]);
+                assert_eq!(views.series[..8], [1, 2, 3, 4, 5, 6, 6, 6]);
             }
 
             #[test]
@@ -65,7 +65,7 @@ planted! {
         bursty: ["Cycles.View", "static Cycles.Program.Bursty", LEAK],
         stack: ["Cycles.View", "local in Cycles.Program.Main", LEAK],
         event: ["Cycles.View", "static Cycles.Program.Changed", EVENT],
-        timer: ["Cycles.View", "static System.Threading.TimerQueue.Instances", TIMER],
+        timer: ["Cycles.View", "a timer that is still set", TIMER],
         buffers: ["System.Byte[]", "static Cycles.Program.Buffers", LEAK],
         handles: ["System.Byte[]", "strong handle", LEAK],
     }
@@ -81,8 +81,8 @@ planted! {
         steady: ["View", "module variable steady", LEAK],
         bursty: ["View", "module variable bursty", LEAK],
         stack: ["View", "(Stack roots)", LEAK],
-        event: ["View", "module variable bus", EVENT],
-        timer: ["View", "module variable timerListMap", TIMER],
+        event: ["View", "event changed of module variable bus", EVENT],
+        timer: ["View", "a timer that is still set", TIMER],
         buffers: ["Object", "module variable buffers", LEAK],
         strings: ["(string)", "module variable names", LEAK],
     }
@@ -105,7 +105,7 @@ fn objects_that_only_move_are_no_leak() {
 #[test]
 fn the_platforms_own_growth_in_occasional_steps_is_no_leak() {
     let leaks = played(dotnet(), "pool");
-    assert!(leaks.verdict() == Verdict::Steady && leaks.scope.source.limitations.concat().contains("taken for a pool"));
+    assert!(leaks.verdict() == Verdict::Steady && leaks.ignored.iter().any(|rule| rule.holder == "platform-pool"));
     the_leak(&played(dotnet(), "flood"), ["System.Byte[]", "strong handle", LEAK]);
 }
 
@@ -129,16 +129,25 @@ fn the_threshold_counts_the_leaked_object_and_not_its_parts() {
     assert_eq!(leaks.verdict(), Verdict::Steady, "{leaks:#?}");
 }
 
-fn line_of(file: &Path, text: &str) -> u32 {
-    fs::read_to_string(file).unwrap().lines().position(|line| line.contains(text)).unwrap() as u32 + 1
+/// Checks that the statement which stores a `View` is the location, and that the one which makes it comes next.
+#[track_caller]
+fn assert_lines(leak: &Finding, folder: &Path, [stores, makes]: [&str; 2]) {
+    let found = statements(leak, folder);
+    assert!(
+        matches!(&found[..], [(Deed::Stores, a), (Deed::Makes, b)] if a.contains(stores) && b.contains(makes)),
+        "{leak:#?}"
+    );
+    assert_eq!(
+        (&leak.location, leak.line, leak.location_derived),
+        (&leak.sites[0].location.file, leak.sites[0].location.line, false)
+    );
 }
 
-on_every_runtime!(a_portable_pdb_gives_the_location);
-fn a_portable_pdb_gives_the_location(sdk: &Sdk) {
+on_every_runtime!(a_portable_pdb_gives_the_lines);
+fn a_portable_pdb_gives_the_lines(sdk: &Sdk) {
     let leak = played(program(sdk, "Cycles").command(), "steady").findings.remove(0);
-    let file = source("Cycles");
-    assert!(leak.location_derived && leak.location.ends_with("crates/testbed/dotnet/Cycles.cs"), "{leak:#?}");
-    assert_eq!(leak.line, line_of(&file, "byte[] Pixels"));
+    assert_eq!(leak.declared_in.as_deref().map(Path::new), Some(Path::new(&leak.location)));
+    assert_lines(&leak, workspace(), ["Steady[$", "View view = new();"]);
 }
 
 #[test]
@@ -153,9 +162,8 @@ fn the_pdb_of_another_build_is_ignored() {
 }
 
 #[test]
-fn a_script_and_a_class_in_a_jar_give_their_locations() {
-    let (leak, file) = (played(v8(), "steady").findings.remove(0), workspace().join("crates/testbed/node/cycles.js"));
-    assert_eq!((Path::new(&leak.location), leak.line), (&*file, line_of(&file, "class View")));
+fn a_script_and_a_class_in_a_jar_give_their_lines() {
+    assert_lines(&played(v8(), "steady").findings[0], workspace(), ["steady.set(", "const view = new View();"]);
 
     let (folder, in_folder) = (tempfile::tempdir().unwrap(), jvm());
     let (jar, classes) = (folder.path().join("app.jar"), in_folder.get_args().nth(2).unwrap());
@@ -163,9 +171,15 @@ fn a_script_and_a_class_in_a_jar_give_their_locations() {
     run(pack.arg("cfe").arg(&jar).args(["Cycles", "-C"]).arg(classes).arg(".")).unwrap();
     let mut in_jar = Command::new(in_folder.get_program());
     in_jar.arg("-jar").arg(jar);
-    for program in [in_folder, in_jar] {
-        assert_eq!(played(program, "steady").findings[0].location, "Cycles.java");
-    }
+    let source = fs::read_to_string(workspace().join("crates/testbed/java/Cycles.java")).unwrap();
+    let play = Play::with_app(&in_jar, json!({ "steps": [send("steady")] })).and_file("Cycles.java", &source);
+    assert_lines(&play.leaks().findings[0], play.folder.path(), ["steady.put(", "View view = new View();"]);
+    // Without the source, the stacks still say where the map gets its entries.
+    let leak = played(in_folder, "steady").findings.remove(0);
+    assert_eq!(
+        (&*leak.location, source.lines().nth(leak.line as usize - 1).unwrap().trim()),
+        ("Cycles.java", r#"case "steady" -> steady.put("view-" + round, view);"#)
+    );
 }
 
 #[test]

@@ -33,7 +33,16 @@ fn a_mistake_is_refused_with_its_line_before_anything_starts() {
         (step("{ action: send }"), "line 4: this action needs `line`"),
         (step("{ action: click, target: A }"), "line 4: pressing a control needs"),
         (step("{ action: exec, argv: [] }"), "line 4: the command is empty"),
-        (step("{ action: http, url: 'https://127.0.0.1/' }"), "line 4: the address has to start with http://"),
+        (step("{ action: http, url: 'ftp://127.0.0.1/' }"), "line 4: the address has to start with http://"),
+        (step("{ action: back }"), "line 4: this action is for a page"),
+        (step("{ action: exec, argv: [a, '{browser}'] }"), "line 4: {browser} needs `url`"),
+        (key("iterations: 3\nbudget: 9"), "line 4: `budget` does not go with `iterations`"),
+        (key("ignore: [{ holder: a, reason: ' ' }]"), "line 3: an entry of `ignore` needs"),
+        (key("setup: [{ action: wait }]"), "line 3: this action needs `ms`"),
+        (
+            "url: scenario.yml\nsteps: [{ action: click, target: a, selector: b }]".to_owned(),
+            "line 2: give only one of",
+        ),
         (format!("{STARTS}steps: []"), "line 2: `steps` is empty"),
         (format!("app: node app.js\n{WAITS}"), "line 1: there is no such file; write a command as a list"),
         (format!("url: absent.html\n{WAITS}"), "line 1: `url` is neither"),
@@ -66,7 +75,10 @@ fn printed(flag: &str) -> String {
 #[test]
 fn the_example_is_a_sound_scenario_with_or_without_its_optional_lines() {
     let example = printed("--example");
-    let whole = example.replace("  # - {", "  - {").replace("# suspects", "suspects").replace("#   - {", "  - {");
+    let whole = example.replace("  # - {", "  - {").replace("#   - {", "  - {");
+    let whole = ["suspects", "setup", "ignore"]
+        .iter()
+        .fold(whole, |yaml, key| yaml.replace(&format!("# {key}:"), &format!("{key}:")));
     for yaml in [example, whole + "webdriver: http://127.0.0.1:1\n"] {
         Play::of(yaml.replace("[dotnet,", "[./absent,")).assert_fails("cannot start ./absent");
     }
@@ -81,6 +93,7 @@ fn the_committed_schema_is_the_printed_one_and_tells_sound_from_broken() {
     let fits = |step: Value| schema.is_valid(&json!({ "app": ["a"], "steps": [step] }));
     assert!(fits(send("a")) && fits(json!({ "action": "close", "target": "A" })));
     assert!(fits(json!({ "action": "http", "url": "u", "status": 200 })));
+    assert!(fits(json!({ "action": "type", "selector": "a", "text": "b" })) && fits(json!({ "action": "back" })));
     assert!(!fits(json!({ "action": "wait", "line": "a" })) && !fits(json!({ "action": "tap" })));
     assert!(!schema.is_valid(&json!({ "app": "a", "pid": 1, "steps": [send("a")] })));
 }

@@ -78,3 +78,47 @@ fn an_app_behind_a_script_is_found_and_its_flood_of_output_is_drained() {
     let play = Play::with_app(Command::new("sh").args(["-c", &script]), json!({ "steps": [send("x")] }));
     the_leak(&play.and_file("app.js", app).leaks(), ["Note", "module variable notes", "RUNTIME-LEAK"]);
 }
+
+#[test]
+fn a_login_over_https_is_taken_once_and_its_cookie_is_sent_in_every_round() {
+    let server = r#"
+        const fs = require("node:fs"), [key, cert] = ["key.pem", "cert.pem"].map((name) => fs.readFileSync(name));
+        require("node:https").createServer({ key, cert }, (request, response) => {
+          fs.appendFileSync("requests", `${request.url} ${request.headers.cookie}\n`);
+          response.writeHead(request.url == "/login" ? 302 : 200, { "set-cookie": "id=7; Secure; HttpOnly" }).end();
+        }).listen(0, "127.0.0.1", () => console.log("ready"));
+    "#;
+    let get = |path: &str| json!([{ "action": "http", "url": format!("https://localhost:{{port}}{path}") }]);
+    let play = Play::with_script(
+        server,
+        json!({ "setup": get("/login"), "steps": get("/cart"), "iterations": 1, "threshold": 1e6 }),
+    );
+    let certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=shop.test";
+    let mut openssl = Command::new(tool("openssl", "openssl").unwrap());
+    firsthand_testbed::run(openssl.args(certificate.split(' ')).current_dir(play.folder.path())).unwrap();
+    play.leaks();
+    assert_eq!(requests(&play)[..3], ["/login undefined", "/cart id=7", "/cart id=7"]);
+}
+
+#[test]
+fn the_simplest_case_needs_no_file() {
+    let app = "class Cart {}; const carts = [];
+        require('node:http').createServer((request, response) => {
+          if (request.url == '/work') carts.push(new Cart());
+          response.end();
+        }).listen(0, '127.0.0.1');";
+    let play = Play::of("").and_file("app.js", app);
+    let mut command = firsthand(&["leak", "--get", "/work", "--"]);
+    command
+        .arg(tool("node", "nodejs").unwrap())
+        .arg("app.js")
+        .current_dir(play.folder.path())
+        .env("TMPDIR", play.scratch.path());
+    let output = command.output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(
+        output.status.code() == Some(1) && text.contains("held by module variable carts\n  stored at app.js:3\n"),
+        "{text}"
+    );
+    play.assert_nothing_left();
+}

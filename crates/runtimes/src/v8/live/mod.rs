@@ -10,7 +10,6 @@ mod opening;
 mod settings;
 mod snapshot;
 
-use std::fs::File;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -23,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use self::lifeline::Lifeline;
 use self::opening::Opening;
 use self::settings::Settings;
-use super::session::{OPENING_LIMIT, Session, Thread};
+use super::session::{OPENING_LIMIT, Session};
 use crate::Options;
 use crate::capture::{Captured, Refusal, wait_for};
 use crate::janitor::{self, Janitor};
@@ -132,11 +131,4 @@ fn keep_open(address: SocketAddr, session: Session) {
     });
     while dismissal.recv_timeout(lifeline::PULSE) == Err(RecvTimeoutError::Timeout) && lifeline.renew().is_ok() {}
     lifeline.close_inspector();
-}
-
-/// The snapshot of a browser's page, in a file that never has a name.
-pub(crate) fn capture_page(browser: SocketAddr, page: &str) -> io::Result<File> {
-    let file = tempfile::tempfile()?;
-    let mut session = Session::open(browser, &format!("devtools/page/{page}"))?;
-    session.snapshot(&Thread::Main, "HeapProfiler.takeHeapSnapshot", &file).map(|()| file)
 }

@@ -1,13 +1,13 @@
-//! As much of W3C WebDriver as it takes to open a page and press controls.
+//! As much of W3C WebDriver as it takes to start a browser, and to press the controls of a desktop program.
 
 use std::time::Duration;
 
 use firsthand_record::Failure;
 use serde_json::{Map, Value, json};
 
-use crate::http;
+use super::bounds::{Bounds, step_failed};
+use crate::http::{self, Cookies};
 use crate::scenario::Request;
-use crate::trouble::{Bounds, step_failed};
 
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 /// The errors of a control that is still on its way.
@@ -32,7 +32,7 @@ fn exchange(url: String, body: Option<Value>, bounds: Bounds<'_>) -> Result<Resu
     let headers = [("Content-Type".to_owned(), "application/json; charset=utf-8".to_owned())].into();
     let request = Request { url, headers, body: body.map(|body| body.to_string()), ..Request::default() };
     let limit = bounds.later();
-    let answer = bounds.call("WebDriver to answer", move || http::send(&request, limit))?;
+    let answer = bounds.call("WebDriver to answer", move || http::send(&request, &Cookies::default(), limit))?;
     let (status, body) = answer.map_err(|cause| failed((String::new(), cause)))?;
     let value = serde_json::from_slice::<Map<_, _>>(&body).ok().and_then(|mut answer| answer.remove("value"));
     Ok(match (status, value) {
@@ -61,13 +61,8 @@ impl Session {
     }
 
     /// Waits for the control to be there and to take the click.
-    pub(crate) fn press(&self, id: &str, is_page: bool, bounds: Bounds<'_>) -> Result<(), Failure> {
-        let locator = if is_page {
-            let escaped: String = id.chars().map(|c| format!("\\{:x} ", u32::from(c))).collect();
-            json!({ "using": "css selector", "value": format!("[id=\"{escaped}\"]") })
-        } else {
-            json!({ "using": "accessibility id", "value": id })
-        };
+    pub(crate) fn press(&self, id: &str, bounds: Bounds<'_>) -> Result<(), Failure> {
+        let locator = json!({ "using": "accessibility id", "value": id });
         let attempt = || match exchange(format!("{}/element", self.url), Some(locator.clone()), bounds)? {
             Ok(found) => {
                 let element = found[ELEMENT].as_str().unwrap_or_default();
@@ -84,6 +79,6 @@ impl Session {
     pub(crate) fn end(&self) {
         let request = Request { url: self.url.clone(), method: Some("DELETE".to_owned()), ..Request::default() };
         // Whatever went wrong before says more.
-        let _ = http::send(&request, CLOSING_LIMIT);
+        let _ = http::send(&request, &Cookies::default(), CLOSING_LIMIT);
     }
 }

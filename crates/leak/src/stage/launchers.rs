@@ -1,14 +1,11 @@
-//! Which of a program's processes are the application.
+//! Which of a program's processes only start the application, and the port for Node's inspector.
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
 use std::path::Path;
 
-use firsthand_runtimes::is_managed;
 use firsthand_sys::Process;
-
-use crate::program;
 
 /// Tools that run on a managed runtime only to build or start it. One that is missing here is measured too.
 const TOOLS: [&str; 12] = [
@@ -28,19 +25,14 @@ const TOOLS: [&str; 12] = [
 /// Below those that the systems give out by themselves.
 const INSPECTOR_PORTS: Range<u16> = 20_000..32_000;
 
-/// Parents come first.
-pub(crate) fn application(root: u32) -> Vec<Process> {
-    program::processes(root).filter(|process| is_managed(process) && !is_tool(&process.arguments())).collect()
-}
-
 /// Its program and script, without the other arguments, which may be secret.
-pub(crate) fn name_of(process: &Process) -> String {
+pub(super) fn name_of(process: &Process) -> String {
     let arguments = process.arguments();
     let words = arguments.iter().take(2).take_while(|word| !word.starts_with('-'));
     words.filter_map(|word| Path::new(word).file_name()?.to_str()).collect::<Vec<_>>().join(" ")
 }
 
-fn is_tool(arguments: &[String]) -> bool {
+pub(super) fn is_tool(arguments: &[String]) -> bool {
     // npm rewrites its arguments as one title, but not on Windows, where a program's path often has a space.
     let words = arguments.iter().flat_map(|argument| argument.split(|c| c == ' ' && !cfg!(windows)));
     let words = words.filter(|&word| word != "exec");
@@ -55,7 +47,7 @@ fn is_tool(arguments: &[String]) -> bool {
 
 /// On its default port, Node's inspector would have to wait for any other's. And 0 will not do, since `cluster` gives
 /// its workers the next ones.
-pub(crate) fn inspector_port() -> u16 {
+pub(super) fn inspector_port() -> u16 {
     let start = INSPECTOR_PORTS.start + RandomState::new().hash_one(()) as u16 % INSPECTOR_PORTS.len() as u16;
     let is_free = |&port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok();
     (start..).take(100).find(is_free).unwrap_or(start)

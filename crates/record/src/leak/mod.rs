@@ -1,9 +1,14 @@
 //! The record of `leak`.
 
+mod coverage;
+mod finding;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::heap::{Cut, Hop, RootKind, Source};
+pub use self::coverage::{Coverage, Ignored, Metric, Omission};
+pub use self::finding::{Deed, Finding, Growth, Site};
+use crate::heap::Source;
 use crate::{Evidence, Record, Tree};
 
 pub(crate) fn schema() -> schemars::Schema {
@@ -18,6 +23,7 @@ pub struct Leaks {
     pub iterations: u32,
     pub findings: Vec<Finding>,
     pub saturated: Vec<Finding>,
+    pub ignored: Vec<Ignored>,
     pub tree: Option<Tree>,
 }
 
@@ -29,13 +35,35 @@ pub struct LeakScope {
     pub source: Source,
     /// Rounds that were run before the baseline.
     pub warmup: u32,
-    /// Rounds that were run after it: `iterations`, and as many more as it took to see whether growth goes on.
+    /// Rounds that were run after it, up to the verdict.
     pub rounds: u32,
+    /// The rounds after which it was measured, from the baseline's 0. A record without them has every round.
+    #[serde(default)]
+    pub measured_after: Vec<u32>,
+    /// A cache that takes more rounds than this to fill is taken for a leak.
+    #[serde(default)]
+    pub rounds_for_caches: u32,
+    /// Rounds that were run after the verdict, to see who allocates or what happens without collections.
+    #[serde(default)]
+    pub further_rounds: u32,
+    #[serde(default)]
+    pub coverage: Vec<Coverage>,
     /// The types that were judged. With none, every path shape was.
     pub suspects: Vec<String>,
-    /// At the baseline, and after each round.
+    /// After each of `measured_after`.
     pub objects_reachable: Vec<u64>,
     pub bytes_reachable: Vec<u64>,
+}
+
+impl LeakScope {
+    /// The round of each value in a series.
+    pub fn looks(&self) -> Vec<u32> {
+        if self.measured_after.is_empty() {
+            (0..=self.rounds).take(self.bytes_reachable.len()).collect()
+        } else {
+            self.measured_after.clone()
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -47,40 +75,6 @@ pub enum Verdict {
     Saturating,
     /// It grew by more than the threshold, and growth goes on.
     Leaking,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Finding {
-    pub rule: String,
-    #[serde(rename = "type")]
-    pub type_name: String,
-    pub message: String,
-    /// A source file, or empty where none is known.
-    pub location: String,
-    /// 0 for the whole file.
-    pub line: u32,
-    /// The location comes from debug data, and is that of a type rather than of the faulty statement.
-    pub location_derived: bool,
-    pub baseline: u64,
-    #[serde(rename = "final")]
-    pub last: u64,
-    pub growth_per_iteration: f64,
-    pub threshold: f64,
-    pub leaked: bool,
-    pub verdict: Verdict,
-    /// The reachable instances at the baseline, and after each round.
-    pub series: Vec<u64>,
-    /// The path that gained most. A suspect that did not grow has none.
-    pub path: Vec<Hop>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub kind: Option<RootKind>,
-    /// The field or variable in which the instances pile up.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub held_by: Option<String>,
-    /// The reference that most likely should not be there.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cut: Option<Cut>,
 }
 
 impl Leaks {
@@ -105,13 +99,16 @@ pub struct LeakFindings {
     tool: Tool,
     /// The scenario's name.
     scenario: String,
-    /// As the scenario gives it.
+    /// As the scenario gives it, or else the rounds that were measured.
     iterations: u32,
     verdict: Verdict,
     /// One for each suspect or, with no suspects, for each cause of growth that goes on.
     findings: Vec<Finding>,
     /// With no suspects, what of the application's grew and then stayed flat.
     saturated: Vec<Finding>,
+    /// The growth that was left out of the verdict, and why.
+    #[serde(default)]
+    ignored: Vec<Ignored>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     tree: Option<Tree>,
 }
@@ -126,14 +123,14 @@ impl Evidence for Leaks {
     }
 
     fn to_parts(&self) -> (LeakScope, LeakFindings) {
-        let Self { scope, scenario, iterations, findings, saturated, tree } = self.clone();
+        let Self { scope, scenario, iterations, findings, saturated, ignored, tree } = self.clone();
         let (tool, verdict) = (Tool::LeakHarness, self.verdict());
-        (scope, LeakFindings { tool, scenario, iterations, verdict, findings, saturated, tree })
+        (scope, LeakFindings { tool, scenario, iterations, verdict, findings, saturated, ignored, tree })
     }
 
     fn from_parts(scope: LeakScope, parts: LeakFindings) -> Result<Self, &'static str> {
-        let LeakFindings { scenario, iterations, verdict, findings, saturated, tree, .. } = parts;
-        let leaks = Self { scope, scenario, iterations, findings, saturated, tree };
+        let LeakFindings { scenario, iterations, verdict, findings, saturated, ignored, tree, .. } = parts;
+        let leaks = Self { scope, scenario, iterations, findings, saturated, ignored, tree };
         let agrees = |finding: &Finding| finding.leaked == (finding.verdict == Verdict::Leaking);
         let is_sound = leaks.verdict() == verdict && leaks.all().all(agrees);
         is_sound.then_some(leaks).ok_or("the verdict does not follow from the findings")

@@ -12,8 +12,8 @@ use firsthand_record::Failure;
 use firsthand_sys::supervise::{Ending, Launch, Output, Stream, Supervised, Tree, is_same_variable};
 use firsthand_sys::{Process, Signal};
 
+use super::bounds::{Bounds, TICK, not_started, step_failed};
 use crate::secrets::Secrets;
-use crate::trouble::{Bounds, TICK, not_started, step_failed};
 
 const TAIL_BYTES: usize = 8 << 10;
 const TAIL_LINES: usize = 20;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use firsthand_record::{Classification, Failure, ReasonCode, Stage};
 use firsthand_sys::supervise::Interrupts;
 
-use crate::program::Program;
+use super::program::Program;
 
 /// How often a wait looks for a signal, or for the end of the program.
 pub(crate) const TICK: Duration = Duration::from_millis(5);

@@ -1,4 +1,4 @@
-//! A WebDriver session with the driver behind it, and the page that it may have open.
+//! A WebDriver session with the driver behind it, which starts a browser or controls a desktop program.
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::Path;
@@ -7,13 +7,13 @@ use firsthand_record::Failure;
 use firsthand_sys::Process;
 use serde_json::{Map, Value, json};
 
+use super::bounds::{Bounds, step_failed};
+use super::program::{Command, Program};
+use super::webdriver::Session;
 use crate::Scenario;
-use crate::program::{Command, Program};
-use crate::trouble::{Bounds, step_failed};
-use crate::webdriver::Session;
 
 const OPTIONS: &str = "goog:chromeOptions";
-const FLAGS: [&str; 8] = [
+const FLAGS: [&str; 9] = [
     "--headless",
     "--disable-gpu",
     "--disable-quic",
@@ -21,14 +21,13 @@ const FLAGS: [&str; 8] = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    // Rounds come faster than Chromium otherwise lets a page change its address.
+    "--disable-ipc-flooding-protection",
     "--window-size=1280,800",
 ];
-/// It has run once the page has handled all that was queued before it.
-const SETTLE: &str = "setTimeout(arguments[0])";
 
 pub(crate) struct Controls {
     session: Session,
-    is_page: bool,
     /// The driver, if we started it.
     own: Option<Program>,
 }
@@ -36,11 +35,10 @@ pub(crate) struct Controls {
 impl Controls {
     pub(crate) fn for_desktop(driver: &str, scenario: &Scenario, bounds: Bounds<'_>) -> Result<Self, Failure> {
         let session = Session::start(driver, scenario.capabilities.clone(), bounds)?;
-        Ok(Self { session, is_page: false, own: None })
+        Ok(Self { session, own: None })
     }
 
     pub(crate) fn for_page(
-        url: &str,
         driver: Option<&str>,
         scenario: &Scenario,
         scratch: &Path,
@@ -51,24 +49,15 @@ impl Controls {
             None => start_driver(scenario, scratch, bounds).map(|(own, address)| (Some(own), address))?,
         };
         let session = Session::start(&driver, with_flags(scenario.capabilities.clone()), bounds)?;
-        let controls = Self { session, is_page: true, own };
-        controls.session.command("url", Some(json!({ "url": url })), bounds)?;
-        // A browser shows a page of its own for what it could not load, and that one would not leak.
-        let script = "return [location.protocol, performance.getEntriesByType('navigation')[0]?.responseStatus]";
-        let loaded = controls.session.command("execute/sync", Some(json!({ "script": script, "args": [] })), bounds)?;
-        if loaded[0] == "chrome-error:" || loaded[1].as_u64() >= Some(400) {
-            return Err(step_failed("the page did not load", "check `url`, and that its server is `ready`"));
-        }
-        Ok(controls)
+        Ok(Self { session, own })
     }
 
     pub(crate) fn press(&self, id: &str, bounds: Bounds<'_>) -> Result<(), Failure> {
-        self.session.press(id, self.is_page, bounds)
+        self.session.press(id, bounds)
     }
 
     /// The browser's debugging port, and the page's id there, which is its window's handle.
-    pub(crate) fn settled_page(&self, bounds: Bounds<'_>) -> Result<(SocketAddr, String), Failure> {
-        self.session.command("execute/async", Some(json!({ "script": SETTLE, "args": [] })), bounds)?;
+    pub(crate) fn page_address(&self, bounds: Bounds<'_>) -> Result<(SocketAddr, String), Failure> {
         let window = self.session.command("window", None, bounds)?;
         let address = self.session.capabilities[OPTIONS]["debuggerAddress"].as_str();
         let address = address.and_then(|address| address.to_socket_addrs().ok()?.min());
@@ -100,7 +89,7 @@ fn start_driver(scenario: &Scenario, scratch: &Path, bounds: Bounds<'_>) -> Resu
     driver.await_text(bounds)?;
     let listener = |process: Process| process.listening_addresses().into_iter().min();
     let address =
-        bounds.poll("chromedriver to listen", || crate::program::processes(driver.pid()).find_map(listener))?;
+        bounds.poll("chromedriver to listen", || super::program::processes(driver.pid()).find_map(listener))?;
     Ok((driver, format!("http://{address}")))
 }
 
