@@ -54,8 +54,7 @@ mod tests {
     fn an_impossible_sum_shows_as_damage() {
         let folder = tempfile::tempdir().unwrap();
         let state = crate::Workspace::at(folder.path()).lock_state(std::time::Duration::ZERO);
-        let mut conversation = Conversation::default();
-        conversation.token_sum = u64::MAX;
+        let mut conversation = Conversation { token_sum: u64::MAX, ..Conversation::default() };
         state.add_tokens(&mut conversation, vec![1]).unwrap();
         assert!(state.each_token(&conversation, drop).is_err());
     }

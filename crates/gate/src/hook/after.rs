@@ -58,9 +58,8 @@ pub(super) fn call(occasion: &Occasion, own: Option<Workspace>) -> Option<Answer
         beginning.map(|(began_in, _)| began_in).into_iter().chain(own).find(|place| place.root().is_dir())?;
 
     let (observed, result) = (provenance::observe(event, has_failed), repetition::result_digest(event.content));
-    let reads = (action == Action::ReadHere && !has_failed)
-        .then(|| event.tool.footprint(&setting(&occasion.folder, None), *host).reads)
-        .unwrap_or_default();
+    let has_read = action == Action::ReadHere && !has_failed;
+    let reads = if has_read { event.tool.footprint(&setting(&occasion.folder, None), *host).reads } else { Vec::new() };
     let mut visit = Visit::begin(occasion, &workspace);
     visit.note_call(occasion);
 

@@ -47,7 +47,12 @@ impl Ledger<'_> {
             self.look(&reach, (!is_own_doing).then(|| self.history.list()));
         }
         let is_its = |news: &mut News| {
-            news.owner.conversation == party.conversation && news.owner.writer.is_one_with(&party.writer)
+            // What one subagent does to another's file is no news to their parent, unless work is lost.
+            let is_own_doing =
+                !news.is_lost && !news.by.is_empty() && news.by.iter().all(|by| by.is_one_with(&party.writer));
+            news.owner.conversation == party.conversation
+                && news.owner.writer.is_one_with(&party.writer)
+                && !is_own_doing
         };
         let news: Vec<_> = self.head.news.extract_if(.., is_its).collect();
         self.has_changed |= !news.is_empty();

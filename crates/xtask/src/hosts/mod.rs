@@ -18,17 +18,19 @@ use self::model::{Model, PROMPT, Script, ToolCall};
 use crate::finish;
 
 const PACKAGES: &str = "@openai/codex @google/gemini-cli @anthropic-ai/claude-code @github/copilot";
-const STORIES: [fn(&mut Stage) -> Result<()>; 10] = [
-    stories::lanes,
-    stories::done,
-    stories::undo,
-    stories::subagents,
-    gaps::subfolder,
-    gaps::moved_settings,
-    gaps::corrected_paths,
-    gaps::typed_commands,
-    gaps::failed_turn,
-    gaps::other_tools,
+type Story = (&'static str, fn(&mut Stage) -> Result<()>);
+
+const STORIES: [Story; 10] = [
+    ("lanes", stories::lanes),
+    ("done", stories::done),
+    ("undo", stories::undo),
+    ("subagents", stories::subagents),
+    ("subfolder", gaps::subfolder),
+    ("moved-settings", gaps::moved_settings),
+    ("corrected-paths", gaps::corrected_paths),
+    ("typed-commands", gaps::typed_commands),
+    ("failed-turn", gaps::failed_turn),
+    ("other-tools", gaps::other_tools),
 ];
 
 #[derive(clap::Args)]
@@ -36,6 +38,9 @@ pub(crate) struct Options {
     /// Each is a host, and after `=` the hosts that `init` is run for if not only that one
     #[arg(default_values = ["codex", "gemini", "claude", "copilot", "copilot=claude", "copilot=claude,copilot"])]
     hosts: Vec<String>,
+    /// Play only this story
+    #[arg(long, value_parser = STORIES.map(|(name, _)| name))]
+    story: Option<String>,
     /// The executable to test. With it, this process is already in its own network namespace
     #[arg(long, hide = true)]
     isolated: Option<PathBuf>,
@@ -48,7 +53,10 @@ fn modules() -> PathBuf {
 pub(crate) fn check(options: &Options) -> Result<()> {
     if let Some(firsthand) = &options.isolated {
         finish(Command::new("ip").args(["link", "set", "lo", "up"]))?;
-        let play = |name: &String| STORIES.iter().try_for_each(|story| story(&mut Stage::set(name, firsthand)?));
+        let is_chosen = |(name, _): &&Story| options.story.as_ref().is_none_or(|chosen| chosen == name);
+        let play = |name: &String| {
+            STORIES.iter().filter(is_chosen).try_for_each(|(_, story)| story(&mut Stage::set(name, firsthand)?))
+        };
         return options.hosts.iter().try_for_each(|name| play(name).with_context(|| format!("in {name}")));
     }
     let mut install = Command::new(tool("npm", "nodejs")?);
@@ -65,6 +73,7 @@ pub(crate) fn check(options: &Options) -> Result<()> {
             .arg(env::current_exe()?)
             .args(["hosts", "--isolated"])
             .arg(crate::build_release()?)
+            .args(options.story.iter().map(|story| format!("--story={story}")))
             .args(&options.hosts),
     )
 }
@@ -89,7 +98,10 @@ fn launch(stage: &Stage, url: &str) -> Result<(PathBuf, &'static str, String)> {
             (bin, "exec --sandbox workspace-write --dangerously-bypass-hook-trust", String::new())
         }
         "gemini" => {
+            let users: Value = fs::read(home.join(".gemini/settings.json"))
+                .map_or(Ok(json!({ "hooks": {} })), |bytes| serde_json::from_slice(&bytes))?;
             let config = json!({
+                "hooks": users["hooks"],
                 "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
                 "privacy": { "usageStatisticsEnabled": false },
                 "security": { "auth": { "selectedType": "gemini-api-key" } },
@@ -235,8 +247,9 @@ impl<'a> Stage<'a> {
         for (holds, claim) in claims {
             ensure!(
                 holds,
-                "it is not so that {claim}. The journal:\n{}",
-                run(&mut self.command(self.firsthand, "log"))?
+                "it is not so that {claim}. The journal:\n{}The history:\n{}",
+                run(&mut self.command(self.firsthand, "log"))?,
+                run(&mut self.command(self.firsthand, "history --diff"))?
             );
             println!("{}: {claim}", self.name);
         }

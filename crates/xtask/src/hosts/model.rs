@@ -51,7 +51,7 @@ impl Script {
     fn answer(&self, body: String, requests: &mut Vec<String>) -> (String, Option<ToolCall>) {
         let offers = |(name, _): &ToolCall| body.contains(&format!("\"name\":\"{name}\""));
         if !body.contains(PROMPT) {
-            let subagent = self.subagents.iter().find(|(prompt, call)| body.contains(prompt) && offers(call));
+            let subagent = self.subagents.iter().rfind(|(prompt, call)| body.contains(prompt) && offers(call));
             let (id, call) = subagent.map(|(prompt, call)| (format!("call_{prompt}"), call.clone())).unzip();
             return (
                 id.clone().unwrap_or("call".to_owned()),
@@ -63,9 +63,8 @@ impl Script {
         if let Some(session) =
             call.as_mut().and_then(|(_, input)| input.get_mut("session_id")).filter(|id| *id == SESSION)
         {
-            let digits =
-                body.rsplit("session ID ").next().and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-            *session = json!(digits.and_then(|digits| digits.parse::<u64>().ok()));
+            let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok();
+            *session = json!(body.rsplit("session ID ").find_map(number));
         }
         // A host may try again after a failure, and has to meet it again.
         requests.extend((is_own && call.as_ref().is_none_or(|(name, _)| name != FAILURE)).then_some(body));
