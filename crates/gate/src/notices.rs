@@ -46,7 +46,7 @@ pub(crate) fn discarded(call: &Call, ledger: &Ledger, folder: &Path) -> Vec<Ruli
         let subject = if findings.iter().all(|finding| finding.is_own) {
             "This call"
         } else {
-            "This call, or another that ran beside it,"
+            "This call, or something that ran beside it,"
         };
         let (owners, place) = (some_of(&Vec::from_iter(owners)), place(history.root(), folder));
         let mut message = format!("{subject} discarded uncommitted work of {owners}{place}: {}.", paths(&findings));
@@ -54,12 +54,9 @@ pub(crate) fn discarded(call: &Call, ledger: &Ledger, folder: &Path) -> Vec<Ruli
         message.extend((!unkept.is_empty()).then(|| format!(" No copy could be kept of {}.", paths(&unkept))));
         message + " Tell the user, unless they asked for this."
     };
-    let is_anothers = |commit: &&String| {
-        !ledger.stash_maker(commit).is_some_and(|party| party.writer.is_one_with(&call.party.writer))
-    };
-    let dropped = call.intent.taken_stashes.iter().filter(is_anothers).filter(|commit| !history.has_stash(commit));
+    let dropped = ledger.dropped_stashes(call).into_iter();
     let dropped = dropped.map(|commit| {
-        format!("This call dropped a stash that it had not made. `git stash store {commit}` restores it.")
+        format!("This call dropped a stash with work that it did not write. `git stash store {commit}` restores it.")
     });
     let messages = by_change.into_iter().map(described).take(MAX_NOTICES).chain(dropped.take(MAX_NOTICES));
     messages.map(|message| ruling(Decision::Warn, Rule::DiscardedWork, message)).collect()

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use firsthand_history::{History, Ledger, Name};
+use firsthand_history::{Finding, History, Ledger, Name};
 use firsthand_record::gate::{Decision, LeaseKind, Rule, Ruling};
 use firsthand_shell::{Footprint, GitAct, Manner};
 use firsthand_sys::paths::below;
@@ -91,6 +91,10 @@ impl Guard<'_> {
     /// Whether the file is as this writer last saw it. None if it has not seen it, or there is nothing to see.
     fn is_as_seen(&self, name: &Name, ledger: &mut Ledger, sightings: &Sightings) -> Option<bool> {
         let seen = sightings.of(&self.writer.subagent, &name.under(self.root()))?;
+        let follow = |seen, Finding { before, after, .. }: &Finding| {
+            after.id().filter(|_| before.id().map(fingerprint) == Some(seen)).map_or(seen, fingerprint)
+        };
+        let seen = ledger.unreported_changes(self.writer, name).into_iter().fold(seen, follow);
         Some(fingerprint(ledger.version(name)?.id()?) == seen)
     }
 

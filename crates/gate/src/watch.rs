@@ -130,16 +130,17 @@ impl Site {
         let taken = self
             .acts(footprint)
             .flat_map(|act| if let GitAct::TakeStashes(commits) = act { &commits[..] } else { &[] });
+        let reverts = footprint.manners.iter().any(|(_, manner)| *manner == Manner::Revert);
         // Codex tells of a command's end when its process exits, and not of what is typed into it before that.
         let is_session = host == Host::Codex && tool.starts_session();
         Intent {
             is_targeted: tool.is_editor() && footprint.manners.iter().all(|(_, manner)| *manner == Manner::Edit),
-            saves: footprint.makes_commit || has(&GitAct::Stash),
-            reverts: footprint.manners.iter().any(|(_, manner)| *manner == Manner::Revert),
+            saves: (footprint.makes_commit && !reverts) || (has(&GitAct::Stash) && !has(&GitAct::DropOwnStash)),
+            reverts,
             gives_back: has(&GitAct::Unstash)
                 || footprint.own_calls.iter().any(|call| call.outline.command() == ["undo"]),
             stashes: has(&GitAct::Stash),
-            taken_stashes: taken.filter(|_| !has(&GitAct::Unstash)).cloned().collect(),
+            taken_stashes: taken.cloned().collect(),
             expected,
             overwritten: self
                 .reach

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::process::{Command, Stdio};
 use std::thread;
 
-use firsthand_sys::paths::from_bytes;
+use firsthand_sys::paths::{self, from_bytes};
 use firsthand_workspace::Checkout;
 
 use crate::reach::Listed;
@@ -33,8 +33,8 @@ fn fields(record: &[u8], count: usize) -> Vec<&[u8]> {
 /// The records that a command prints about these paths.
 fn about(checkout: &Checkout, arguments: &[&str], names: &[&Name]) -> Vec<u8> {
     let ask = |names: &[&Name]| {
-        let paths = names.iter().map(|name| from_bytes(name.bytes()).into_owned());
-        output(checkout.git().arg("--literal-pathspecs").args(arguments).arg("--").args(paths)).unwrap_or_default()
+        let files = names.iter().map(|name| from_bytes(name.bytes()).into_owned());
+        output(checkout.git().arg("--literal-pathspecs").args(arguments).arg("--").args(files)).unwrap_or_default()
     };
     names.chunks(MAX_PATHS).flat_map(ask).collect()
 }
@@ -46,8 +46,10 @@ pub(crate) fn status(
     depth: usize,
     files: &mut BTreeMap<Name, Listed>,
 ) -> io::Result<Option<String>> {
-    let arguments =
-        ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"];
+    // Where the home folder is a repository of dotfiles, all else that the user has is untracked.
+    let is_home = paths::home().is_some_and(|home| home == checkout.root());
+    let untracked = if is_home { "--untracked-files=no" } else { "--untracked-files=all" };
+    let arguments = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", untracked];
     let (output, mut commit) = (output(checkout.git().args(arguments))?, None);
     for record in records(&output) {
         let count = match record[0] {

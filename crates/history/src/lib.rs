@@ -56,10 +56,12 @@ impl History {
     /// It touches no file of the history yet.
     pub fn of(workspace: &Workspace) -> Self {
         let (checkout, fallback) = (workspace.checkout().cloned(), workspace.state_folder());
+        // A broken config stops no undo. It may have allowed any size, so nothing is forgotten meanwhile.
+        let unlimited = config::History { max_bytes: u64::MAX, ..config::History::default() };
         Self {
             root: checkout.as_ref().map_or(workspace.root(), Checkout::root).to_owned(),
             folder: checkout.as_ref().map_or_else(|| fallback.clone(), Checkout::shared_folder),
-            limits: workspace.config().map(|config| config.history).unwrap_or_default(),
+            limits: workspace.config().map_or(unlimited, |config| config.history),
             checkout,
             fallback,
         }

@@ -59,6 +59,8 @@ pub enum GitAct {
     Rewrite,
     SwitchBranch,
     Stash,
+    /// It drops a stash that it has pushed itself.
+    DropOwnStash,
     /// It brings a stash's changes back.
     Unstash,
     /// It applies, pops or drops the stashes that are these commits.

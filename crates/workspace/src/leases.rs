@@ -93,7 +93,9 @@ impl Lease {
     }
 
     pub fn writer(&self) -> Writer {
-        Writer { holder: self.holder.clone(), subagent: self.subagent.clone() }
+        // A name that the subagent chose says enough.
+        let is_named = self.agent.as_ref().is_some_and(|agent| *agent != self.holder);
+        Writer { holder: self.holder.clone(), subagent: if is_named { String::new() } else { self.subagent.clone() } }
     }
 
     /// The one rule for when a lease has ended. It may probe a process, so ask it last.

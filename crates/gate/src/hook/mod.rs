@@ -100,7 +100,12 @@ fn respond(dialect: Host, phase: Phase, text: &str) -> Option<serde_json::Value>
     let (folder, conversation) =
         (paths::real(&given).unwrap_or(given), event.conversation.as_deref().unwrap_or_default().to_owned());
     // Cursor drops a warning before a call, even from a hook that was set for Claude.
-    let host = if event.is_from_cursor { Host::Cursor } else { dialect };
+    let host = match dialect {
+        _ if event.is_from_cursor => Host::Cursor,
+        // Copilot runs Claude's hooks too, and after a call reads only its own shape of answer.
+        Host::Claude if env::var_os("COPILOT_PROJECT_DIR").is_some() => Host::Copilot,
+        _ => dialect,
+    };
     let mut occasion =
         Occasion { host, dialect, writer: Writer::of(&holder_of(&conversation)), conversation, folder, event };
     let workspace = Workspace::find(&occasion.folder);

@@ -18,7 +18,7 @@ const MAX_FINDINGS: usize = 2000;
 const MAX_STASHES: usize = 100;
 
 /// What ties the end of a call to its beginning.
-#[derive(Debug, Default, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallKey {
     pub conversation: u64,
     /// That of the host's id for it, where it gives one.
@@ -76,6 +76,8 @@ pub struct Finding {
     pub is_own: bool,
     /// Whether the file now differs from what git has.
     pub is_uncommitted: bool,
+    /// Whether the version before had uncommitted work of others.
+    pub(super) had_others_work: bool,
     /// The others whose work it discarded. None stands for a person.
     pub lost: Vec<Option<Writer>>,
 }
@@ -92,6 +94,24 @@ pub(super) struct OpenCall {
     pub(super) has_returned: bool,
     /// The newest stash as it began.
     top_stash: Option<String>,
+}
+
+/// Why calls that are under way are looked after.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    EndOf(CallKey),
+    EndOfWork,
+    /// Someone asks for the history.
+    Question,
+}
+
+/// A stash that an agent has made.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Stash {
+    pub(super) commit: String,
+    pub(super) party: Party,
+    /// Whether it has work of others, which has not been brought back.
+    pub(super) has_others_work: bool,
 }
 
 impl CallKey {
@@ -156,11 +176,37 @@ impl Ledger<'_> {
         if let Some(checkout) = self.history.checkout().filter(|_| call.intent.stashes) {
             let now = git::stashes(checkout);
             let made = now.iter().take_while(|id| Some(*id) != top_stash.as_ref()).take(1);
-            self.head.stashes.retain(|(id, _)| now.contains(id));
-            self.head.stashes.extend(made.map(|id| (id.clone(), call.party.clone())));
+            let has_others_work = call.findings.iter().any(|finding| finding.had_others_work);
+            self.head.stashes.retain(|stash| now.contains(&stash.commit));
+            self.head.stashes.extend(made.map(|commit| Stash {
+                commit: commit.clone(),
+                party: call.party.clone(),
+                has_others_work,
+            }));
             self.head.stashes.drain(..self.head.stashes.len().saturating_sub(MAX_STASHES));
         }
+        let is_applied =
+            |stash: &&mut Stash| call.intent.gives_back && call.intent.taken_stashes.contains(&stash.commit);
+        self.head.stashes.iter_mut().filter(is_applied).for_each(|stash| stash.has_others_work = false);
         call
+    }
+
+    /// The stashes that the call has dropped, and that had work of others.
+    pub fn dropped_stashes<'a>(&self, call: &'a Call) -> Vec<&'a String> {
+        let is_own = |commit: &String| {
+            let is_its = |stash: &&Stash| stash.commit == *commit && stash.party.writer.is_one_with(&call.party.writer);
+            self.head.stashes.iter().find(is_its).is_some_and(|stash| !stash.has_others_work)
+        };
+        let taken: Vec<_> =
+            call.intent.taken_stashes.iter().filter(|commit| !call.intent.gives_back && !is_own(commit)).collect();
+        let left = self.history.checkout().filter(|_| !taken.is_empty()).map(git::stashes).unwrap_or_default();
+        taken.into_iter().filter(|commit| !left.contains(commit)).collect()
+    }
+
+    /// What a writer's calls that have not ended have done to a file, in order.
+    pub fn unreported_changes(&self, writer: &Writer, name: &Name) -> Vec<&Finding> {
+        let own = self.head.calls.iter().filter(|open| open.call.party.writer.is_one_with(writer));
+        own.flat_map(|open| &open.call.findings).filter(|finding| finding.is_own && finding.path == *name).collect()
     }
 
     /// A whole look has just been made, so nothing that these did is left to find.
@@ -175,10 +221,15 @@ impl Ledger<'_> {
 }
 
 impl History {
-    /// Looks at all that the chosen calls could have changed. With `ending`, that call is the one that has just ended.
-    fn look_after(&self, is_chosen: impl Fn(&OpenCall) -> bool, ending: Option<CallKey>) -> io::Result<Ledger<'_>> {
+    /// Looks at all that the chosen calls could have changed.
+    fn look_after(&self, is_chosen: impl Fn(&OpenCall) -> bool, cause: Cause) -> io::Result<Ledger<'_>> {
         let (mut ledger, mut reach) = (self.existing_ledger()?, Reach::default());
         ledger.head.calls.iter().filter(|open| is_chosen(open)).for_each(|open| reach.add(&open.call.reach));
+        // A call whose end is never told may have been turned down, and a person may have worked since.
+        for open in ledger.head.calls.iter_mut().filter(|open| is_chosen(open) && cause == Cause::EndOfWork) {
+            open.has_returned = true;
+        }
+        let ending = if let Cause::EndOf(key) = cause { Some(key) } else { None };
         let spared = ledger
             .head
             .calls
@@ -203,7 +254,7 @@ impl History {
     /// Finds what a call has changed. There is no call if the ledger was not told of its beginning.
     pub fn finish(&self, key: CallKey) -> io::Result<(Ledger<'_>, Option<Call>)> {
         let is_it = |open: &OpenCall| open.call.key.is(key);
-        let mut ledger = self.look_after(is_it, Some(key))?;
+        let mut ledger = self.look_after(is_it, Cause::EndOf(key))?;
         let place = ledger.head.calls.iter().rposition(is_it);
         let call = place.map(|place| ledger.take_call(place, ledger.head.calls[place].call.intent.outlives_its_end));
         Ok((ledger, call))
@@ -214,7 +265,7 @@ impl History {
         let is_its = |open: &OpenCall| {
             open.call.party.conversation == conversation && ending.ends(&open.call.party.writer.subagent, false)
         };
-        let (mut ledger, mut calls) = (self.look_after(is_its, None)?, Vec::new());
+        let (mut ledger, mut calls) = (self.look_after(is_its, Cause::EndOfWork)?, Vec::new());
         for place in (0..ledger.head.calls.len()).rev() {
             let open = &ledger.head.calls[place];
             if is_its(open) {
@@ -233,12 +284,7 @@ impl History {
     /// Records what the calls that are under way have changed so far. A host that was killed never tells of their end.
     pub fn catch_up(&self) {
         if self.is_writable() {
-            let _ = self.look_after(|_| true, None).map(Ledger::close);
+            let _ = self.look_after(|_| true, Cause::Question).map(Ledger::close);
         }
-    }
-
-    /// Whether the stash is still in the repository's list.
-    pub fn has_stash(&self, commit: &str) -> bool {
-        self.checkout().is_some_and(|checkout| git::stashes(checkout).iter().any(|id| id == commit))
     }
 }

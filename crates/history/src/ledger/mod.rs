@@ -60,8 +60,7 @@ struct Head {
     news: Vec<News>,
     /// The files that agents wrote last, with their stamps. A look at these shows cheaply what a person has changed.
     recent: Vec<notices::Recent>,
-    /// The stashes that agents made here, by their commits.
-    stashes: Vec<(String, Party)>,
+    stashes: Vec<calls::Stash>,
     /// How much the store and the log have grown since they were last trimmed.
     stored_bytes: u64,
     logged_bytes: u64,
@@ -157,8 +156,8 @@ impl Head {
     }
 
     fn live_stashes(&self) -> Vec<(String, Writer)> {
-        let live = self.stashes.iter().filter(|(_, party)| self.is_live(party.conversation));
-        live.map(|(commit, party)| (commit.clone(), party.writer.clone())).collect()
+        let live = self.stashes.iter().filter(|stash| self.is_live(stash.party.conversation));
+        live.map(|stash| (stash.commit.clone(), stash.party.writer.clone())).collect()
     }
 }
 
@@ -193,10 +192,6 @@ impl Ledger<'_> {
     /// The stashes that live agents have made here, by their commits, the oldest first.
     pub fn stashes(&self) -> Vec<(String, Writer)> {
         self.head.live_stashes()
-    }
-
-    pub fn stash_maker(&self, commit: &str) -> Option<&Party> {
-        self.head.stashes.iter().find(|(id, _)| id == commit).map(|(_, party)| party)
     }
 
     /// Stores what has changed. Returns why something was not kept, the first time that it is so.

@@ -109,15 +109,17 @@ impl Ledger<'_> {
         let id = self.add_to(&mut changes.by_suspects, open.map(|open| open.change.clone()), attribution, file);
         for &call in attribution.suspects() {
             let open = &mut self.head.calls[call];
-            open.note(Finding {
+            let finding = Finding {
                 change: id.clone(),
                 path: name.clone(),
                 before: before.clone(),
                 after: after.clone(),
                 is_own: attribution.call.is_some() && open.answers_for(name),
                 is_uncommitted,
+                had_others_work: authors.iter().any(|author| !author.is_surely(&open.call.party.writer)),
                 lost: judged.lost_by(Some(&open.call.party.writer)),
-            });
+            };
+            open.note(finding);
         }
         self.tell_owners(&judged, Some(id));
     }

@@ -74,7 +74,19 @@ fn a_stash_gives_the_users_work_back_to_the_user() {
     let agent = repo.agent("a");
     ["git stash", "git stash pop"].iter().for_each(|command| agent.shell(command).is_silent());
     agent.shell("git checkout README.md").warns(&["the user"]);
-    repo.bash("echo more >> README.md && git stash");
+    for commands in [
+        &["git stash", "git stash drop"][..],
+        &["git stash && git stash drop"],
+        &["git commit -am x && git reset --hard HEAD~"],
+    ] {
+        repo.bash("echo more >> README.md");
+        commands.iter().map(|command| agent.shell(command)).collect::<Vec<_>>().last().unwrap().warns(&["restores it"]);
+    }
+    repo.bash("echo more >> README.md");
+    ["git stash", "git stash apply", "git stash drop", "git stash"]
+        .iter()
+        .for_each(|command| agent.shell(command).is_silent());
+    repo.bash("echo other >> README.md && git stash");
     agent.shell("git stash clear").warns(&["git stash store "]);
 }
 
@@ -182,6 +194,7 @@ fn a_call_whose_end_is_never_told_can_be_undone() {
     agent.begin_shell("make again");
     agent.execute("git checkout .");
     agent.stop().warns(&["README.md", "firsthand undo"]);
+    assert_eq!(repo.summary()[0], "a? README.md");
 }
 
 #[test]

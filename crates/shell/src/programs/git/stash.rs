@@ -61,6 +61,10 @@ pub(in crate::programs) fn applies(shell: &mut Shell, call: &Call) -> Status {
 }
 
 pub(in crate::programs) fn drops(shell: &mut Shell, call: &Call) -> Status {
+    let is_applied = shell.files.footprint.git.iter().any(|(_, act)| *act == GitAct::Unstash);
+    if shell.git.pushed_stashes > 0 && !is_applied {
+        act(shell, GitAct::DropOwnStash);
+    }
     if call.arguments.first().is_some_and(|verb| verb == "clear") {
         let all = ask(shell, &["stash", "list", "--format=%H"], &[], '\n');
         act(shell, GitAct::TakeStashes(all.unwrap_or_default()));
