@@ -3,8 +3,9 @@
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use firsthand_sys::files::{create_private_folders, mode, plain_file};
+use firsthand_sys::files::{Writers, create_private_folders, mode, plain_file, writers};
 use firsthand_workspace::Stamp;
 
 use crate::version::{LINK, PLAIN_FILE, is_link};
@@ -27,6 +28,13 @@ impl OnDisk {
             Err(error) if ![ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => Err(error),
             _ => Ok(None),
         }
+    }
+
+    /// Whether any write after `moment` must change the stamp. A database may write through a mapping, which need not.
+    pub(crate) fn is_settled(&self, path: &Path, moment: SystemTime, version: &Version) -> bool {
+        let is_settled = |writers| self.stamp.is_settled(moment, writers);
+        let is_mapped = || plain_file().read(true).open(path).is_ok_and(|file| writers(&file) == Writers::Possible);
+        is_settled(Writers::Possible) || (is_settled(Writers::None) && !(version.is_kept() && is_mapped()))
     }
 
     pub(crate) fn unkept(&self) -> Version {

@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use firsthand_sys::paths;
 
 use crate::Workspace;
+use crate::root::has_git_mark;
 
 /// Our folder inside a git folder. `git clean` cannot reach it.
 const OWN_FOLDER: &str = "firsthand";
@@ -44,7 +45,7 @@ impl Checkout {
 
     /// The checkout that a folder is in. A broken one hides those above it, as it does for git.
     pub fn around(folder: &Path) -> Option<Self> {
-        Self::at(folder.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())?)
+        Self::at(folder.ancestors().find(|folder| has_git_mark(folder))?)
     }
 
     /// Whether the other is this checkout, or a worktree that git has registered in the same repository.

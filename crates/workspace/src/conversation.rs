@@ -61,6 +61,8 @@ pub struct Conversation {
     pub sightings: Sightings,
     /// The digests of the paths that have been compared with the other worktrees', so that each is told of once.
     pub compared_paths: Vec<u64>,
+    /// The digests of its latest events, where a host tells of each twice.
+    pub last_events: Vec<u64>,
     /// The roots of the other workspaces that it has written in.
     pub visited: Vec<String>,
 }

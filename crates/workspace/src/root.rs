@@ -40,8 +40,7 @@ impl Workspace {
     /// The nearest folder at or above `start` that has `firsthand.toml` or `.git`.
     /// `start` is absolute and has no links in it.
     pub fn find(start: &Path) -> Option<Self> {
-        let is_root =
-            |folder: &&Path| [".git", CONFIG_FILE].iter().any(|mark| folder.join(mark).symlink_metadata().is_ok());
+        let is_root = |folder: &&Path| has_git_mark(folder) || folder.join(CONFIG_FILE).symlink_metadata().is_ok();
         start.ancestors().find(is_root).map(Self::at)
     }
 
@@ -98,6 +97,12 @@ impl Workspace {
         }
         ignore_in_git(&folder).map(|()| folder)
     }
+}
+
+/// Codex's sandbox leaves an empty `.git` and `.agents` in each folder that it may write to, such as `/tmp`. Those mark nothing.
+pub(crate) fn has_git_mark(folder: &Path) -> bool {
+    let is_empty = |name| fs::read_dir(folder.join(name)).is_ok_and(|mut entries| entries.next().is_none());
+    folder.join(".git").symlink_metadata().is_ok() && !(is_empty(".agents") && is_empty(".git"))
 }
 
 pub(crate) fn ignore_in_git(folder: &Path) -> io::Result<()> {

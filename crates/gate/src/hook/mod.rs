@@ -22,7 +22,7 @@ use firsthand_record::gate::{self, Decision, Rule, Ruling};
 use firsthand_sys::paths;
 use firsthand_workspace::time::{Moment, Span};
 use firsthand_workspace::{
-    Conversation, LeaseTable, State, StoredConversation, Workspace, Writer, holder_from_environment,
+    Conversation, LeaseTable, State, StoredConversation, Workspace, Writer, digest, holder_from_environment,
 };
 
 pub(crate) use self::before::{rulings_elsewhere, setting};
@@ -33,6 +33,7 @@ const HOOK_USAGE: &str = "firsthand hook pre|post|prompt|stop|end [--host claude
 const MAX_EVENT_BYTES: u64 = 256 << 20;
 /// A host tells its hooks where the conversation began in one of these.
 const PROJECT_VARIABLES: [&str; 2] = ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"];
+const MAX_LAST_EVENTS: usize = 32;
 const MAX_UNDELIVERED: usize = 8;
 /// After this, the call is judged by what can be read without the lock.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -110,6 +111,12 @@ fn respond(dialect: Host, phase: Phase, text: &str) -> Option<serde_json::Value>
         Occasion { host, dialect, writer: Writer::of(&holder_of(&conversation)), conversation, folder, event };
     let workspace = Workspace::find(&occasion.folder);
     subagents::identify(&mut occasion, workspace.as_ref());
+    if host == Host::Copilot
+        && dialect == Host::Claude
+        && workspace.as_ref().is_some_and(|own| is_repeated(&occasion, text, own))
+    {
+        return None;
+    }
     let answer = match occasion.event.phase {
         Phase::Pre => before::call(&occasion, workspace.as_ref()),
         Phase::Post => after::call(&occasion, workspace),
@@ -117,6 +124,18 @@ fn respond(dialect: Host, phase: Phase, text: &str) -> Option<serde_json::Value>
         _ => after::turn(&occasion, workspace),
     };
     host.shape(occasion.event.phase, occasion.event.is_failure_event, answer?)
+}
+
+/// Copilot runs the hooks of both of Claude's settings files. Each event has its time in it, so equal ones are one.
+fn is_repeated(occasion: &Occasion, text: &str, workspace: &Workspace) -> bool {
+    let (state, event) = (workspace.lock_state(PATIENCE), digest(&[text]));
+    let mut stored = state.conversation(&occasion.conversation, &occasion.writer.holder);
+    let known = &mut stored.conversation.last_events;
+    let is_repeated = text.contains("\"timestamp\"") && known.contains(&event);
+    known.drain(..known.len().saturating_sub(MAX_LAST_EVENTS - 1));
+    known.push(event);
+    let _ = state.keep(&mut stored);
+    is_repeated
 }
 
 fn holder_of(conversation: &str) -> String {

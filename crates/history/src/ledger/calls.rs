@@ -225,10 +225,6 @@ impl History {
     fn look_after(&self, is_chosen: impl Fn(&OpenCall) -> bool, cause: Cause) -> io::Result<Ledger<'_>> {
         let (mut ledger, mut reach) = (self.existing_ledger()?, Reach::default());
         ledger.head.calls.iter().filter(|open| is_chosen(open)).for_each(|open| reach.add(&open.call.reach));
-        // A call whose end is never told may have been turned down, and a person may have worked since.
-        for open in ledger.head.calls.iter_mut().filter(|open| is_chosen(open) && cause == Cause::EndOfWork) {
-            open.has_returned = true;
-        }
         let ending = if let Cause::EndOf(key) = cause { Some(key) } else { None };
         let spared = ledger
             .head
@@ -244,6 +240,10 @@ impl History {
             drop(ledger);
             listing = Some(self.list());
             ledger = self.existing_ledger()?;
+        }
+        // A call whose end is never told may have been turned down, and a person may have worked since.
+        for open in ledger.head.calls.iter_mut().filter(|open| is_chosen(open) && cause == Cause::EndOfWork) {
+            open.has_returned = true;
         }
         let ending = ending.and_then(|key| ledger.head.calls.iter().rfind(|open| open.call.key.is(key)));
         let ending = ending.map(|open| open.id.clone());

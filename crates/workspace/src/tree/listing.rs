@@ -11,7 +11,7 @@ use super::cannot_tell;
 pub(super) struct Listing(Child);
 
 pub(super) fn is_repository(folder: &Path) -> bool {
-    folder.join(".git").symlink_metadata().is_ok()
+    crate::root::has_git_mark(folder)
 }
 
 impl Listing {

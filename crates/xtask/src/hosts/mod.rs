@@ -90,6 +90,7 @@ fn launch(stage: &Stage, url: &str) -> Result<(PathBuf, &'static str, String)> {
             let config = format!(
                 "model = 'gpt-5.5'\nmodel_provider = 'scripted'\ncheck_for_update_on_startup = false\n\
                  analytics.enabled = false\nfeedback.enabled = false\nfeatures = {{ apps = false, plugins = false }}\n\
+                 sandbox_workspace_write.exclude_slash_tmp = true\n\
                  model_providers.scripted = {{ name = 'scripted', base_url = '{url}/v1', wire_api = 'responses' }}\n\
                  projects.'{}'.trust_level = 'trusted'\n",
                 root.display()

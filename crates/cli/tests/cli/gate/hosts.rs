@@ -134,3 +134,25 @@ fn a_hosts_folder_that_a_variable_has_moved_is_used_and_protected() {
         assert!(ask("init --user --remove").state() == "clean" && !moved.join(file).exists());
     }
 }
+
+#[test]
+fn an_event_that_copilot_tells_both_of_claudes_files_counts_once() {
+    let repo = Repo::new();
+    let post = |time: u32| {
+        let event =
+            json!({ "timestamp": time, "tool_name": "Bash", "tool_input": { "command": "ls" }, "tool_response": "a" });
+        answer_of(repo.hook("post").env("COPILOT_PROJECT_DIR", &repo.root), &repo.event("a", event))["additionalContext"].is_string()
+    };
+    assert_eq!([1, 1, 2, 2, 3, 3].map(post), [false, false, false, false, true, false]);
+}
+
+#[test]
+fn the_empty_folders_that_codexs_sandbox_leaves_make_no_workspace() {
+    let repo = Repo::new();
+    repo.bash("mkdir ~/.git ~/.agents ~/.codex");
+    Answer::of(repo.command("status --json").current_dir(&repo.home)).assert_refused(
+        "no-workspace",
+        "none",
+        "no folder",
+    );
+}

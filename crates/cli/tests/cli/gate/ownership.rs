@@ -122,9 +122,10 @@ fn a_whole_file_write_from_a_stale_read_is_denied() {
     alice.shell("sed -n 1,9p README.md").is_silent();
     // Neither its own changes nor a new time make a read stale.
     alice.script("sed -i s/hers/again/ R*").is_silent();
-    alice.begin_shell("echo running >> README.md");
+    let running = alice.begin_shell("echo running >> README.md");
     repo.bash("echo running >> README.md; touch README.md");
     alice.write("README.md", "text\nhis\n").is_silent();
+    alice.end(running);
     repo.bash("echo the user >> README.md");
     alice.write("README.md", "text\n").denies(&["read it again"]);
 }
