@@ -168,9 +168,9 @@ impl Ledger<'_> {
             let (known, is_named) = (self.entries.get(name).cloned(), reach.named.contains(name));
             budget.room += known.as_ref().map_or(0, |entry| entry.version.stored_bytes());
             let after = file.as_ref().map_or(Version::Absent, |file| self.keep(name, file, is_named, &mut budget));
-            let (stamp, is_settled) = file.as_ref().map_or((0, true), |file| {
-                (file.stamp.key, file.stamp.is_settled(began, firsthand_sys::files::Writers::None))
-            });
+            let (stamp, is_settled) = file
+                .as_ref()
+                .map_or((0, true), |file| (file.stamp.key, file.is_settled(&name.under(root), began, &after)));
             let before = match &known {
                 // Whether its bytes are kept may change while the file does not.
                 Some(entry) if entry.stamp == stamp && !(entry.version.is_kept() && after.is_kept()) => {
