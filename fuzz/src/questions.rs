@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::sync::Arc;
 
-use firsthand_heap::{self as heap, CensusQuery, DupsQuery, Heap, Profile, RootsQuery};
+use firsthand_heap::{self as heap, CensusQuery, DupsQuery, Heap, Profile, RootsQuery, ShowQuery, Subject, WasteQuery};
 use firsthand_record::Failure;
 use firsthand_runtimes::{Options, Target, open_and_ask};
 
@@ -21,7 +21,13 @@ fn ask_everything(opened: &Heap) -> Result<(), Failure> {
         // A name can be ambiguous, which says nothing against the heap.
         black_box(heap::roots(opened, &RootsQuery { sample: 3, max_hops: 4, ..RootsQuery::of(type_name) }).ok());
     }
-    heap::suspects(opened, 5)?;
+    for suspect in heap::suspects(opened, 5)?.suspects {
+        let id = suspect.id.unwrap_or_default();
+        black_box(heap::holders(opened, &Subject::Object(id.clone()), 5).ok());
+        black_box(heap::show(opened, &ShowQuery { id, top: 5, shows_values: true }).ok());
+    }
+    black_box(heap::threads(opened, 5).ok());
+    heap::waste(opened, &WasteQuery { min_wasted_bytes: 0, top: 5 })?;
     heap::dups(opened, &DupsQuery { min_wasted_bytes: 0, top: 5, shows_values: true })?;
     heap::picture(opened)?;
     black_box(heap::diff(&Profile::of(opened)?, opened, 5)?);

@@ -22,7 +22,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use firsthand_flags::{Cli, Command, CommandLine, Outline, Parsed};
-use firsthand_record::heap::{Diff, Dups, Roots, Suspects};
+use firsthand_record::heap::{Diff, Dups, Holders, Roots, Show, Suspects, Threads, Waste};
 use firsthand_record::{Collector, Failure, NoCommand};
 
 use crate::output::{Journalling, Output};
@@ -47,14 +47,15 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, output: flags, for_server }: Cli, outline: &Outline) -> ExitCode {
+fn run(Cli { command, output: flags, for_server, keep_open }: Cli, outline: &Outline) -> ExitCode {
     // `replace` reads its content from the server, and is never interrupted.
-    if for_server.is_some() && !matches!(command, Command::Replace(_)) {
+    if for_server.is_some() && !keep_open && !matches!(command, Command::Replace(_)) {
         mcp::end_with_input();
     }
     let output = || Output::claim(outline);
     match command {
-        Command::Heap { question, .. } => heap::run(question, output()),
+        Command::Heap { question, .. } if keep_open => heap::serve(question, output()),
+        Command::Heap { question, .. } => heap::run(question, output(), None),
         Command::Leak(flags) => leak::run(flags, output()),
         Command::Replace(flags) => replace::run(flags, output()),
         Command::Report(flags) => report::run(&flags, output()),
@@ -104,6 +105,10 @@ fn refuse(failure: Failure, outline: &Outline) -> ExitCode {
     match command[..] {
         ["heap", "suspects", ..] => output.deliver::<Suspects>(collector, || Err(failure)),
         ["heap", "dups", ..] => output.deliver::<Dups>(collector, || Err(failure)),
+        ["heap", "show", ..] => output.deliver::<Show>(collector, || Err(failure)),
+        ["heap", "holders", ..] => output.deliver::<Holders>(collector, || Err(failure)),
+        ["heap", "threads", ..] => output.deliver::<Threads>(collector, || Err(failure)),
+        ["heap", "waste", ..] => output.deliver::<Waste>(collector, || Err(failure)),
         ["heap", "diff", ..] => output.deliver::<Diff>(collector, || Err(failure)),
         ["heap", ..] => output.deliver::<Roots>(collector, || Err(failure)),
         ["leak", ..] => leak::refuse(failure, output),

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::mpsc;
+use std::time::Duration;
 use std::{env, thread};
 
 use firsthand_flags::mcp::Flags;
@@ -10,6 +12,9 @@ use firsthand_record::Failure;
 use firsthand_workspace::Workspace;
 
 use crate::render::{self, Style};
+
+/// A heap that nobody asks about for this long is closed, and its memory given back.
+const IDLE_LIMIT: Duration = Duration::from_secs(600);
 
 pub(crate) fn run(flags: Flags) -> ExitCode {
     let serve = || {
@@ -20,7 +25,8 @@ pub(crate) fn run(flags: Flags) -> ExitCode {
         }
         // A model's paths start at the root, wherever the host was started.
         Workspace::current().map_or(Ok(()), |workspace| env::set_current_dir(workspace.root()))?;
-        let grants = Grants { may_attach: flags.attach, debugging_library: library };
+        let grants =
+            Grants { may_attach: flags.attach, may_show_values: flags.show_values, debugging_library: library };
         firsthand_mcp::serve(firsthand_sys::own_executable(), grants)
     };
     serve().map_or_else(
@@ -40,4 +46,15 @@ pub(crate) fn end_with_input() {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         firsthand_sys::supervise::Interrupts::raise();
     });
+}
+
+/// The same for a process that keeps a heap open. It gets each further command line, until none comes for a while.
+pub(crate) fn further_command_lines() -> impl Iterator<Item = Vec<String>> {
+    let (sender, lines) = mpsc::channel();
+    thread::spawn(move || {
+        let mut lines = io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
+        let _ = lines.try_for_each(|line| sender.send(line));
+        firsthand_sys::supervise::Interrupts::raise();
+    });
+    std::iter::from_fn(move || lines.recv_timeout(IDLE_LIMIT).ok())
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand, value_parser};
+use clap::{Args, Subcommand, ValueEnum, value_parser};
 
 #[derive(Debug, Subcommand)]
 pub enum HeapQuestion {
@@ -49,6 +49,12 @@ Exit codes:
         /// Exit 1 if more than COUNT instances of TYPE are reachable. May be repeated
         #[arg(long, value_name = "TYPE=COUNT", value_parser = limit)]
         max: Vec<(String, u64)>,
+        /// List only the types that match, such as 'Shop.*', with their retained sizes
+        #[arg(long = "type", value_name = "PATTERN", value_parser = type_name)]
+        type_name: Option<String>,
+        /// List groups of types, with their retained sizes
+        #[arg(long, alias = "group-by", value_name = "GROUP")]
+        by: Option<Group>,
         /// Leave out the types that derive from those that are named
         #[arg(long)]
         exact: bool,
@@ -88,7 +94,76 @@ Exit codes:
         #[arg(long)]
         show_values: bool,
     },
-    /// Show what grew between two dumps, by type and by path
+    /// Show one object's fields, retained size, largest children and entries
+    #[command(after_help = "\
+Example:
+  firsthand heap show --dump shop.hprof --id 0x7ff8a1c0
+
+Every suspect and path has an id. It exits 0 whatever it finds, and 2 if it could not look.")]
+    Show {
+        #[command(flatten)]
+        target: TargetFlags,
+        /// The object, as another answer about this heap names it
+        #[arg(long)]
+        id: String,
+        /// List at most N children, and N entries
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        top: usize,
+        /// Show strings, numbers and keys, which may be secret
+        #[arg(long)]
+        show_values: bool,
+    },
+    /// List who points at an object or at a type's instances, by field
+    #[command(after_help = "\
+Example:
+  firsthand heap holders --pid 4213 --type CartView
+
+It exits 0 whatever it finds, and 2 if it could not look.")]
+    Holders {
+        #[command(flatten)]
+        target: TargetFlags,
+        #[command(flatten)]
+        subject: SubjectFlags,
+        /// Leave out the types that derive from it
+        #[arg(long, conflicts_with = "id")]
+        exact: bool,
+        /// List the N holders with the most references
+        #[arg(long, value_name = "N", default_value_t = 25)]
+        top: usize,
+    },
+    /// List the stacks of a .NET or JVM heap's threads, and what each holds
+    #[command(after_help = "\
+Example:
+  firsthand heap threads --dump java_pid4213.hprof
+
+It exits 0 whatever it finds, and 2 if it could not look.")]
+    Threads {
+        #[command(flatten)]
+        target: TargetFlags,
+        /// List the N stacks whose threads hold the most
+        #[arg(long, value_name = "N", default_value_t = 25)]
+        top: usize,
+    },
+    /// Find near-empty collections, duplicate arrays and boxed numbers
+    #[command(after_help = "\
+Example:
+  firsthand heap waste --pid 4213 --min-wasted-bytes 1000000
+
+Exit codes:
+  0  No field wastes that much
+  1  One does
+  2  Nothing was examined")]
+    Waste {
+        #[command(flatten)]
+        target: TargetFlags,
+        /// Report a field from N wasted bytes
+        #[arg(long, value_name = "N", default_value_t = 65_536)]
+        min_wasted_bytes: u64,
+        /// List the N findings that waste the most
+        #[arg(long, value_name = "N", default_value_t = 25)]
+        top: usize,
+    },
+    /// Show what grew between two dumps, by holder and by type
     #[command(after_help = "\
 Example:
   firsthand heap diff monday.heapsnapshot friday.heapsnapshot
@@ -99,12 +174,33 @@ Growth is not yet a leak, so it exits 0 whatever it finds, and 2 if it could not
         before: PathBuf,
         /// The later dump
         after: PathBuf,
-        /// List the N types that grew the most
+        /// List the N holders and the N types that grew the most
         #[arg(long, value_name = "N", default_value_t = 10)]
         top: usize,
         #[command(flatten)]
         library: LibraryFlag,
     },
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Group {
+    /// A namespace or package
+    Namespace,
+    /// An assembly, a jar, or a JavaScript package or file
+    Module,
+    /// A class loader or load context
+    Loader,
+}
+
+#[derive(Debug, Args)]
+#[group(required = true, multiple = false)]
+pub struct SubjectFlags {
+    /// One object, as another answer about this heap names it
+    #[arg(long)]
+    pub id: Option<String>,
+    /// Every instance of a type
+    #[arg(long = "type", value_name = "NAME", value_parser = type_name)]
+    pub type_name: Option<String>,
 }
 
 #[derive(Debug, Args)]

@@ -52,6 +52,9 @@ pub struct Cli {
     /// Marks a call that the MCP server makes, and ties it to the tool call that the hook saw.
     #[arg(long, hide = true, value_name = "TICKET")]
     pub for_server: Option<String>,
+    /// After a heap question, the heap stays open for further ones. Each is a line of input: a JSON list of arguments.
+    #[arg(long, hide = true, requires = "for_server")]
+    pub keep_open: bool,
 }
 
 #[derive(Debug, Default, Args)]

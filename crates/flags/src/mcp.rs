@@ -18,6 +18,9 @@ pub struct Flags {
     /// Let the heap tools pause and read running processes
     #[arg(long)]
     pub attach: bool,
+    /// Let the heap tools show strings, numbers and keys, which may be secret
+    #[arg(long)]
+    pub show_values: bool,
     /// The workspace to serve [default: that of the current directory]
     #[arg(long, value_name = "FOLDER")]
     pub root: Option<PathBuf>,

@@ -144,6 +144,7 @@ fn nearest(path: &Path<'_>, stretches: &[Stretch]) -> Option<usize> {
 /// The cut for a holder that is one of the stretches.
 fn emptying(path: &Path<'_>, stretches: &[Stretch], index: usize) -> (usize, Remedy, Removal) {
     let start = stretches[index].steps.start;
+    let follows_loop = !start.checked_sub(1).map_or(&path.first_run, |step| &path.steps[step].run).fields.is_empty();
     match (stretches[index].role, stretches.get(index + 1)) {
         // What piles up in a queue of timers is dealt with one timer at a time.
         (_, Some(Stretch { role: Role::Timer, steps })) => {
@@ -165,6 +166,10 @@ fn emptying(path: &Path<'_>, stretches: &[Stretch], index: usize) -> (usize, Rem
                 None if next.is_some_and(is_listener) => (start, Remedy::Unsubscribe, Removal::Contents(start)),
                 None => (start, Remedy::Remove, Removal::Contents(start)),
             }
+        }
+        // The field leads into a linked list.
+        _ if path.steps[start].fields[0].access == Access::Member && !follows_loop => {
+            (start + 1, Remedy::Remove, Removal::Field(start))
         }
         _ => (start, Remedy::Remove, Removal::Field(start)),
     }

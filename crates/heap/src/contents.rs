@@ -31,6 +31,10 @@ pub trait Contents {
     fn entries(&self, _: NodeId, _sample: usize) -> Option<Entries> {
         None
     }
+    /// The beginning of a string for which [`Graph::text`](crate::Graph::text) has nothing.
+    fn partial_text(&self, _: NodeId) -> Option<String> {
+        None
+    }
     /// Says which values the format leaves out, if it leaves out any.
     fn missing_values(&self) -> Option<&str> {
         None
@@ -39,7 +43,7 @@ pub trait Contents {
     fn threads(&self) -> Result<Option<Vec<Thread>>, Failure> {
         Ok(None)
     }
-    /// For each type, the name of its module or loader. None where the runtime has no such thing.
+    /// For each type, the name of its namespace, module or loader. None where the runtime has no such thing.
     fn groups(&self, _: Grouping) -> Result<Option<Vec<String>>, Failure> {
         Ok(None)
     }
@@ -103,11 +107,11 @@ impl Entry {
 pub struct Thread {
     pub name: String,
     pub is_virtual: bool,
-    /// The object that stands for it.
-    pub object: Option<NodeId>,
+    /// The object that stands for it, and then those that store its variables.
+    pub objects: Vec<NodeId>,
     /// Innermost first.
     pub frames: Vec<Frame>,
-    /// Its thread-locals, and the locals that are in no known frame.
+    /// Its thread-locals that are roots, and the locals that are in no known frame.
     pub other_roots: Vec<NodeId>,
 }
 

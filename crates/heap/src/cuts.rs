@@ -15,7 +15,7 @@ use crate::search::Search;
 use crate::severed::{Reference, Severed};
 use crate::shapes::{Count, Ending, Shapes};
 use crate::trace::trace;
-use crate::{BitSet, Graph, Heap, NodeId, RootsQuery, Scan};
+use crate::{BitSet, Edge, Graph, Heap, NodeId, RootsQuery, Scan, TypeId};
 
 /// With more path shapes than this, as strings have, there is no small set to find.
 const MAX_SHAPES: usize = 1000;
@@ -34,6 +34,8 @@ pub(crate) struct Instances {
     pub(crate) nodes: BitSet,
     /// By type.
     pub(crate) is_wanted: Vec<bool>,
+    /// Objects that no search for them needs to enter.
+    pub(crate) bystanders: Option<BitSet>,
 }
 
 impl Instances {
@@ -44,6 +46,16 @@ impl Instances {
         })?;
         Ok(shapes)
     }
+}
+
+/// What the search for the shortest paths has left.
+pub(crate) struct FirstSearch<'a> {
+    pub(crate) shapes: Shapes<'a>,
+    pub(crate) paths: Paths,
+    /// The retained instances, and what only they hold.
+    pub(crate) held: &'a BitSet,
+    /// The objects that several references from outside `held` lead to.
+    pub(crate) repeated: Option<BitSet>,
 }
 
 /// The references that one name and one remedy stand for.
@@ -60,35 +72,44 @@ pub(crate) struct Cuts<'a> {
     instances: &'a Instances,
     query: &'a RootsQuery,
     all: Vec<Cut>,
-    by_name: FxHashMap<(String, Option<Remedy>), usize>,
+    by_name: FxHashMap<(String, Option<Remedy>, Option<TypeId>), usize>,
     severed: Severed,
     /// The search that reached no instance, if there was one.
     last: Option<Paths>,
-    has_instances: bool,
+    /// No search was needed to show that the cuts are enough.
+    is_evident: bool,
 }
 
 impl<'a> Cuts<'a> {
-    /// `shapes` are those of the shortest paths.
     pub(crate) fn find(
         heap: &'a Heap,
         instances: &'a Instances,
-        mut shapes: Shapes<'a>,
+        first: FirstSearch<'_>,
         query: &'a RootsQuery,
     ) -> Result<Self, Failure> {
-        let graph = heap.graph();
+        let (graph, FirstSearch { mut shapes, paths, held, repeated }) = (heap.graph(), first);
+        let mut first = repeated.map(|repeated| (paths, repeated));
         let (all, by_name) = Default::default();
         let severed = Severed::new(graph.node_count());
-        let mut cuts = Self { graph, instances, query, all, by_name, severed, last: None, has_instances: true };
+        let mut cuts = Self { graph, instances, query, all, by_name, severed, last: None, is_evident: false };
         for round in 0..(NODES_IN_ALL_ROUNDS / graph.node_count().max(1)).clamp(MIN_ROUNDS, MAX_ROUNDS) {
             let mut endings = shapes.endings();
             endings.retain(|ending| shapes.is_durable(ending.shape));
-            cuts.has_instances = round > 0 || !endings.is_empty();
+            cuts.is_evident = round == 0 && endings.is_empty();
             if endings.is_empty() || endings.len() > MAX_SHAPES {
                 break;
             }
             cuts.add(&shapes, endings, round > 0);
+            cuts.is_evident =
+                first.take().is_some_and(|(paths, repeated)| cuts.is_only_way(&shapes, &paths, held, repeated));
+            if cuts.is_evident {
+                break;
+            }
 
-            let mut search = Search::new(graph, heap.progress()).keeping_paths().without(cuts.severed.clone());
+            let mut search = Search::new(graph, heap.progress())
+                .keeping_paths()
+                .passing_over(instances.bystanders.as_ref())
+                .without(cuts.severed.clone());
             for tier in Tier::DURABLE {
                 search.add_roots(tier);
                 search.run_through(|word| word.bits & !instances.nodes.words[word.index as usize])?;
@@ -117,7 +138,8 @@ impl<'a> Cuts<'a> {
                 continue;
             }
             let Blame { position, remedy, removal, .. } = Blame::of(&path);
-            let index = *self.by_name.entry((path.holder_name(position), remedy)).or_insert_with(|| {
+            let callback = (remedy == Some(Remedy::StopTimer)).then(|| path.callback(position));
+            let index = *self.by_name.entry((path.holder_name(position), remedy, callback)).or_insert_with(|| {
                 let may_be_listed = self.all.iter().filter(|cut| cut.is_further == is_further).count() < MAX_LISTED;
                 let shape = may_be_listed.then(|| path.describe(self.query.max_hops));
                 self.all.push(Cut { shape, instances: 0, is_further, references: Vec::new() });
@@ -144,6 +166,30 @@ impl<'a> Cuts<'a> {
         }
     }
 
+    /// Whether there is one cut, and nothing between it and an instance has a second referrer. That is the usual leak.
+    fn is_only_way(&self, shapes: &Shapes<'_>, paths: &Paths, held: &BitSet, mut repeated: BitSet) -> bool {
+        let sources = &self.severed.sources;
+        let is_left = |&(_, reference): &(_, Reference)| match reference {
+            Reference::Field(from, slot) => {
+                sources.contains(from) && self.severed.holders_of_edge(&Edge { from, slot, to: from }).next().is_none()
+            }
+            _ => false,
+        };
+        if self.all.len() != 1 || shapes.taken.iter().flatten().any(is_left) {
+            return false;
+        }
+        Tier::DURABLE
+            .into_iter()
+            .flat_map(|tier| paths.roots(self.graph, tier, |_| true))
+            .for_each(|root| _ = repeated.insert(root.node));
+        let mut passed = BitSet::new(self.graph.node_count());
+        self.instances.nodes.common(held).all(|instance| {
+            let parent = |&node: &NodeId| paths.parent(node).filter(|&parent| !sources.contains(parent));
+            let way = std::iter::successors(Some(instance), parent);
+            !way.take_while(|&node| passed.insert(node)).any(|node| repeated.contains(node))
+        })
+    }
+
     /// A cut is not needed if a later one has made all of its objects unreachable.
     fn finish(&mut self, last: Paths) {
         let is_reached = |reference: &Reference| match *reference {
@@ -160,7 +206,7 @@ impl<'a> Cuts<'a> {
 
     /// Whether the removal of all the cuts is known to free every instance.
     pub(crate) fn is_complete(&self) -> bool {
-        self.last.is_some() || !self.has_instances
+        self.last.is_some() || self.is_evident
     }
 
     /// The listed holders, and the references of all. `held` has the instances and what only they hold.

@@ -6,7 +6,7 @@ use firsthand_record::heap::{Cut, Hop, HopLocation, Retention};
 
 use crate::blame::Blame;
 use crate::path::{FRAMEWORK_RUN, Path, Run, Step};
-use crate::{Access, Field, Role, ids};
+use crate::{Access, Field, Role, TypeId, ids};
 
 /// The most fields that one hop names.
 pub(crate) const MAX_ALTERNATIVES: usize = 6;
@@ -25,7 +25,7 @@ impl<'a> Path<'a> {
             None => (self.origin.holder.clone(), self.origin.member.clone()),
         };
         let (mut hops, hop_at) = self.hops(Step::display_name, self.instance().display_name());
-        let shown_from = Some(hop_at[self.recognisable_start(position)]).filter(|&hop| hop > MIN_FOLDED_HOPS);
+        let shown_from = Some(hop_at[self.recognisable_start(position)]).filter(|&hop| hop >= MIN_FOLDED_HOPS);
         let locations = self.locations(&hop_at, shown_from.unwrap_or(0));
         let renumber = shorten(&mut hops, max_hops);
         let relocate = |found: HopLocation| Some(HopLocation { hop: renumber(found.hop)?, ..found });
@@ -50,13 +50,16 @@ impl<'a> Path<'a> {
         let rest = &self.steps[position..];
         match rest.first() {
             Some(step) if step.fields[0].stands_for.is_some() => self.holding_field(position + 1),
-            // Every timer hangs from the runtime's one queue, so what it runs tells them apart.
             Some(step) if step.holder.role == Role::Timer => {
-                let callback = rest.iter().find(|step| step.maker.is_own()).map_or(self.instance(), |step| step.holder);
-                format!("a timer of {}", callback.display_name())
+                format!("a timer of {}", self.graph.types()[self.callback(position) as usize].display_name())
             }
             _ => self.holding_field(position),
         }
+    }
+
+    /// What the timer at a position runs. Every timer hangs from the runtime's one queue, so this tells them apart.
+    pub(crate) fn callback(&self, position: usize) -> TypeId {
+        self.steps[position..].iter().find(|step| step.maker.is_own()).map_or(self.instance_type(), |step| step.type_id)
     }
 
     /// The position of the last thing before the holder that a reader would know: the application's own object,
@@ -135,7 +138,7 @@ fn alternatives(fields: &[&Field]) -> String {
     shown.join("|")
 }
 
-fn member_name(field: &Field) -> String {
+pub(crate) fn member_name(field: &Field) -> String {
     if field.name.is_empty() { field.label() } else { field.name.clone() }
 }
 

@@ -9,9 +9,8 @@ use firsthand_record::heap::{Duplicate, Dups, DupsScope};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::text::excerpt;
 use crate::{BitSet, Graph, Heap, NodeId, Text};
-
-const MAX_VALUE_CHARS: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DupsQuery {
@@ -112,11 +111,4 @@ fn wasted_bytes(graph: &dyn Graph, equal: &[(Text<'_>, NodeId)]) -> u64 {
         graph.size_of(pair[1].1) + own_storage.map_or(0, |storage| graph.size_of(storage))
     };
     equal.windows(2).map(copy).sum()
-}
-
-fn excerpt(value: &str) -> String {
-    value
-        .char_indices()
-        .nth(MAX_VALUE_CHARS)
-        .map_or_else(|| value.to_owned(), |(end, _)| format!("{}...", &value[..end]))
 }

@@ -142,6 +142,10 @@ impl Type {
         Self { name, role, label: None, nature: if is_part { Nature::CollectionPart } else { Nature::Ordinary } }
     }
 
+    pub fn namespace(&self) -> String {
+        Name::parse(&self.name).namespace().unwrap_or("(none)").to_owned()
+    }
+
     pub fn display_name(&self) -> &str {
         self.label.as_deref().unwrap_or(&self.name)
     }
@@ -188,6 +192,8 @@ pub enum Nature {
     Boxed,
     /// A link, a bucket or the like, which only a collection has.
     CollectionPart,
+    /// Storage whose references the format gives to its owner as well.
+    Backing,
 }
 
 /// Who is responsible for a type, from the one that says most about a leak to the one that says least.

@@ -4,15 +4,17 @@ use std::sync::{Arc, OnceLock};
 
 use firsthand_record::Failure;
 use firsthand_record::heap::Sample;
+use rustc_hash::FxHashMap;
 
 use crate::census::{Tally, tally_types};
 use crate::dominators::Dominators;
 use crate::paths::Paths;
+use crate::referrers::Referrers;
 use crate::search::Search;
 use crate::select::Names;
 use crate::shapes::{Count, Shapes};
 use crate::trace::trace;
-use crate::{BitSet, Graph, NodeId, Progress};
+use crate::{BitSet, Graph, Matching, NodeId, Progress};
 
 /// The owner of a graph, and of the bytes that the graph reads from.
 pub trait Reader: Send + Sync {
@@ -46,10 +48,15 @@ pub struct Heap {
     paths: Cached<Paths>,
     dominators: Cached<Dominators>,
     tallies: Cached<Vec<Tally>>,
+    referrers: Cached<Option<Referrers>>,
+    pub(crate) retained_by_name: Cached<FxHashMap<String, u64>>,
     pub(crate) names: Names,
 }
 
 impl Heap {
+    /// For each object, on a heap with a few references to each.
+    pub const BYTES_TO_PREPARE: u64 = 100;
+
     pub fn new(reader: impl Reader + 'static, progress: Arc<dyn Progress>) -> Self {
         Self {
             reader: Box::new(reader),
@@ -58,6 +65,8 @@ impl Heap {
             paths: Cached::default(),
             dominators: Cached::default(),
             tallies: Cached::default(),
+            referrers: Cached::default(),
+            retained_by_name: Cached::default(),
             names: Names::default(),
         }
     }
@@ -69,6 +78,29 @@ impl Heap {
     /// Follows every reference, and fails if one leads to no object. The first question does so otherwise.
     pub fn validate(&self) -> Result<(), Failure> {
         self.paths().map(drop)
+    }
+
+    /// Takes every costly step now, so that the questions that follow are quick. It needs [`Self::BYTES_TO_PREPARE`].
+    pub fn prepare(&self) -> Result<(), Failure> {
+        let paths = self.paths()?;
+        // Each has long stretches that use one core.
+        let (retained, referrers) = std::thread::scope(|scope| {
+            let referrers = scope.spawn(|| {
+                // A name that cannot be looked up fails the question that has it, and no other.
+                let _ = self.matching("", Matching::Subtypes);
+                self.referrers.get_or(|| Referrers::of(self.graph(), paths)).and(self.tallies()).map(drop)
+            });
+            (
+                self.retained_by_name().map(drop),
+                referrers.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
+        });
+        retained.and(referrers)
+    }
+
+    /// Only a heap that has been prepared has them. Building them takes longer than one question takes without.
+    pub(crate) fn referrers(&self) -> Option<&Referrers> {
+        self.referrers.if_ready()?.as_ref()
     }
 
     /// The bytes that would be freed with the object, or `None` for garbage.

@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Places;
 use crate::shapes::{Shape, ShapeId};
+use crate::{Nature, Places, Role, Type, TypeId};
 
 /// A field's growth is put down to new owners while it is at most this many times what they would bring on average.
 const TOLERANCE: f64 = 2.0;
@@ -22,7 +22,7 @@ pub struct Holding {
     pub parent: Option<u64>,
     /// How many objects have the field. 1 for a root.
     pub owners: u64,
-    /// The objects directly under it, other than collections and their parts.
+    /// The objects directly under it, other than its collection and the parts of that.
     pub entries: u64,
     /// The size of the entries and the collections themselves.
     pub own_bytes: u64,
@@ -46,15 +46,25 @@ pub struct HolderGrowth {
 }
 
 impl Places<'_> {
+    /// An array or a collection is an entry where another has it, and otherwise the holding's own storage.
+    pub(crate) fn is_entry(&self, shape: ShapeId, type_id: TypeId) -> bool {
+        let types = self.graph.types();
+        let holder = self.shapes.steps_back(shape).next().map(|(.., holder)| &types[holder as usize]);
+        let is_slot =
+            holder.is_some_and(|holder| holder.role == Role::Array || holder.nature == Nature::CollectionPart);
+        let Type { role, nature, .. } = &types[type_id as usize];
+        !matches!(nature, Nature::CollectionPart | Nature::Backing) && (!role.is_container() || is_slot)
+    }
+
     /// Only the places that were asked for are counted, so ask for all types.
     pub fn holdings(&self) -> Holdings {
-        let (shapes, keys, types) = (self.shapes.shapes.values(), &self.field_keys, self.graph.types());
+        let (shapes, keys) = (self.shapes.shapes.values(), &self.field_keys);
         let mut holdings = FxHashMap::<u64, Holding>::default();
         let (mut bytes_under, mut objects) = (vec![0; shapes.len()], FxHashMap::default());
         for ending in self.shapes.endings() {
             let holding = holdings.entry(keys[ending.shape as usize]).or_default();
             holding.own_bytes += ending.count.bytes;
-            if !types[ending.type_id as usize].role.is_container() {
+            if self.is_entry(ending.shape, ending.type_id) {
                 holding.entries += ending.count.instances;
             }
             bytes_under[ending.shape as usize] += ending.count.bytes;

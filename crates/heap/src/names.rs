@@ -57,6 +57,10 @@ impl Name {
         Some(last_part(&self.base, &['.', '+', '$'])).filter(|last| !last.is_empty()).unwrap_or(&self.base)
     }
 
+    pub(crate) fn namespace(&self) -> Option<&str> {
+        self.base.strip_suffix(last_part(&self.base, &['.']))?.strip_suffix('.')
+    }
+
     /// Whether this name, as typed, means `other`.
     pub(crate) fn matches(&self, other: &Self) -> bool {
         (self.brackets == other.brackets || (self.base.ends_with('*') && self.brackets.is_empty()))

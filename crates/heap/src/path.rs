@@ -54,6 +54,11 @@ impl<'a> Step<'a> {
         self.holder.role == Role::Plain && !self.maker.is_own()
     }
 
+    fn is_variable(&self) -> bool {
+        let field = self.fields[0];
+        self.holder.role == Role::Globals && field.access == Access::Implicit && field.declared_in.is_some()
+    }
+
     fn is_named_field(&self) -> bool {
         self.fields[0].stands_for.is_some()
             || (self.fields[0].access == Access::Member && !self.holder.role.is_container())
@@ -66,7 +71,7 @@ impl<'a> Step<'a> {
             Role::Plain => self.maker.is_own(),
             _ => self.holder.nature == Nature::EventTable,
         };
-        self.fields[0].stands_for.is_some() || (is_own && self.fields[0].access == Access::Member)
+        self.is_variable() || self.fields[0].stands_for.is_some() || (is_own && self.fields[0].access == Access::Member)
     }
 }
 
@@ -75,16 +80,12 @@ impl<'a> Path<'a> {
     /// keeps code loaded. It stays if it leads to many copies of the variable, as leaked code has.
     pub(crate) fn starting_at_global(mut self) -> Self {
         let is_single = |index: usize| self.objects_at(index + 1) == 1;
-        let is_variable = |step: &Step<'_>| {
-            let field = step.fields[0];
-            step.holder.role == Role::Globals && field.access == Access::Implicit && field.declared_in.is_some()
-        };
         let is_soft = |step: &Step<'_>| step.fields[0].access == Access::Soft;
         let is_lasting = |index: usize| match self.kind {
             RootKind::SoftReference => !self.steps[..index].iter().any(is_soft),
             ref kind => kind.is_durable(),
         };
-        let last = self.steps.iter().rposition(is_variable);
+        let last = self.steps.iter().rposition(Step::is_variable);
         let last =
             last.filter(|&index| is_lasting(index) && (is_single(index) || !self.steps[index].run.fields.is_empty()));
         let Some(step) = last.and_then(|index| self.steps.drain(..=index).next_back()) else { return self };
@@ -134,10 +135,15 @@ impl<'a> Path<'a> {
 
     /// The field that holds what is at a position: the nearest that the application could change, or else a library's.
     pub(crate) fn holding_field(&self, position: usize) -> String {
+        self.holding_step(position).map_or_else(|| self.origin.label.clone(), |index| self.field_name(index))
+    }
+
+    /// The step that has that field. None if it is the root.
+    pub(crate) fn holding_step(&self, position: usize) -> Option<usize> {
         let before = &self.steps[..position];
         let is_near = |start: usize| before[start..].iter().filter(|step| step.is_framework()).count() < FRAMEWORK_RUN;
         if let Some(index) = before.iter().rposition(Step::is_own_field).filter(|&index| is_near(index + 1)) {
-            return self.field_name(index);
+            return Some(index);
         }
         // A library's static says nothing of what is several objects away from it.
         let objects = before.iter().filter(|step| step.holder.role == Role::Plain).count();
@@ -145,9 +151,14 @@ impl<'a> Path<'a> {
             if self.has_own_root() { is_near(0) } else { !self.origin.member.is_empty() && objects <= 1 };
         let library_field =
             before.iter().rposition(|step| step.holder.role == Role::Plain && step.maker < Maker::Runtime);
-        match library_field {
-            Some(index) if !root_explains && self.kind != RootKind::Stack => self.field_name(index),
-            _ => self.origin.label.clone(),
+        library_field.filter(|_| !root_explains && self.kind != RootKind::Stack)
+    }
+
+    /// The emitter whose table of events is at a position. One that only a handle holds, as `process`, goes by its type.
+    pub(crate) fn emitter(&self, table: usize) -> String {
+        match table.checked_sub(1) {
+            Some(0) if self.origin.member.is_empty() => self.steps[0].holder.name.clone(),
+            emitter => self.holding_field(emitter.unwrap_or(0)),
         }
     }
 
@@ -156,10 +167,13 @@ impl<'a> Path<'a> {
         match fields[0] {
             Field { stands_for: Some(variable), .. } => variable.clone(),
             Field { name, access: Access::Member, .. } if holder.nature == Nature::EventTable => {
-                let emitter = index.saturating_sub(1);
-                format!("event {name} of {}", self.holding_field(emitter))
+                format!("event {name} of {}", self.emitter(index))
+            }
+            Field { name, access: Access::Member, .. } if holder.label.is_some() => {
+                format!("{} in {}", name.trim_start_matches("StateMachine."), holder.display_name())
             }
             Field { name, access: Access::Member, .. } => format!("{}.{name}", holder.name),
+            Field { name, .. } if self.steps[index].is_variable() => name.clone(),
             _ => holder.name.clone(),
         }
     }

@@ -5,10 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use firsthand_record::Failure;
 use firsthand_record::heap::RootKind;
+use rayon::prelude::*;
 
 use crate::bitset::Word;
 use crate::severed::Severed;
 use crate::{BitSet, Edge, Graph, NodeId, OriginId, Piece, Root, Scan};
+
+pub(crate) const WORDS_PER_TASK: usize = 256;
 
 /// Roots are searched in this order, each tier to exhaustion, so that an object is named by the firmest of its holders.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,6 +93,25 @@ impl Paths {
             }
         }
         Ok(())
+    }
+
+    /// Has `digest` make something of the references of each block of `nodes`, on all cores.
+    pub(crate) fn scan_all<T: Send>(
+        &self,
+        graph: &dyn Graph,
+        nodes: &BitSet,
+        digest: impl Fn(&mut Vec<Edge>) -> T + Sync,
+    ) -> Result<Vec<T>, Failure> {
+        let blocks =
+            nodes.words.par_chunks(WORDS_PER_TASK).enumerate().filter(|(_, words)| words.iter().any(|&word| word != 0));
+        let digests = blocks.map_init(Scan::default, |found, (block, words)| {
+            let nodes =
+                words.iter().zip((block * WORDS_PER_TASK) as u32..).flat_map(|(&bits, index)| Word { index, bits });
+            found.edges.clear();
+            self.scan_whole(graph, nodes, found)?;
+            Ok(digest(&mut found.edges))
+        });
+        digests.collect()
     }
 
     /// Adds all the references of these objects to `found`.

@@ -1,5 +1,6 @@
 //! Every reachable object, counted by where it is held, under keys that mean the same in the next heap.
 
+use std::cmp::Reverse;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use firsthand_record::Failure;
@@ -176,12 +177,16 @@ impl<'a> Places<'a> {
 
     /// The place that says most about a holding: that of its entries, or else the largest.
     pub fn main_place(&self, holding_key: u64) -> Option<&Place> {
-        let entries = |place: &Place| match self.graph.types()[place.type_id as usize].role.is_container() {
-            false if place.instances > 1 => place.instances,
-            _ => 0,
+        let entries = |place: &Place| {
+            if place.instances > 1 && self.is_entry(place.shape, place.type_id) { place.instances } else { 0 }
         };
         let places = self.all.iter().filter(|place| self.holding_key(place) == holding_key);
-        places.max_by_key(|place| (entries(place), place.bytes))
+        let most = places.clone().map(entries).max()?;
+        // A map has as many keys as values, and the values say more.
+        let telling = |place: &Place| {
+            (most > 0).then(|| (Reverse(self.graph.maker(place.type_id)), self.graph.text(place.example).is_none()))
+        };
+        places.filter(|place| 2 * entries(place) >= most).max_by_key(|place| (telling(place), place.bytes))
     }
 
     /// Equal for the places that one field holds, and for the two ends of a linked list.

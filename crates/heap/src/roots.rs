@@ -7,7 +7,7 @@ use firsthand_record::Failure;
 use firsthand_record::heap::{Retained, Roots, RootsScope, RootsVerb};
 
 use crate::bitset::{BitSet, Word, bit};
-use crate::cuts::{Cuts, Instances};
+use crate::cuts::{Cuts, FirstSearch, Instances};
 use crate::paths::Tier;
 use crate::search::Search;
 use crate::{Graph, Heap, Matching, NodeId, Reference};
@@ -38,20 +38,27 @@ pub fn roots_with_references(heap: &Heap, query: &RootsQuery) -> Result<(Roots, 
     let (graph, selection) = (heap.graph(), heap.select(&query.type_name, query.matching)?);
     let group_of_type = selection.by_type(graph.types().len());
     let is_wanted: Vec<_> = group_of_type.iter().map(Option::is_some).collect();
-    let instances = Instances { nodes: BitSet::of_types(graph, &is_wanted), is_wanted };
+    let nodes = BitSet::of_types(graph, &is_wanted);
+    let bystanders =
+        heap.referrers().map_or(Ok(None), |referrers| referrers.bystanders(graph, heap.paths()?, &nodes))?;
+    let instances = Instances { nodes, is_wanted, bystanders };
     let group_of = |node| group_of_type[graph.type_of(node) as usize];
 
     // The whole heap is searched even for a type with no instance: a reference that leads nowhere is
     // what gives away a heap with a part missing.
-    let mut search = Search::new(graph, heap.progress()).keeping_paths();
-    let (bytes, held) =
+    let mut search = Search::new(graph, heap.progress())
+        .keeping_paths()
+        .noting_repeats()
+        .passing_over(instances.bystanders.as_ref());
+    let Durable { bytes, held, repeated } =
         search_from_durable_roots(graph, &mut search, &instances.nodes, group_of, selection.names.len())?;
     search.add_roots(Tier::Transient);
     search.run()?;
     search.run_through_soft_references(|word| word.bits)?;
 
     heap.progress().begin("tracing paths", 0);
-    let shapes = instances.trace(graph, &search.into_paths())?;
+    let paths = search.into_paths();
+    let shapes = instances.trace(graph, &paths)?;
     let mut endings: Vec<_> =
         shapes.endings().into_iter().map(|ending| (ending, shapes.is_durable(ending.shape))).collect();
     let mut retained: Vec<_> = (selection.names.iter().zip(bytes))
@@ -62,12 +69,7 @@ pub fn roots_with_references(heap: &Heap, query: &RootsQuery) -> Result<(Roots, 
         retained[group_of_ending(ending.count.example)].count += ending.count.instances;
     }
     let instances_durably_retained = retained.iter().map(|ty| ty.count).sum();
-    let mut source = graph.source().clone();
-    match selection.doubt {
-        Some(doubt) if instances_durably_retained == 0 => return Err(doubt),
-        Some(doubt) if graph.missing_part().is_none() => source.limitations.push(doubt.detail().to_owned()),
-        _ => {}
-    }
+    let source = selection.source(graph, instances_durably_retained > 0)?;
     let instances_reachable = endings.iter().map(|(ending, _)| ending.count.instances).sum();
     let path_shapes = endings.len() as u64;
 
@@ -81,7 +83,7 @@ pub fn roots_with_references(heap: &Heap, query: &RootsQuery) -> Result<(Roots, 
     retained.sort_by_key(|ty| Reverse(ty.count));
 
     let total_bytes = retained.iter().map(|ty| ty.bytes).sum();
-    let cuts = Cuts::find(heap, &instances, shapes, query)?;
+    let cuts = Cuts::find(heap, &instances, FirstSearch { shapes, paths, held: &held, repeated }, query)?;
     let (holders_found, holders_complete) = (cuts.count(), cuts.is_complete());
     let (holders, references) = cuts.into_holders(&held, instances_durably_retained, total_bytes)?;
     let scope = RootsScope {
@@ -103,7 +105,16 @@ pub fn roots_with_references(heap: &Heap, query: &RootsQuery) -> Result<(Roots, 
     Ok((Roots { scope, retained, holders }, references))
 }
 
-/// Searches from the durable roots. Returns the bytes that each group of instances retains, and all those objects.
+struct Durable {
+    /// What each group of instances retains.
+    bytes: Vec<u64>,
+    /// All those objects.
+    held: BitSet,
+    /// The objects that several references lead to, other than from those.
+    repeated: Option<BitSet>,
+}
+
+/// Searches from the durable roots.
 ///
 /// The search stops at instances until it has nowhere else to go. So a path runs through another
 /// instance only where it must, and whatever is reached afterwards is held only through instances.
@@ -113,18 +124,18 @@ fn search_from_durable_roots(
     instances: &BitSet,
     group_of: impl Fn(NodeId) -> Option<usize>,
     group_count: usize,
-) -> Result<(Vec<u64>, BitSet), Failure> {
+) -> Result<Durable, Failure> {
     let (mut bytes, mut held) = (vec![0; group_count], BitSet::new(graph.node_count()));
     let mut held_back = BTreeMap::<usize, Vec<NodeId>>::new();
-    let (mut tiers, mut current) = (Tier::DURABLE.into_iter(), None);
+    let (mut tiers, mut current, mut repeated) = (Tier::DURABLE.into_iter(), None, None);
     loop {
         if let Some(tier) = tiers.next() {
             search.add_roots(tier);
         } else if let Some((group, nodes)) = held_back.pop_first() {
-            current = Some(group);
+            (current, repeated) = (Some(group), repeated.or_else(|| search.take_repeated()));
             nodes.into_iter().for_each(|node| search.resume_from(node));
         } else {
-            return Ok((bytes, held));
+            return Ok(Durable { bytes, held, repeated: repeated.or_else(|| search.take_repeated()) });
         }
         search.run_through(|mut word| {
             for node in (Word { index: word.index, bits: word.bits & instances.words[word.index as usize] }) {

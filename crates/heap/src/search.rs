@@ -49,6 +49,8 @@ struct Worker {
     found: Scan,
     /// The edges in `found` that lead to new nodes.
     fresh: Vec<Edge>,
+    /// The nodes that it has come to a second time, if the search notes those.
+    repeated: Option<BitSet>,
     is_alone: bool,
 }
 
@@ -58,7 +60,7 @@ impl<'a> Search<'a> {
         let nodes = || BitSet::new(graph.node_count());
         let worker = |_| {
             let (touched, batch, found, fresh) = Default::default();
-            Worker { next: nodes(), touched, batch, found, fresh, is_alone: true }
+            Worker { next: nodes(), touched, batch, found, fresh, repeated: None, is_alone: true }
         };
         let workers = (0..rayon::current_num_threads().min(MAX_WORKERS)).map(worker).collect();
         let paths = Paths { reached: nodes(), parents: Vec::new(), order: Vec::new(), severed: None, soft: None };
@@ -70,8 +72,27 @@ impl<'a> Search<'a> {
         self
     }
 
+    /// Until [`Self::take_repeated`], it notes the nodes that several references lead to.
+    pub(crate) fn noting_repeats(mut self) -> Self {
+        self.workers.iter_mut().for_each(|worker| worker.repeated = Some(BitSet::new(self.shared.graph.node_count())));
+        self
+    }
+
+    pub(crate) fn take_repeated(&mut self) -> Option<BitSet> {
+        self.workers.iter_mut().filter_map(|worker| worker.repeated.take()).reduce(|mut all, more| {
+            all.words.iter_mut().zip(more.words).for_each(|(all, more)| *all |= more);
+            all
+        })
+    }
+
     pub(crate) fn without(mut self, severed: Severed) -> Self {
         self.shared.paths.severed = Some(severed);
+        self
+    }
+
+    /// They count as reached, and are not searched.
+    pub(crate) fn passing_over(mut self, bystanders: Option<&BitSet>) -> Self {
+        bystanders.into_iter().for_each(|bystanders| self.shared.paths.reached.clone_from(bystanders));
         self
     }
 
@@ -189,6 +210,16 @@ impl<'a> Search<'a> {
     }
 }
 
+/// The objects that no root leads to, each with whether another such object refers to it.
+pub fn unreached(graph: &dyn Graph) -> Result<Vec<(NodeId, bool)>, Failure> {
+    let paths = Search::new(graph, &()).run_from_all_roots()?;
+    let nodes = (0..graph.node_count() as NodeId).filter(|&node| !paths.reached.contains(node));
+    let nodes = BitSet::of(graph.node_count(), nodes);
+    let targets = paths.scan_all(graph, &nodes, |edges| edges.iter().map(|edge| edge.to).collect::<Vec<_>>())?;
+    let referred_to = BitSet::of(graph.node_count(), targets.into_iter().flatten());
+    Ok(nodes.iter().map(|node| (node, referred_to.contains(node))).collect())
+}
+
 /// Has the workers take tasks in turn, and leaves all that they found with the first.
 fn divide<T: Sync>(
     workers: &mut [Worker],
@@ -241,6 +272,10 @@ impl Worker {
             let is_new = |edge: &Edge| u64::from(!shared.paths.reached.contains(edge.to));
             let bits = edges.iter().rev().fold(0, |bits, edge| bits << 1 | is_new(edge));
             self.fresh.extend(Word { index: 0, bits }.map(|position| edges[position as usize]));
+            if let Some(repeated) = &mut self.repeated {
+                let known = Word { index: 0, bits: !bits & (u64::MAX >> (64 - edges.len())) };
+                known.for_each(|position| _ = repeated.insert(edges[position as usize].to));
+            }
         }
         self.found.edges.clear();
         self.take_fresh(shared);
@@ -278,6 +313,9 @@ impl Worker {
         let word = &mut self.next.words[index as usize];
         if *word == 0 {
             self.touched.push(index);
+        }
+        if let Some(repeated) = self.repeated.as_mut().filter(|_| *word & bits != 0) {
+            repeated.words[index as usize] |= *word & bits;
         }
         *word |= bits;
     }

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use firsthand_record::heap::Source;
 use firsthand_record::{Failure, ReasonCode, Stage};
 use rayon::prelude::*;
 
 use crate::heap::Cached;
 use crate::names::Name;
-use crate::{DefinedType, Heap, Hierarchy, Nature, TypeId};
+use crate::{DefinedType, Graph, Heap, Hierarchy, Nature, TypeId};
 
 const MAX_NAME_BYTES: usize = 4096;
 const SUGGESTIONS: usize = 5;
@@ -35,6 +36,17 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The heap's source, with the doubt as a limitation. Where nothing was found, the doubt is a refusal.
+    pub(crate) fn source(&self, graph: &dyn Graph, is_found: bool) -> Result<Source, Failure> {
+        let mut source = graph.source().clone();
+        match &self.doubt {
+            Some(doubt) if !is_found => return Err(doubt.clone()),
+            Some(doubt) if graph.missing_part().is_none() => source.limitations.push(doubt.detail().to_owned()),
+            _ => {}
+        }
+        Ok(source)
+    }
+
     /// For each type of the heap, an index into [`Self::names`] if it is selected.
     pub(crate) fn by_type(&self, type_count: usize) -> Vec<Option<usize>> {
         let mut indexes = vec![None; type_count];
@@ -123,7 +135,7 @@ impl Heap {
     fn missing_part(&self, typed: &str) -> Option<Failure> {
         let detail = format!("nothing that was read rules out {typed}: {}", self.graph().missing_part()?);
         let failure = Failure::not_evaluated(ReasonCode::UnreadableTarget, Some(Stage::ResolveType), detail);
-        Some(failure.with_hint("read the running process with --pid, on a current release of its runtime"))
+        Some(failure.with_hint("read the running process with --pid"))
     }
 
     fn select_without_instances(

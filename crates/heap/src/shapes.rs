@@ -112,7 +112,7 @@ impl<'a> Shapes<'a> {
         let namesake = graph.types().iter().zip(0..).map(|(ty, id)| match (ty.nature, ty.role) {
             // Their places in the source tell these apart.
             (Nature::Function, _) | (_, Role::Globals) => id,
-            _ => *first_named.entry((&ty.name, ty.role)).or_insert(id),
+            _ => *first_named.entry(ty).or_insert(id),
         });
         Self {
             graph,

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use crate::NodeId;
 
+const MAX_VALUE_CHARS: usize = 200;
+
 /// Two that are equal have the same encoding and bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Text<'a> {
@@ -39,4 +41,11 @@ impl Text<'_> {
             Encoding::Utf16Big => utf16(u16::from_be_bytes),
         }
     }
+}
+
+pub(crate) fn excerpt(value: &str) -> String {
+    value
+        .char_indices()
+        .nth(MAX_VALUE_CHARS)
+        .map_or_else(|| value.to_owned(), |(end, _)| format!("{}...", &value[..end]))
 }

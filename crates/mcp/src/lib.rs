@@ -1,18 +1,19 @@
 //! firsthand's commands as MCP tools, over standard input and output.
 //!
 //! Each call is a `firsthand --json` process of its own. So its record and its rules are those of the
-//! command line, a heap's memory goes back when it is answered, and a cancelled call ends as on Ctrl-C.
+//! command line, and a cancelled call ends as on Ctrl-C. The process of a heap question stays for the next one.
 //!
 //! ```no_run
 //! use firsthand_mcp::{Grants, serve};
 //!
-//! serve("firsthand".into(), Grants { may_attach: false, debugging_library: None })?;
+//! serve("firsthand".into(), Grants { may_attach: false, may_show_values: false, debugging_library: None })?;
 //! # Ok::<(), std::io::Error>(())
 //! ```
 #![forbid(unsafe_code)]
 
 mod abridge;
 mod call;
+mod open_heap;
 mod server;
 mod tools;
 mod transport;
@@ -24,6 +25,8 @@ pub use crate::server::serve;
 pub struct Grants {
     /// Whether running processes may be paused and read.
     pub may_attach: bool,
+    /// Whether the strings, numbers and keys in a heap may be shown.
+    pub may_show_values: bool,
     /// The .NET debugging library to use, or its folder, if no installed one matches.
     pub debugging_library: Option<String>,
 }

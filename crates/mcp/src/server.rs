@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use firsthand_record::{Classification, Collector, Failure, NoCommand, Record, Stage};
@@ -16,6 +17,7 @@ use tokio::sync::watch;
 
 use crate::abridge::abridged;
 use crate::call::{Call, Started};
+use crate::open_heap::OpenHeap;
 use crate::transport::Stdio;
 use crate::{Grants, tools};
 
@@ -31,13 +33,15 @@ struct Server {
     grants: Grants,
     /// Closes once the client has gone.
     client: watch::Receiver<()>,
+    /// A call takes it, so one that comes meanwhile opens a heap of its own.
+    open_heap: Mutex<Option<OpenHeap>>,
 }
 
 /// Serves the current directory's workspace until the client goes away, and its calls have ended.
 pub fn serve(executable: PathBuf, grants: Grants) -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
         let (presence, client) = watch::channel(());
-        match (Server { executable, grants, client }).serve(Stdio::open(presence)).await {
+        match (Server { executable, grants, client, open_heap: Mutex::default() }).serve(Stdio::open(presence)).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::TransportError { .. }) => Ok(()),
             Err(_) => Err(io::Error::other("the client did not begin with a valid `initialize` request")),
@@ -87,11 +91,18 @@ impl Server {
             Failure::error(Classification::Interrupted, Stage::Perform, format!("the call broke: {error}"))
                 .with_hint("check its arguments, and that the machine has memory to spare")
         };
-        let Started { mut lifeline, mut record } = call.start(&self.executable, ticket).map_err(broken)?;
+        let Started { mut lifeline, mut record } =
+            call.start(&self.executable, ticket, &self.open_heap).map_err(broken)?;
         let (mut waited, mut client) = (Duration::ZERO, self.client.clone());
         loop {
             tokio::select! {
-                ended = &mut record => return ended.map_err(io::Error::other).flatten().map_err(broken),
+                ended = &mut record => {
+                    let (record, process) = ended.map_err(io::Error::other).flatten().map_err(broken)?;
+                    if let Some((input, process)) = lifeline.zip(process) {
+                        *self.open_heap.lock().unwrap_or_else(PoisonError::into_inner) = Some(OpenHeap { input, process });
+                    }
+                    return Ok(record);
+                }
                 () = context.ct.cancelled(), if lifeline.is_some() => lifeline = None,
                 _ = client.changed(), if lifeline.is_some() => lifeline = None,
                 () = tokio::time::sleep(HEARTBEAT) => {

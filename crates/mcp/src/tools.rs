@@ -1,11 +1,14 @@
 //! The tools, and how each is listed.
 
+#[macro_use]
 mod inputs;
+// It uses a macro of the module above.
+mod heap;
 
 use std::sync::Arc;
 
 use firsthand_record::gate::{Findings, Leasing};
-use firsthand_record::heap::{Census, Diff, Dups, Roots, Suspects};
+use firsthand_record::heap::{Census, Diff, Dups, Holders, Roots, Show, Suspects, Threads, Waste};
 use firsthand_record::leak::Leaks;
 use firsthand_record::verify::Verification;
 use firsthand_record::{Evidence, Failure, replace, run};
@@ -26,12 +29,16 @@ pub(crate) struct Tool {
     plan: fn(Value, &Grants) -> Result<Vec<String>, Failure>,
 }
 
-pub(crate) const ALL: [Tool; 14] = [
-    Tool::of::<inputs::HeapRoots>("heap_roots", Roots::SCHEMA).reading(),
-    Tool::of::<inputs::HeapCensus>("heap_census", Census::SCHEMA).reading(),
-    Tool::of::<inputs::HeapSuspects>("heap_suspects", Suspects::SCHEMA).reading(),
-    Tool::of::<inputs::HeapDups>("heap_dups", Dups::SCHEMA).reading(),
-    Tool::of::<inputs::HeapDiff>("heap_diff", Diff::SCHEMA).reading(),
+pub(crate) const ALL: [Tool; 18] = [
+    Tool::of::<heap::HeapRoots>("heap_roots", Roots::SCHEMA).reading(),
+    Tool::of::<heap::HeapCensus>("heap_census", Census::SCHEMA).reading(),
+    Tool::of::<heap::HeapSuspects>("heap_suspects", Suspects::SCHEMA).reading(),
+    Tool::of::<heap::HeapDups>("heap_dups", Dups::SCHEMA).reading(),
+    Tool::of::<heap::HeapShow>("heap_show", Show::SCHEMA).reading(),
+    Tool::of::<heap::HeapHolders>("heap_holders", Holders::SCHEMA).reading(),
+    Tool::of::<heap::HeapThreads>("heap_threads", Threads::SCHEMA).reading(),
+    Tool::of::<heap::HeapWaste>("heap_waste", Waste::SCHEMA).reading(),
+    Tool::of::<heap::HeapDiff>("heap_diff", Diff::SCHEMA).reading(),
     Tool::of::<inputs::Leak>("leak", Leaks::SCHEMA),
     Tool::of::<inputs::Run>("run", run::SCHEMA),
     Tool::of::<inputs::RunList>("run_list", run::SCHEMA).reading(),
@@ -67,7 +74,8 @@ impl Tool {
 
     pub(crate) fn call(&self, input: Value, grants: &Grants) -> Result<Call, Failure> {
         let content = input["content"].as_str().map(str::to_owned);
-        Ok(Call { arguments: (self.plan)(input, grants)?, input: content })
+        let keeps_heap_open = ![&input["dump"], &input["pid"]].iter().all(|target| target.is_null());
+        Ok(Call { arguments: (self.plan)(input, grants)?, input: content, keeps_heap_open })
     }
 
     /// Its description is that of its input's type.

@@ -72,7 +72,14 @@ impl Reading<'_> {
             Some(dumper) => {
                 self.progress.begin("waiting for a dump", 0);
                 let captured = dumper.capture(process, self.options, self.collects_garbage)?;
-                answered(self.file(captured.file, Some((process.clone(), captured.paused)))?, question)
+                let heap = self.file(captured.file, Some((process.clone(), captured.paused)))?;
+                // Only a collection tells the locals of Java 21's virtual threads from garbage.
+                if heap.graph().missing_part().is_some() && !self.collects_garbage {
+                    drop(heap);
+                    let reading = Reading { collects_garbage: true, progress: self.progress.clone(), ..*self };
+                    return reading.process(process, question);
+                }
+                answered(heap, question)
             }
             None => self.dotnet_process(process, &mappings, question),
         }
@@ -81,12 +88,13 @@ impl Reading<'_> {
     /// Every format has its reader here.
     fn file(&self, file: File, live: Option<(Arc<Process>, Duration)>) -> Result<Heap, Failure> {
         let (process, paused) = live.unzip();
+        let is_collected = process.is_some() && self.collects_garbage;
         let (source, progress) = (unnamed_source(self.target.mode(), paused), self.progress.clone());
         let flawed = |flaw: Flaw| flaw.into_failure(self.target);
         Ok(match Content::of(&file, &*progress).map_err(flawed)? {
             (_, Format::Memory) => self.dotnet_dump(MemoryDump::parse(file).map_err(flawed)?)?,
             (content, Format::Hprof) => {
-                Heap::new(jvm::open(content, process, source, &*progress).map_err(flawed)?, progress)
+                Heap::new(jvm::open(content, process, (source, is_collected), &*progress).map_err(flawed)?, progress)
             }
             (content, Format::V8) => {
                 progress.begin("reading the snapshot", 0);

@@ -111,7 +111,7 @@ fn lint() -> Result<()> {
             Program::lint(&sdk, &entry?.path())?;
         }
     }
-    ["Planted", "Bulk", "Cycles"].into_iter().try_for_each(|class| java(&[], class).map(drop))?;
+    ["Planted", "Inside", "Bulk", "Cycles"].into_iter().try_for_each(|class| java(&[], class).map(drop))?;
 
     // The examples are built with warnings as errors.
     LEAK_EXAMPLES.into_iter().try_for_each(|name| LeakExample::build(name).map(drop))?;

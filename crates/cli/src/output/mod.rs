@@ -22,6 +22,7 @@ use self::file::{OutputFile, unwritable};
 use crate::page::{Page, page};
 use crate::render::{self, Outline, Render, Style};
 
+#[derive(Clone)]
 pub(crate) struct Answer<T> {
     pub(crate) found: T,
     /// Empty unless there is a page to draw it on.

@@ -47,7 +47,7 @@ fn card(finding: &Finding, looks: &[u32]) -> String {
         rate(finding),
         escaped(&note.join(" · ")),
         curve(&finding.series, looks, finding.metric),
-        path(&finding.path, finding.cut.filter(|_| finding.leaked)),
+        path(finding.into()),
     )
 }
 

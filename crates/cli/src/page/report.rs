@@ -110,7 +110,8 @@ impl<'a> Data<'a> {
             String::new()
         };
         self.template_count += 1;
-        let (number, path) = (self.template_count, path(&about.retention_path, about.cut));
+        let (number, path) =
+            (self.template_count, path(crate::render::PathView::plain(&about.retention_path, about.cut)));
         self.templates += &format!("<template id=\"evidence-{number}\">{curve}{path}</template>\n");
         number
     }

@@ -1,6 +1,6 @@
 //! The text of `heap census`.
 
-use firsthand_record::heap::Census;
+use firsthand_record::heap::{Census, Grouping};
 
 use super::{Outline, Style, count, inert, provenance, size, unlisted_note};
 
@@ -26,24 +26,39 @@ impl Outline for Census {
 
     fn details(&self, style: Style) -> String {
         let (scope, mut text) = (&self.scope, "\n".to_owned());
-        let line = |[objects, bytes, garbage, garbage_bytes]: [String; 4], name: &str| {
-            format!("{objects:>13} {bytes:>9} {garbage:>13} {garbage_bytes:>9}  {name}")
+        let has_retained = scope.type_name.is_some() || scope.grouped_by.is_some();
+        let line = |retained: &str, [objects, bytes, garbage, garbage_bytes]: [String; 4], name: &str| {
+            let retained = if has_retained { format!("{retained:>9}") } else { String::new() };
+            style.line(&format!("{retained}{objects:>13} {bytes:>9} {garbage:>13} {garbage_bytes:>9}  "), name)
         };
-        text += &(style.quiet(line(["reachable", "size", "garbage", "size"].map(str::to_owned), "type")) + "\n");
+        let noun = row_noun(self);
+        text += &(style
+            .quiet(line("retained", ["reachable", "size", "garbage", "size"].map(str::to_owned), noun).trim_end())
+            + "\n");
         for row in &self.rows {
             let reachable = &row.reachable;
             let figures =
                 [count(reachable.count), size(reachable.bytes), count(row.garbage_count), size(row.garbage_bytes)];
-            text += &(line(figures, &inert(&reachable.type_name)) + "\n");
+            text += &line(&row.retained_bytes.map(size).unwrap_or_default(), figures, &reachable.type_name);
         }
         let on_heap = self.rows.iter().filter(|row| row.reachable.count + row.garbage_count > 0).count() as u64;
         if scope.types_on_heap > on_heap {
-            text += &format!("\n{}\n", unlisted_note(scope.types_on_heap - on_heap, "type", "--top"));
+            let note = unlisted_note(scope.types_on_heap - on_heap, noun, "--top");
+            text += &format!("\n{} in {note}\n", size(scope.bytes_unlisted));
         }
         text
     }
 
     fn footer(&self, style: Style) -> String {
         provenance(&self.scope.source, self.scope.objects_on_heap, style)
+    }
+}
+
+pub(crate) fn row_noun(census: &Census) -> &'static str {
+    match census.scope.grouped_by {
+        None => "type",
+        Some(Grouping::Namespace) => "namespace",
+        Some(Grouping::Module) => "module",
+        Some(Grouping::Loader) => "loader",
     }
 }

@@ -2,7 +2,8 @@
 
 use firsthand_record::heap::Diff;
 
-use super::path::path;
+use super::names::fit;
+use super::path::{heading, retention};
 use super::{Outline, Style, count, inert, signed, size, unlisted_note};
 
 impl Outline for Diff {
@@ -20,18 +21,30 @@ impl Outline for Diff {
 
     fn details(&self, style: Style) -> String {
         let mut text = String::new();
+        for holder in &self.holders {
+            let lead = format!("{:>10}  ", signed(holder.bytes_growth.cast_signed(), size));
+            text +=
+                &format!("\n{}", heading(&lead, holder.shape.held_by.as_deref(), holder.shape.id.as_deref(), style));
+            let [before, after] = [holder.retained_bytes_before, holder.retained_bytes_after].map(size);
+            let entries = (holder.entries_before != holder.entries_after).then(|| {
+                format!(", and from {} to {} entries", count(holder.entries_before), count(holder.entries_after))
+            });
+            text += &format!(
+                "{:12}{}\n",
+                "",
+                style.quiet(format!("from {before} to {after}{}", entries.unwrap_or_default()))
+            );
+            text += &retention(&holder.shape, 12, style);
+        }
+        if let unlisted @ 1.. = self.scope.holders_grown.saturating_sub(self.holders.len() as u64) {
+            text += &format!("\n{}\n", unlisted_note(unlisted, "holder", "--top"));
+        }
+        text += if self.types.is_empty() { "" } else { "\nBy type:\n" };
         for ty in &self.types {
-            let counts = style.quiet(format!("{} to {}", count(ty.count_before), count(ty.count_after)));
-            let (bytes, objects) = (signed(ty.bytes_growth, size), signed(ty.count_growth, count));
-            text += &format!("\n{bytes:>10} {objects:>11}  {}  {counts}\n", inert(&ty.type_name));
-            for gained in &ty.shapes {
-                text += &format!(
-                    "{:>22}  {}\n",
-                    signed(gained.growth.cast_signed(), count),
-                    inert(&gained.shape.kind.to_string())
-                );
-                text += &path(&gained.shape.path, gained.shape.cut, 24, style);
-            }
+            let counts = format!("  {} to {}", count(ty.count_before), count(ty.count_after));
+            let lead = format!("{:>10} {:>11}  ", signed(ty.bytes_growth, size), signed(ty.count_growth, count));
+            let name = fit(&ty.type_name, style.width.saturating_sub(lead.len() + counts.len()));
+            text += &format!("{lead}{name}{}\n", style.quiet(counts));
         }
         if let unlisted @ 1.. = self.scope.types_changed - self.types.len() as u64 {
             text += &format!("\n{}\n", unlisted_note(unlisted, "changed type", "--top"));

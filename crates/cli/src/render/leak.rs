@@ -2,7 +2,7 @@
 
 use firsthand_record::leak::{Coverage, Deed, Finding, Growth, Ignored, Leaks, Metric, Verdict};
 
-use super::path::path;
+use super::path::{PathView, retention};
 use super::{Outline, Style, count, inert, provenance, size, tree_note};
 
 const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -42,7 +42,7 @@ impl Outline for Leaks {
             let lines =
                 [inert(&facts)].into_iter().chain(sites(finding).map(|sites| style.action(inert(&sites)))).chain(also);
             let lines: String = lines.filter(|line| !line.is_empty()).map(|line| format!("  {line}\n")).collect();
-            text + &lines + &path(&finding.path, finding.cut.filter(|_| finding.leaked), 4, style)
+            text + &lines + &retention(finding, 4, style)
         };
         let accepted = self
             .ignored
@@ -144,6 +144,17 @@ pub(super) fn sparkline(series: &[u64]) -> String {
         LEVELS[(u128::from(rounds[rounds.len() - 1] - low) * 7 / u128::from(high - low).max(1)) as usize]
     };
     series.chunks(series.len().div_ceil(MAX_SPARKS).max(1)).map(level).collect()
+}
+
+impl<'a> From<&'a Finding> for PathView<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        Self {
+            hops: &finding.path,
+            cut: finding.cut.filter(|_| finding.leaked),
+            shown_from: finding.shown_from,
+            locations: &[],
+        }
+    }
 }
 
 #[cfg(test)]

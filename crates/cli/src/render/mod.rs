@@ -6,12 +6,17 @@ mod doctor;
 mod dups;
 mod gate;
 mod history;
+mod holders;
 pub(crate) mod leak;
+mod names;
 mod path;
 pub(crate) mod report;
 mod roots;
+mod show;
 mod suspects;
+mod threads;
 mod verify;
+mod waste;
 
 use std::env;
 use std::fmt::Display;
@@ -21,8 +26,14 @@ use firsthand_record::heap::Source;
 pub(crate) use firsthand_record::inert;
 use firsthand_record::{Failure, NoCommand};
 
-pub(crate) use self::path::advice;
+pub(crate) use self::census::row_noun;
+pub(crate) use self::path::{PathView, advice};
+pub(crate) use self::show::{entry_label, item_label};
+pub(crate) use self::suspects::multiplicity;
 pub(crate) use self::verify::tree_note;
+
+const PIPED_WIDTH: usize = 120;
+const MIN_WIDTH: usize = 40;
 
 pub(crate) trait Render {
     fn render(&self, style: Style) -> String;
@@ -60,15 +71,25 @@ impl Outline for NoCommand {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Style {
     has_colour: bool,
+    /// The columns that a line of a heap's names should fit into.
+    width: usize,
 }
 
 impl Style {
-    pub(crate) const PLAIN: Self = Self { has_colour: false };
+    pub(crate) const PLAIN: Self = Self { has_colour: false, width: PIPED_WIDTH };
 
     pub(crate) fn for_stream(stream: &impl IsTerminal) -> Self {
         let is_refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || env::var_os("TERM").is_some_and(|term| term == "dumb");
-        Self { has_colour: stream.is_terminal() && !is_refused }
+        let measured =
+            || terminal_size::terminal_size().filter(|_| stream.is_terminal()).map(|(width, _)| width.0.into());
+        let width = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).or_else(measured);
+        Self { has_colour: stream.is_terminal() && !is_refused, width: width.unwrap_or(PIPED_WIDTH).max(MIN_WIDTH) }
+    }
+
+    /// A line that ends in a name, which is shortened to fit. `lead` has no colours.
+    fn line(self, lead: &str, name: &str) -> String {
+        format!("{lead}{}\n", names::fit(name, self.width.saturating_sub(lead.chars().count())))
     }
 
     fn paint(self, code: &str, text: impl Display) -> String {

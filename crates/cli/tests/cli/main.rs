@@ -7,6 +7,7 @@ mod dumps;
 mod gate;
 mod growth;
 mod harm;
+mod inside;
 mod jvm;
 mod leak;
 mod libraries;

@@ -28,6 +28,7 @@ fn every_question_has_a_page_with_its_findings_and_a_picture() {
         (ask(&["census"]), "Ticket"),
         (ask(&["suspects"]), "module variable hoard"),
         (ask(&["dups"]), "Ticket.status"),
+        (ask(&["holders", "--type", "InMap"]), "module variable cache"),
         (firsthand(&["heap", "diff", before.file.to_str().unwrap(), after.file.to_str().unwrap()]), "+100 Listening"),
     ] {
         Answer::of(command.args(["--json", "--html"]).arg(&page));

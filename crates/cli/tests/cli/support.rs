@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use firsthand_record::gate::{self, Found};
-use firsthand_record::heap::{Census, Diff, Dups, Roots, Suspects};
+use firsthand_record::heap::{Census, Diff, Dups, Holders, Roots, Show, Suspects, Threads, Waste};
 use firsthand_record::{Evidence, Record, State};
 use firsthand_testbed::{App, DumpKind, Program, Sdk, example_source, source};
 use jsonschema::Validator;
@@ -156,6 +156,10 @@ impl From<Output> for Answer {
             "census" => state_of::<Census>(&record),
             "suspects" => state_of::<Suspects>(&record),
             "dups" => state_of::<Dups>(&record),
+            "show" => state_of::<Show>(&record),
+            "holders" => state_of::<Holders>(&record),
+            "threads" => state_of::<Threads>(&record),
+            "waste" => state_of::<Waste>(&record),
             "diff" => state_of::<Diff>(&record),
             "alive" => state_of::<Found<gate::Alive>>(&record),
             "explain" => state_of::<Found<gate::Explanation>>(&record),

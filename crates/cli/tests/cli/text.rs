@@ -18,7 +18,13 @@ RETAINED  1,000 of 1,000 Shop.CartView, 1.1 MB
            ._invocationList[]     System.EventHandler
            ._target               Shop.CartView
 ";
-    assert_eq!(body(&Target::pid(app.pid()).text(&["roots", "--type", "CartView"])), expected);
+    let text = Target::pid(app.pid()).text(&["roots", "--type", "CartView"]);
+    let lines = body(&text).lines().map(|line| line.split("  id 0x").next().unwrap().split("  /").next().unwrap());
+    assert_eq!(
+        lines.filter(|line| line.is_empty() || !line.trim().is_empty()).collect::<Vec<_>>().join("\n") + "\n",
+        expected
+    );
+    assert!(text.contains("Shop.cs:"), "{text}");
 }
 
 #[test]

@@ -13,16 +13,14 @@ use firsthand_record::Failure;
 use rayon::prelude::*;
 
 use self::hoist::Crossing;
-use crate::bitset::Word;
 use crate::paths::Paths;
-use crate::{Graph, NodeId, Scan};
+use crate::{Graph, NodeId};
 
 /// A reachable object's place in the order of the search, where each comes after its dominator.
 pub(crate) type Rank = u32;
 /// Above all roots.
 pub(crate) const TOP: Rank = 0;
 
-const WORDS_PER_TASK: usize = 256;
 const RANKS_PER_TASK: usize = 1 << 14;
 
 pub(crate) struct Dominators {
@@ -75,6 +73,33 @@ impl Dominators {
         std::iter::successors(above(&rank), above)
     }
 
+    /// For each group, the retained sizes of those of its objects that no other of them dominates.
+    pub(crate) fn retained_by_group(&self, graph: &dyn Graph, group_of_type: &[u32], groups: usize) -> Vec<u64> {
+        let group_of = |&node: &NodeId| {
+            if node == NodeId::MAX { groups as u32 } else { group_of_type[graph.type_of(node) as usize] }
+        };
+        let group_of_rank: Vec<_> = self.nodes.par_iter().with_min_len(RANKS_PER_TASK).map(group_of).collect();
+        let (mut first_child, mut next_sibling) = (vec![TOP; self.nodes.len()], vec![TOP; self.nodes.len()]);
+        for rank in (1..self.nodes.len()).rev() {
+            next_sibling[rank] = std::mem::replace(&mut first_child[self.dominators[rank] as usize], rank as Rank);
+        }
+        // How many objects of each group lie on the way down to the current one.
+        let (mut entered, mut sums) = (vec![0_u32; groups + 1], vec![0; groups + 1]);
+        let mut rank = first_child[TOP as usize] as usize;
+        while rank != TOP as usize {
+            let group = group_of_rank[rank] as usize;
+            sums[group] += if entered[group] == 0 { self.retained[rank] } else { 0 };
+            entered[group] += 1;
+            let mut next = first_child[rank];
+            while next == TOP && rank != TOP as usize {
+                entered[group_of_rank[rank] as usize] -= 1;
+                (next, rank) = (next_sibling[rank], self.dominators[rank] as usize);
+            }
+            rank = next as usize;
+        }
+        sums
+    }
+
     /// Every reachable object, with its rank and its dominator's.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, NodeId, usize)> {
         (1..self.nodes.len()).map(|rank| (rank, self.nodes[rank], self.dominators[rank] as usize))
@@ -83,35 +108,15 @@ impl Dominators {
 
 /// The edges that the search did not take.
 fn crossings(graph: &dyn Graph, paths: &Paths, ranks: &[Rank]) -> Result<Vec<Vec<Crossing>>, Failure> {
-    let tasks = paths.reached.words.par_chunks(WORDS_PER_TASK).enumerate();
-    let parts = tasks.map_init(Scan::default, |found, (task, words)| {
-        scan_words(graph, paths, words, (task * WORDS_PER_TASK) as u32, found)?;
+    paths.scan_all(graph, &paths.reached, |edges| {
         // Loading them all first overlaps the cache misses.
-        let parents: Vec<_> = found.edges.iter().map(|edge| paths.parent(edge.to)).collect();
+        let parents: Vec<_> = edges.iter().map(|edge| paths.parent(edge.to)).collect();
         let mut kept = 0;
         for (index, parent) in parents.into_iter().enumerate() {
-            let edge = found.edges[index];
-            found.edges[kept] = edge;
+            let edge = edges[index];
+            edges[kept] = edge;
             kept += usize::from(parent.unwrap_or(edge.from) != edge.from);
         }
-        found.edges.truncate(kept);
-        Ok(found
-            .edges
-            .drain(..)
-            .map(|edge| Crossing::new(ranks[edge.from as usize], ranks[edge.to as usize]))
-            .collect())
-    });
-    parts.collect()
-}
-
-/// Adds all the edges of the nodes in some words of a set to `found`.
-fn scan_words(
-    graph: &dyn Graph,
-    paths: &Paths,
-    words: &[u64],
-    first_word: u32,
-    found: &mut Scan,
-) -> Result<(), Failure> {
-    let nodes = words.iter().zip(first_word..).flat_map(|(&bits, index)| Word { index, bits });
-    paths.scan_whole(graph, nodes, found)
+        edges[..kept].iter().map(|edge| Crossing::new(ranks[edge.from as usize], ranks[edge.to as usize])).collect()
+    })
 }

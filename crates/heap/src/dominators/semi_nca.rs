@@ -6,8 +6,9 @@ use std::hint::black_box;
 use firsthand_record::{Classification, Failure, Stage};
 use rayon::prelude::*;
 
-use super::{Rank, TOP, WORDS_PER_TASK, scan_words};
-use crate::paths::Paths;
+use super::{Rank, TOP};
+use crate::bitset::Word;
+use crate::paths::{Paths, WORDS_PER_TASK};
 use crate::search::BATCH;
 use crate::{Graph, NodeId};
 
@@ -37,7 +38,11 @@ fn references(graph: &dyn Graph, paths: &Paths) -> Result<(Vec<Vertex>, Vec<Node
     let tasks = reached.words.par_chunks(WORDS_PER_TASK).zip(vertices.par_chunks_mut(WORDS_PER_TASK * 64)).enumerate();
     let parts = tasks.map_init(Default::default, |found, (task, (words, vertices))| {
         let first_word = (task * WORDS_PER_TASK) as u32;
-        scan_words(graph, paths, words, first_word, found)?;
+        paths.scan_whole(
+            graph,
+            words.iter().zip(first_word..).flat_map(|(&bits, index)| Word { index, bits }),
+            found,
+        )?;
 
         // A counting sort by holder, which leaves each vertex at the start of its own.
         let place = |node: NodeId| (node - first_word * 64) as usize;

@@ -12,17 +12,18 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::bitset::blocks;
-use crate::census::Amount;
+use crate::census::{Amount, largest_shares};
 use crate::describe::MAX_HOPS;
 use crate::dominators::{Dominators, Rank, TOP};
+use crate::path::Path;
+use crate::paths::Paths;
 use crate::places::{field_keys, type_keys};
-use crate::{BitSet, Graph, Heap, NodeId, TypeId};
+use crate::{BitSet, Graph, Heap, Nature, NodeId, TypeId};
 
 /// A suspect has more than one part in this many of the heap to itself.
 const PARTS_OF_HEAP: u64 = 1000;
 /// A suspect that has less than one part in this many of what it retains to itself is ranked by that part.
 const PARTS_OF_OWN: u64 = 4;
-const CONTENTS: usize = 3;
 const NOWHERE: u32 = u32::MAX;
 
 /// One entry of the list, before it is put into words.
@@ -86,7 +87,7 @@ pub fn suspects(heap: &Heap, top: usize) -> Result<Suspects, Failure> {
         rayon::join(|| heap.shapes_to(&traced, group_of_head), || contents(graph, tree, group_of_rank, groups.len()));
     let shapes = shapes?;
 
-    let mut endings = shapes.endings();
+    let (paths, mut endings) = (heap.paths()?, shapes.endings());
     endings.sort_by_key(|ending| (ending.group, Reverse(ending.count.instances)));
     endings.dedup_by_key(|ending| ending.group);
     let suspect = |((group, ending), contents): ((&Group, _), _)| {
@@ -100,6 +101,7 @@ pub fn suspects(heap: &Heap, top: usize) -> Result<Suspects, Failure> {
             }
         }
         Suspect {
+            shared: group.crowd_of.is_none() && !group.is_dead_loader && is_shared(tree, paths, &path),
             id: shape.id,
             type_name: path.instance().name.clone(),
             instances: group.instances,
@@ -127,6 +129,14 @@ pub fn suspects(heap: &Heap, top: usize) -> Result<Suspects, Failure> {
         top_budget: top as u64,
     };
     Ok(Suspects { scope, suspects: groups.iter().zip(&endings).zip(contents).map(suspect).collect() })
+}
+
+/// Whether the object at the end of a path would stay if the field that names it let go.
+fn is_shared(tree: &Dominators, paths: &Paths, path: &Path<'_>) -> bool {
+    let (node, distance) = (path.count.example, path.steps.len() - path.holding_step(path.steps.len()).unwrap_or(0));
+    let owner = std::iter::successors(Some(node), |&node| paths.parent(node)).take(distance + 1).last();
+    let [Some(rank), Some(owner)] = [Some(node), owner].map(|node| tree.rank_of(node?)) else { return false };
+    rank != owner && !tree.dominators_of(rank).any(|above| above == owner)
 }
 
 /// For each object, a key that is equal for those of one type in one field.
@@ -248,7 +258,11 @@ fn contents(graph: &dyn Graph, tree: &Dominators, mut group_of_rank: Vec<u32>, g
         for ((node, type_id), bytes) in block.zip(types.drain(..)).zip(sizes.drain(..)) {
             let group = group_of_rank[tree.rank_of(node).unwrap_or(TOP) as usize];
             if (group as usize) < groups {
-                *amounts.entry((group, type_id)).or_default() += Amount { objects: 1, bytes };
+                // The bytes of an array's elements are the array's.
+                let is_backing = graph.types()[type_id as usize].nature == Nature::Backing;
+                let owner = is_backing.then(|| tree.dominators_of(tree.rank_of(node)?).next()).flatten();
+                let type_id = owner.map_or(type_id, |owner| graph.type_of(tree.nodes[owner as usize]));
+                *amounts.entry((group, type_id)).or_default() += Amount { objects: owner.is_none().into(), bytes };
             }
         }
         (amounts, types, sizes)
@@ -257,13 +271,5 @@ fn contents(graph: &dyn Graph, tree: &Dominators, mut group_of_rank: Vec<u32>, g
     for ((group, type_id), amount) in parts.map(|(amounts, ..)| amounts).collect::<Vec<_>>().into_iter().flatten() {
         *by_name[group as usize].entry(&graph.types()[type_id as usize].name).or_default() += amount;
     }
-    let largest = |amounts: BTreeMap<&str, Amount>| {
-        let share =
-            |(name, Amount { objects, bytes }): (&str, _)| Share { type_name: name.to_owned(), count: objects, bytes };
-        let mut shares: Vec<_> = amounts.into_iter().map(share).collect();
-        shares.sort_by_key(|share| Reverse(share.bytes));
-        shares.truncate(CONTENTS);
-        shares
-    };
-    by_name.into_iter().map(largest).collect()
+    by_name.into_iter().map(largest_shares).collect()
 }

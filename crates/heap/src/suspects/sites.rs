@@ -77,12 +77,10 @@ impl<'a> LargeObjects<'a> {
         let (holder_type, child_type) = (self.type_of(holder), self.type_of(child));
         let is_inner = child_type.nature == Nature::CollectionPart;
         let is_storage = match (holder_type.role, child_type.role) {
-            (Role::Collection | Role::Delegate | Role::Untyped, Role::Array) if child_type.name.starts_with('(') => {
-                true
-            }
+            _ if child_type.nature == Nature::Backing => true,
+            _ if holder_type.nature == Nature::EventTable => false,
             (Role::Collection, Role::Collection) => holder == head || is_inner,
             (Role::Collection | Role::Delegate, Role::Array) => true,
-            (Role::Array, Role::Array) => child_type.name.starts_with('('),
             (Role::Array, Role::Collection) => is_inner,
             _ => false,
         };

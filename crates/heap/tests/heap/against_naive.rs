@@ -1,6 +1,6 @@
 //! Random graphs, against a search that is too simple to be wrong.
 
-use firsthand_heap::{CensusQuery, Graph, NodeId};
+use firsthand_heap::{CensusQuery, Graph, NodeId, Reference, RootsQuery};
 use firsthand_record::heap::RootKind;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -65,6 +65,42 @@ fn reach(heap: &Heap, is_durable_only: bool, avoided: impl Fn(NodeId) -> bool) -
     reached
 }
 
+fn without(heap: &Heap, references: &[Reference]) -> Heap {
+    let mut heap = heap.clone();
+    for reference in references {
+        match *reference {
+            Reference::Root(root) => heap.roots.retain(|other| *other != root),
+            Reference::Field(node, slot) => heap.edges[node as usize].retain(|&(other, _)| other != slot),
+            Reference::Contents(node) => heap.edges[node as usize].clear(),
+        }
+    }
+    heap
+}
+
+/// Removes each holder, and then all of them, and counts what is left.
+fn check_holders(heap: &Heap, is_view: impl Fn(NodeId) -> bool) {
+    let query = RootsQuery::of("View");
+    let (roots, references) = firsthand_heap::roots_with_references(&heap.open(), &query).unwrap();
+    let retained = |heap: &Heap| reach(heap, true, |_| false).into_iter().filter(|&node| is_view(node)).count() as u64;
+    for (holder, references) in roots.holders.iter().zip(&references) {
+        assert_eq!(holder.frees_alone, retained(heap) - retained(&without(heap, references)), "{holder:?}");
+    }
+    assert!(roots.scope.holders_complete || heap.nodes.len() > 1000);
+    assert_eq!(roots.scope.holders_complete, retained(&without(heap, &references.concat())) == 0);
+
+    let prepared = heap.open();
+    prepared.prepare().unwrap();
+    assert_eq!(firsthand_heap::roots(&prepared, &query).unwrap(), roots);
+
+    let reachable = reach(heap, false, |_| false);
+    let edges = reachable.iter().flat_map(|&node| &heap.edges[node as usize]).map(|&(_, to)| to);
+    let expected = edges.chain(heap.roots.iter().map(|root| root.node)).filter(|&to| is_view(to)).count() as u64;
+    for opened in [&heap.open(), &prepared] {
+        let subject = firsthand_heap::Subject::Type("View".into(), query.matching);
+        assert_eq!(firsthand_heap::holders(opened, &subject, 0).unwrap().scope.references, expected);
+    }
+}
+
 fn check(heap: &Heap) {
     let is_view = |node: NodeId| heap.types()[heap.type_of(node) as usize].name == "View";
     let views = |nodes: &[NodeId]| nodes.iter().filter(|&&node| is_view(node)).count() as u64;
@@ -75,6 +111,8 @@ fn check(heap: &Heap) {
     assert_eq!(roots.scope.instances_durably_retained, views(&durable));
     assert_eq!([roots.scope.instances_reachable, roots.scope.paths_resolved], [views(&reachable); 2]);
     assert_eq!(roots.retained[0].bytes, (durable.len() - reach(heap, true, is_view).len()) as u64 * OBJECT_BYTES);
+
+    check_holders(heap, is_view);
 
     let alone = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     assert_eq!(alone.install(|| heap.ask("View")), roots);
@@ -87,6 +125,12 @@ fn check(heap: &Heap) {
     }
     let suspects = firsthand_heap::suspects(&opened, usize::MAX).unwrap();
     assert_eq!(suspects.suspects.len() as u64, suspects.scope.suspects_found);
+    let own: u64 = suspects.suspects.iter().filter_map(|suspect| suspect.own_bytes).sum();
+    assert_eq!(own + suspects.scope.bytes_in_no_listed_suspect, reachable.len() as u64 * OBJECT_BYTES);
+    // What is in no suspect comes in parts below the threshold: one for each type, and one for each large object.
+    let threshold = suspects.scope.threshold_bytes;
+    let large = reachable.iter().filter(|&&node| opened.retained_bytes(node).unwrap() > Some(threshold)).count();
+    assert!(suspects.scope.bytes_in_no_listed_suspect <= (TYPES.len() + large) as u64 * threshold);
     let picture = firsthand_heap::picture(&opened).unwrap();
     let mut inside = vec![0; picture.len()];
     picture[1..].iter().for_each(|drawn| inside[drawn.parent] += drawn.retained_bytes);

@@ -84,3 +84,31 @@ fn each_way_to_be_held_has_its_remedy() {
         assert_eq!(shape.cut.map(|cut| (cut.hop, cut.remedy, shape.via)), Some(expected), "{roots} of {way}");
     }
 }
+
+#[test]
+fn a_framework_is_folded_and_lends_no_kind_to_what_lies_beyond_it() {
+    let mut heap = Heap::new();
+    let timer = heap.in_static("LibraryTimers", "Timer");
+    heap.chain(
+        timer,
+        "run:Action target:LibraryHost services:LibraryScope site:LibrarySite value:Shop open:List item:View",
+    );
+    let shape = heap.ask("View").retained.remove(0).roots.remove(0);
+    assert_eq!((shape.kind, shape.held_by.as_deref()), (RootKind::StaticField, Some("Shop.open")));
+    assert_eq!(shape.path[shape.shown_from].leads_to.as_deref(), Some("Shop"));
+}
+
+/// These are the rules and fields that version 0.1.0 gave the same paths, and that its baselines have.
+#[test]
+fn a_key_does_not_follow_the_blame() {
+    for (first, way, key) in [
+        ("Timer", "run:Action target:LibraryA a:LibraryB b:LibraryC c:View", "RUNTIME-LEAK-TIMER Root"),
+        ("Bus", "changed:Action target:Shop open:List item:View", "RUNTIME-LEAK-SUBSCRIPTION Bus.changed"),
+        ("Shop", "pane:Pane view:View", "RUNTIME-LEAK Pane.view"),
+    ] {
+        let mut heap = Heap::new();
+        let root = heap.in_static("Root", first);
+        heap.chain(root, way);
+        assert_eq!(heap.ask("View").retained[0].roots[0].key.as_deref(), Some(key));
+    }
+}

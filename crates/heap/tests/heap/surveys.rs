@@ -30,6 +30,38 @@ fn a_suspect_is_the_collection_and_not_what_holds_it_or_its_storage() {
 }
 
 #[test]
+fn nothing_is_lost_beside_a_large_neighbour_and_equal_suspects_are_one() {
+    let mut heap = Heap::new();
+    let app = heap.in_static("App", "App");
+    let model = heap.chain(app, "model:Byte[]");
+    heap.sizes.insert(model, 100_000 * OBJECT_BYTES);
+    let storage = heap.chain(app, "sessions:List items:View[]");
+    fill(&mut heap, storage, 1000);
+    for _ in 0..3 {
+        let worker = heap.in_static("Worker", "Worker");
+        let buffer = heap.chain(worker, "buffer:Char[]");
+        heap.sizes.insert(buffer, 500 * OBJECT_BYTES);
+    }
+    assert_eq!(suspects(&heap), [("Byte[]".into(), 1, 100_000), ("List".into(), 1, 2002), ("Char[]".into(), 3, 1500)]);
+}
+
+#[test]
+fn growth_goes_to_the_holder_that_gained_entries_or_else_to_what_grew() {
+    let heap_of = |views, log_bytes| {
+        let mut heap = Heap::new();
+        let app = heap.in_static("App", "App");
+        let (storage, log) = (heap.chain(app, "open:List items:View[]"), heap.chain(app, "log:Byte[]"));
+        fill(&mut heap, storage, views);
+        heap.sizes.insert(log, log_bytes);
+        heap.open()
+    };
+    let diff =
+        firsthand_heap::diff(&firsthand_heap::Profile::of(&heap_of(10, 100)).unwrap(), &heap_of(60, 5100), 9).unwrap();
+    let holders: Vec<_> = diff.holders.iter().map(|holder| (holder.shape.holder_name(), holder.bytes_growth)).collect();
+    assert_eq!(holders, [("App.log".into(), 5000), ("App.open".into(), 100 * OBJECT_BYTES)]);
+}
+
+#[test]
 fn a_long_list_is_one_suspect_and_a_small_picture() {
     let mut heap = Heap::new();
     let mut node = heap.in_static("Head", "Node");

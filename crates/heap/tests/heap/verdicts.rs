@@ -68,6 +68,18 @@ fn each_type_that_the_name_matches_has_its_own_entry() {
 }
 
 #[test]
+fn a_name_matches_its_subtypes_unless_it_is_exact() {
+    let mut heap = Heap::new();
+    heap.in_static("Open", "SubView");
+    let exact = firsthand_heap::RootsQuery {
+        matching: firsthand_heap::Matching::Exact,
+        ..firsthand_heap::RootsQuery::of("View")
+    };
+    assert_eq!(firsthand_heap::roots(&heap.open(), &exact).unwrap().verdict(), Verdict::Absent);
+    assert_eq!(["View", "S*w"].map(|name| heap.ask(name).verdict()), [Verdict::Retained; 2]);
+}
+
+#[test]
 fn the_budget_keeps_the_shapes_that_bear_on_the_verdict() {
     let mut heap = Heap::new();
     heap.in_static("Last", "View");

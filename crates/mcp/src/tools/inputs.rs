@@ -2,7 +2,6 @@
 //!
 //! A value is always attached to its flag or follows `--`, so none can be taken for a flag.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use firsthand_leak::Scenario;
@@ -14,27 +13,27 @@ use serde::de::DeserializeOwned;
 
 use crate::Grants;
 
-type Arguments = Result<Vec<String>, Failure>;
+pub(super) type Arguments = Result<Vec<String>, Failure>;
 
 pub(super) trait Input: DeserializeOwned + JsonSchema {
     fn arguments(self, grants: &Grants) -> Arguments;
 }
 
-fn flag(name: &str, value: Option<impl Display>) -> Vec<String> {
+pub(super) fn flag(name: &str, value: Option<impl Display>) -> Vec<String> {
     Vec::from_iter(value.map(|value| format!("--{name}={value}")))
 }
 
-fn line(command: &str, flags: &[Vec<String>], operands: Vec<String>) -> Arguments {
+pub(super) fn line(command: &str, flags: &[Vec<String>], operands: Vec<String>) -> Arguments {
     let operands = operands.first().map(|_| "--".to_owned()).into_iter().chain(operands);
     Ok(command.split(' ').map(str::to_owned).chain(flags.concat()).chain(operands).collect())
 }
 
-fn refusal(detail: String, hint: String) -> Failure {
+pub(super) fn refusal(detail: String, hint: String) -> Failure {
     Failure::not_evaluated(ReasonCode::Refused, Some(Stage::Prepare), detail).with_hint(hint)
 }
 
 impl Grants {
-    fn library(&self) -> Vec<String> {
+    pub(super) fn library(&self) -> Vec<String> {
         flag("dac", self.debugging_library.as_ref())
     }
 
@@ -44,7 +43,7 @@ impl Grants {
         Err(refusal(format!("this server has no leave to attach to process {pid}"), hint.to_owned()))
     }
 
-    fn heap(&self, dump: Option<String>, pid: Option<u32>) -> Arguments {
+    pub(super) fn heap(&self, dump: Option<String>, pid: Option<u32>) -> Arguments {
         if dump.is_some() == pid.is_some() {
             return Err(Failure::usage("give exactly one of `dump` and `pid`").with_hint("see the tool's input schema"));
         }
@@ -73,92 +72,6 @@ macro_rules! input {
         #[serde(deny_unknown_fields)]
         pub(super) struct $name { $($fields)* }
     };
-}
-
-input! {
-    /// Name what keeps the instances of a type alive: the static field, event, timer or closure, the path from it, and
-    /// the reference to cut.
-    heap HeapRoots {
-        /// In full, without generic arguments, or by its simple name.
-        r#type: String,
-        /// How many path shapes to list. By default 10.
-        sample: Option<u32>,
-    }
-}
-
-impl Input for HeapRoots {
-    fn arguments(self, grants: &Grants) -> Arguments {
-        let flags = [grants.heap(self.dump, self.pid)?, flag("type", Some(self.r#type)), flag("sample", self.sample)];
-        line("heap roots", &flags, Vec::new())
-    }
-}
-
-input! {
-    /// Count a heap's objects and bytes by type, reachable apart from garbage.
-    heap HeapCensus {
-        /// How many types to list. By default 25.
-        top: Option<u32>,
-        /// The most reachable instances that each of these types may have.
-        #[serde(default)]
-        max: BTreeMap<String, u64>,
-    }
-}
-
-impl Input for HeapCensus {
-    fn arguments(self, grants: &Grants) -> Arguments {
-        let limits = self.max.iter().map(|(name, count)| format!("--max={name}={count}")).collect();
-        line("heap census", &[grants.heap(self.dump, self.pid)?, flag("top", self.top), limits], Vec::new())
-    }
-}
-
-input! {
-    /// Find where a heap's memory accumulates, and who holds it. Start here if the leaking type is not known.
-    heap HeapSuspects {
-        /// How many places to list. By default 10.
-        top: Option<u32>,
-    }
-}
-
-impl Input for HeapSuspects {
-    fn arguments(self, grants: &Grants) -> Arguments {
-        line("heap suspects", &[grants.heap(self.dump, self.pid)?, flag("top", self.top)], Vec::new())
-    }
-}
-
-input! {
-    /// Find equal strings that a heap stores many times, and the fields that hold them. The strings are not shown.
-    heap HeapDups {
-        /// The least waste to report. By default 65536.
-        min_wasted_bytes: Option<u64>,
-        /// How many findings to list. By default 25.
-        top: Option<u32>,
-    }
-}
-
-impl Input for HeapDups {
-    fn arguments(self, grants: &Grants) -> Arguments {
-        let flags =
-            [grants.heap(self.dump, self.pid)?, flag("min-wasted-bytes", self.min_wasted_bytes), flag("top", self.top)];
-        line("heap dups", &flags, Vec::new())
-    }
-}
-
-input! {
-    /// Show what grew between two dumps of one program, by type and by path.
-    HeapDiff {
-        /// The path of the earlier dump.
-        before: String,
-        /// The path of the later dump.
-        after: String,
-        /// How many types to list. By default 10.
-        top: Option<u32>,
-    }
-}
-
-impl Input for HeapDiff {
-    fn arguments(self, grants: &Grants) -> Arguments {
-        line("heap diff", &[flag("top", self.top), grants.library()], vec![self.before, self.after])
-    }
 }
 
 input! {

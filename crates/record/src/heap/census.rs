@@ -26,7 +26,17 @@ pub struct CensusScope {
     pub bytes_reachable: u64,
     /// `bytes_reachable` as a percentage of `bytes_on_heap`, to one decimal.
     pub retained_share_pct: f64,
+    /// The name or pattern that the list is limited to.
+    #[serde(default, rename = "type", skip_serializing_if = "Option::is_none")]
+    pub type_name: Option<String>,
+    /// With this, each row is a group of types, and its `type` is the group's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grouped_by: Option<Grouping>,
+    /// The rows that there are, listed or not.
     pub types_on_heap: u64,
+    /// The reachable bytes of the rows that are not listed.
+    #[serde(default)]
+    pub bytes_unlisted: u64,
     pub types_reported: u64,
     /// The most types that are listed for their size. A type under a limit is always listed.
     pub top_budget: u64,
@@ -73,6 +83,9 @@ pub struct CensusRow {
     pub reachable: Retained,
     pub garbage_count: u64,
     pub garbage_bytes: u64,
+    /// With `--type` or `--by`: the objects, and all that any one of them alone keeps alive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retained_bytes: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]

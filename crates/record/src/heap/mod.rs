@@ -3,9 +3,13 @@
 mod census;
 mod diff;
 mod dups;
+mod holders;
 mod path;
 mod roots;
+mod show;
 mod suspects;
+mod threads;
+mod waste;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,9 +17,13 @@ use serde::{Deserialize, Serialize};
 pub use census::{Census, CensusFindings, CensusRow, CensusScope, CensusVerb, Grouping, Limit};
 pub use diff::{Diff, DiffFindings, DiffScope, GrownHolder, Sample, ShapeGrowth, TypeGrowth};
 pub use dups::{Duplicate, Dups, DupsFindings, DupsScope};
+pub use holders::{Holders, HoldersFindings, HoldersScope, Referrers};
 pub use path::{Cut, Hop, HopLocation, Location, Remedy, Retention, RootKind, Via};
 pub use roots::{Holder, Roots, RootsFindings, RootsScope, RootsVerb, Verdict};
+pub use show::{Item, NamedItem, Show, ShowFindings, ShowScope, ShownEntry, ShownObject};
 pub use suspects::{Share, Suspect, Suspects, SuspectsFindings, SuspectsScope};
+pub use threads::{Locals, StackFrame, ThreadGroup, Threads, ThreadsFindings, ThreadsScope};
+pub use waste::{Waste, WasteFindings, WasteKind, WasteScope, Wasted};
 
 use crate::Mode;
 

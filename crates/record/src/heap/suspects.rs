@@ -53,6 +53,9 @@ pub struct Suspect {
     /// The field, event or timer that holds it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_by: Option<String>,
+    /// Something else holds it too, so it would stay if that field let go.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub shared: bool,
     /// Of several instances, the most common one.
     pub path: Vec<Hop>,
     /// For a dead loader, the reference that most likely should not be there.

@@ -1,7 +1,7 @@
 //! Our own records, read through the types that write them.
 
 use firsthand_record::gate::{Findings, Found};
-use firsthand_record::heap::{Census, Diff, Dups, Location, Roots, Suspects};
+use firsthand_record::heap::{Census, Diff, Dups, Location, Roots, Suspects, Waste};
 use firsthand_record::leak::Leaks;
 use firsthand_record::replace::{self, Leftovers, Replacement};
 use firsthand_record::report::{self, InputState, Particulars, ReportRecord, Severity};
@@ -17,6 +17,7 @@ use super::{Ledger, Origin, RUN_AGAIN, Rule, text, verification};
 
 const HEAP: &str = "firsthand heap";
 const DUPLICATE: &str = "RUNTIME-DUP-IMMUTABLE";
+const WASTE: &str = "RUNTIME-WASTE";
 const NOWHERE: (&str, u32) = ("", 0);
 
 pub(super) fn is_ours(schema: &str) -> bool {
@@ -36,7 +37,7 @@ pub(super) fn read(schema: &str, text: &str, ledger: &mut Ledger) -> Result<(), 
         return Err(format!("this version of firsthand does not read {schema}"));
     };
     let command = match kind.strip_prefix("firsthand-") {
-        None | Some("dups" | "suspects" | "diff") => HEAP.to_owned(),
+        None | Some("dups" | "suspects" | "diff" | "show" | "holders" | "threads" | "waste") => HEAP.to_owned(),
         Some("leak") => harness::TOOL.to_owned(),
         Some(command) => format!("firsthand {command}"),
     };
@@ -61,6 +62,7 @@ pub(super) fn read(schema: &str, text: &str, ledger: &mut Ledger) -> Result<(), 
         (Census::SCHEMA, Some("census")) => census(evidence(text)?, ledger),
         (Roots::SCHEMA, _) => roots(evidence(text)?, ledger),
         (Dups::SCHEMA, _) => dups(evidence(text)?, ledger),
+        (Waste::SCHEMA, _) => waste(evidence(text)?, ledger),
         (Suspects::SCHEMA, _) => no_verdict(evidence::<Suspects>(text)?.suspects.len(), ledger),
         (Diff::SCHEMA, _) => no_verdict(evidence::<Diff>(text)?.types.len(), ledger),
         (run::SCHEMA, _) => {
@@ -185,6 +187,19 @@ fn dups(dups: Dups, ledger: &mut Ledger) {
             format!("{} strings in {} waste {} bytes on copies", found.count, found.holder, found.wasted_bytes);
         let particulars = Particulars { held_by: Some(found.holder), ..about(&found.type_name) };
         ledger.keep_at(heap_rule(HEAP, DUPLICATE), &message, NOWHERE, particulars);
+    }
+}
+
+fn waste(waste: Waste, ledger: &mut Ledger) {
+    let rule = || Rule { origin: Origin::Heap, ..plain_rule(HEAP, WASTE, Severity::P3) };
+    if let unlisted @ 1.. = waste.scope.findings_found.saturating_sub(waste.findings.len() as u64) {
+        let message = format!("{unlisted} more fields waste memory than are listed: raise --top");
+        ledger.keep_at(rule(), &message, NOWHERE, not_listed("object", unlisted));
+    }
+    for found in waste.findings {
+        let (kind, name) = (found.kind.label(), &found.type_name);
+        let message = format!("{} {kind} {name} in {} waste {} bytes", found.count, found.holder, found.wasted_bytes);
+        ledger.keep_at(rule(), &message, NOWHERE, Particulars { held_by: Some(found.holder), ..about(name) });
     }
 }
 

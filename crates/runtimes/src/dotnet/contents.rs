@@ -119,7 +119,9 @@ impl Contents for Heap<'_> {
         let thread = |ThreadFacts { os_id, managed_id, methods, locals }| {
             let mut frames: Vec<_> =
                 methods.into_iter().map(|method| Frame { method, location: None, locals: Vec::new() }).collect();
-            let mut other_roots = self.thread_statics.get(&os_id).cloned().unwrap_or_default();
+            let statics = &self.thread_statics[self.thread_statics.partition_point(|stored| stored.thread < os_id)..];
+            let statics = statics.iter().take_while(|stored| stored.thread == os_id);
+            let mut other_roots: Vec<_> = statics.clone().map(|stored| stored.value).collect();
             for (address, frame) in locals {
                 let roots = frame
                     .and_then(|frame| frames.get_mut(frame as usize))
@@ -128,12 +130,16 @@ impl Contents for Heap<'_> {
             }
             let (object, name) = objects.get(&managed_id.into()).cloned().unzip();
             let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("thread {managed_id}"));
-            Thread { name, is_virtual: false, object, frames, other_roots }
+            let objects = object.into_iter().chain(statics.map(|stored| stored.storage)).collect();
+            Thread { name, is_virtual: false, objects, frames, other_roots }
         };
         Ok(Some(facts.into_iter().map(thread).collect()))
     }
 
     fn groups(&self, grouping: Grouping) -> Result<Option<Vec<String>>, Failure> {
+        if grouping == Grouping::Namespace {
+            return Ok(Some(self.types().iter().map(|ty| ty.namespace()).collect()));
+        }
         let homes: Vec<(String, u64)> = self.client.ask(&Request::Homes { method_tables: self.method_tables() })?;
         let context_name = |node| match &*self.types()[self.type_of(node) as usize].name {
             "System.Runtime.Loader.DefaultAssemblyLoadContext" => None,

@@ -9,7 +9,6 @@ use firsthand_heap::{
 use firsthand_record::Failure;
 use firsthand_record::heap::{RootKind, Source};
 use firsthand_sys::Mapping;
-use rustc_hash::FxHashMap;
 
 use super::client::Client;
 use super::layout::Layout;
@@ -27,8 +26,8 @@ pub(crate) struct Heap<'a> {
     scanner: Scanner,
     roots: Vec<Root>,
     sources: Vec<RootSource>,
-    /// What each thread's static fields hold, by the system's id for the thread.
-    pub(super) thread_statics: FxHashMap<u32, Vec<NodeId>>,
+    /// In order of thread.
+    pub(super) thread_statics: Vec<roots::StoredStatic>,
     pub(super) load_contexts: Vec<(u64, u64)>,
     pub(super) client: Arc<Client>,
     locations: Locations,
@@ -61,7 +60,10 @@ impl<'a> Heap<'a> {
         let (roots, edges) = roots::resolve(&objects, &set)?;
         let mut scanner = Scanner::new(&objects, loader_allocators);
         scanner.add_hidden(edges);
-        let (thread_statics, locations) = (roots::thread_statics(&objects, &set), Locations::new(files));
+        let (mut thread_statics, locations) = (roots::stored_statics(&objects, &set), Locations::new(files));
+        thread_statics.iter().for_each(|stored| scanner.shadow(stored.storage, stored.value));
+        thread_statics.retain(|stored| stored.thread != 0);
+        thread_statics.sort_by_key(|stored| stored.thread);
         let RootSet { sources, load_contexts, .. } = set;
         let mut heap = Self {
             objects,

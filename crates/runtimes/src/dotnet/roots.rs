@@ -3,12 +3,11 @@
 use firsthand_heap::{BitSet, Edge, Graph, NodeId, Origin, Piece, Root, Scan, Slot};
 use firsthand_record::Failure;
 use firsthand_record::heap::RootKind;
-use rustc_hash::FxHashMap;
 
 use super::client::Client;
 use super::graph::Heap;
 use super::inconsistent;
-use super::protocol::{Request, RootSet, RootSource};
+use super::protocol::{Request, RootSet, RootSource, StaticSlot};
 use super::scan::{STATIC_SLOTS, WEAK_TABLE_SLOT};
 use super::type_names::{self, SCHEDULED_TIMER, TIMER_QUEUE};
 use super::walk::Objects;
@@ -46,14 +45,20 @@ pub(super) fn resolve(objects: &Objects<'_>, set: &RootSet) -> Result<(Vec<Root>
     Ok((roots, hidden))
 }
 
-/// What each thread's static fields hold, by the system's id for the thread.
-pub(super) fn thread_statics(objects: &Objects<'_>, set: &RootSet) -> FxHashMap<u32, Vec<NodeId>> {
-    let mut by_thread = FxHashMap::<_, Vec<_>>::default();
-    for slot in set.statics.iter().filter(|slot| slot.thread != 0) {
-        let value = objects.index.position_of(slot.address).map(|position| objects.words[position].get());
-        by_thread.entry(slot.thread).or_default().extend(value.and_then(|value| objects.index.node_at(value)));
-    }
-    by_thread
+/// A static field that is not null.
+pub(super) struct StoredStatic {
+    /// The system's id for its thread, or 0.
+    pub(super) thread: u32,
+    pub(super) storage: NodeId,
+    pub(super) value: NodeId,
+}
+
+pub(super) fn stored_statics(objects: &Objects<'_>, set: &RootSet) -> Vec<StoredStatic> {
+    let stored = |slot: &StaticSlot| {
+        let value = objects.index.node_at(objects.words[objects.index.position_of(slot.address)?].get())?;
+        Some(StoredStatic { thread: slot.thread, storage: objects.containing(slot.address)?, value })
+    };
+    set.statics.iter().filter_map(stored).collect()
 }
 
 /// An edge from each timer queue straight to each of its timers.

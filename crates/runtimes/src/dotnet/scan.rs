@@ -5,6 +5,7 @@
 
 use firsthand_heap::{BitSet, Edge, NodeId, Piece, Scan, Slot};
 use firsthand_sys::prefetch;
+use rustc_hash::FxHashSet;
 
 use super::layout::Run;
 use super::walk::{Objects, Word};
@@ -25,6 +26,9 @@ pub(super) struct Scanner {
     loader_allocators: Vec<Option<NodeId>>,
     /// References that an object's layout does not show, in order of `from`.
     hidden: Vec<Edge>,
+    /// The references by which an array stores static fields. Each is a root or a hidden reference already, under its name.
+    shadowed: FxHashSet<(NodeId, NodeId)>,
+    /// The objects that have references of either sort.
     has_hidden: BitSet,
 }
 
@@ -55,7 +59,13 @@ impl Scanner {
             }
         });
         let has_hidden = BitSet::new(objects.index.node_count());
-        Self { by_type: by_type.collect(), loader_allocators, hidden: Vec::new(), has_hidden }
+        Self {
+            by_type: by_type.collect(),
+            loader_allocators,
+            hidden: Vec::new(),
+            shadowed: FxHashSet::default(),
+            has_hidden,
+        }
     }
 
     pub(super) fn add_hidden(&mut self, edges: Vec<Edge>) {
@@ -66,22 +76,32 @@ impl Scanner {
         self.hidden.sort_by_key(|edge| edge.from);
     }
 
+    pub(super) fn shadow(&mut self, storage: NodeId, value: NodeId) {
+        self.has_hidden.insert(storage);
+        self.shadowed.insert((storage, value));
+    }
+
     /// Fails with an object that refers to something that is no object.
     pub(super) fn scan(&self, objects: &Objects<'_>, pieces: &[Piece], found: &mut Scan) -> Result<(), NodeId> {
         let Scan { edges, rest, scratch: [holders, pointers] } = found;
-        let holders = self.find_holders(objects, pieces, holders, edges);
+        let (holders, is_special) = self.find_holders(objects, pieces, holders, edges);
         let count = self.read_pointers(objects, pieces, holders, pointers, rest);
         let pointers = &mut pointers[..count];
         for [address, source] in &mut *pointers {
             *address = objects.index.spot_of(*address).ok_or(unpack(*source).0)?;
         }
 
-        let mut all_are_objects = true;
+        let (mut all_are_objects, first_edge) = (true, edges.len());
         edges.extend(pointers.iter().map(|&[spot, source]| {
             let ((from, slot), (to, is_object)) = (unpack(source), objects.index.node_in(spot));
             all_are_objects &= is_object;
             Edge { from, slot, to }
         }));
+        if is_special {
+            let is_shadowed =
+                |edge: &mut Edge| self.has_hidden.contains(edge.from) && self.shadowed.contains(&(edge.from, edge.to));
+            edges.extract_if(first_edge.., is_shadowed).for_each(drop);
+        }
         if all_are_objects {
             return Ok(());
         }
@@ -90,6 +110,7 @@ impl Scanner {
     }
 
     /// Lists each piece that has references as its position, and its index in `pieces` with its type.
+    /// Also says whether any has references that its layout does not tell.
     #[inline]
     fn find_holders<'a>(
         &self,
@@ -97,14 +118,17 @@ impl Scanner {
         pieces: &[Piece],
         holders: &'a mut Vec<[u64; 2]>,
         edges: &mut Vec<Edge>,
-    ) -> &'a [[u64; 2]] {
+    ) -> (&'a [[u64; 2]], bool) {
         let holders = with_room(holders, pieces.len());
-        let mut count = 0;
+        let (mut count, mut is_special) = (0, false);
         for (piece, index) in pieces.iter().zip(0..) {
             let type_id = objects.type_of(piece.node);
             let summary = &self.by_type[type_id as usize];
-            if (summary.is_collectible | self.has_hidden.contains(piece.node)) && piece.index == 0 {
-                self.add_implicit(piece.node, self.loader_allocators[type_id as usize], edges);
+            if summary.is_collectible | self.has_hidden.contains(piece.node) {
+                is_special = true;
+                if piece.index == 0 {
+                    self.add_implicit(piece.node, self.loader_allocators[type_id as usize], edges);
+                }
             }
             let (position, is_holder) = (objects.index.position(piece.node), usize::from(summary.first_run.count != 0));
             // What has no references fetches the first word of the heap instead, which is in the cache.
@@ -113,7 +137,7 @@ impl Scanner {
             holders[count] = [position as u64, pack(index, type_id)];
             count += is_holder;
         }
-        &holders[..count]
+        (&holders[..count], is_special)
     }
 
     #[cold]

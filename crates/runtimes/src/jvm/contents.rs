@@ -110,8 +110,11 @@ impl Contents for Heap<'_> {
     }
 
     fn groups(&self, grouping: Grouping) -> Result<Option<Vec<String>>, Failure> {
-        let group =
-            |type_id| if grouping == Grouping::Module { self.module_name(type_id) } else { self.loader_name(type_id) };
+        let group = |type_id: TypeId| match grouping {
+            Grouping::Namespace => self.types()[type_id as usize].namespace(),
+            Grouping::Module => self.module_name(type_id),
+            Grouping::Loader => self.loader_name(type_id),
+        };
         Ok(Some((0..self.types().len() as TypeId).map(group).collect()))
     }
 }

@@ -37,7 +37,9 @@ const LIBRARY_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun
 const FRAMEWORK_PACKAGES: &str = "ch.qos.logback. com.fasterxml.jackson. com.google.common. com.zaxxer.hikari. io.micrometer. \
     io.netty. io.undertow. jakarta. kotlin. kotlinx. org.apache.catalina. org.apache.coyote. org.apache.jasper. org.apache.juli. \
     org.apache.logging. org.apache.naming. org.apache.tomcat. org.eclipse.jetty. org.hibernate. org.springframework. reactor. scala.";
-const NO_VIRTUAL_FRAMES: &str = "this JVM left the locals of its waiting virtual threads out of the dump";
+const NO_VIRTUAL_FRAMES: &str =
+    "the dump has no frames of waiting virtual threads, and their locals cannot be told from its garbage";
+const INFERRED_LOCALS: &str = "the dump has no frames of waiting virtual threads, so objects that survived a collection with no other holder count as their locals";
 
 pub(crate) struct Heap<'a> {
     pub(super) hprof: Hprof<'a>,
@@ -50,8 +52,8 @@ pub(crate) struct Heap<'a> {
     pub(super) listed: Vec<RawRoot>,
     pub(super) specials: Specials,
     string_type: Option<TypeId>,
-    roots: Vec<Root>,
-    sources: Vec<roots::Source>,
+    pub(super) roots: Vec<Root>,
+    pub(super) sources: Vec<roots::Source>,
     /// A live one, whose class path can be searched.
     pub(super) process: Option<&'a Process>,
     /// References that have led to no object.
@@ -63,7 +65,7 @@ impl<'a> Heap<'a> {
     pub(crate) fn read(
         bytes: &'a [u8],
         process: Option<&'a Process>,
-        source: Source,
+        (source, is_collected): (Source, bool),
         progress: &dyn Progress,
     ) -> Result<Self, Flaw> {
         let hprof = Hprof::parse(bytes)?;
@@ -104,7 +106,10 @@ impl<'a> Heap<'a> {
                 .limitations
                 .push(format!("the sizes of direct buffers include their {off_heap} MB outside the heap"));
         }
-        heap.source.limitations.extend(heap.lacks_virtual_threads().then(|| NO_VIRTUAL_FRAMES.to_owned()));
+        if !heap.unlisted_threads().is_empty() {
+            let limitation = heap.infer_locals(is_collected).map_or(NO_VIRTUAL_FRAMES, |()| INFERRED_LOCALS);
+            heap.source.limitations.push(limitation.to_owned());
+        }
         Ok(heap)
     }
 
@@ -129,7 +134,9 @@ impl<'a> Heap<'a> {
         let Some((position, type_id)) = self.objects.place(piece.node) else {
             let number = piece.node as usize - self.objects.len();
             let class = &self.classes.dumps[number];
-            class.statics.iter().zip(self.first_statics[number]..).for_each(|(&(_, value), slot)| take(slot, value));
+            // Those of a class that cannot be unloaded are roots instead.
+            let statics = if self.is_permanent[number] { &[][..] } else { &class.statics };
+            statics.iter().zip(self.first_statics[number]..).for_each(|(&(_, value), slot)| take(slot, value));
             take(LOADER, class.loader);
             class.others.iter().chain([&class.parent]).for_each(|&id| take(CLASS_DATA, id));
             return Some(());

@@ -30,11 +30,11 @@ pub(crate) const OPENJ9_HINT: &str =
 
 crate::open::reader!(Reader((Content, Option<Arc<Process>>), Heap));
 
-/// `process` is the live one that wrote the dump.
+/// `process` is the live one that wrote the dump. With the source comes whether that is known to have collected first.
 pub(crate) fn open(
     content: Content,
     process: Option<Arc<Process>>,
-    source: Source,
+    source: (Source, bool),
     progress: &dyn Progress,
 ) -> Result<Reader, Flaw> {
     Reader::try_new((content, process), |(content, process)| Heap::read(content, process.as_deref(), source, progress))

@@ -11,6 +11,8 @@ use crate::parts::split;
 /// Compressed references reach 32 GB.
 const COMPRESSED_SPAN: u64 = 32 << 30;
 const TYPE_BITS: u32 = 24;
+/// A table of this many granules stays in the cache.
+const GRANULE_COUNT_BITS: u32 = 12;
 const USUAL_BUCKET: usize = 6;
 
 pub(super) struct Objects {
@@ -18,10 +20,47 @@ pub(super) struct Objects {
     ids: Vec<Id>,
     /// Each one's position in the file, and then its type.
     places: Vec<u64>,
-    /// Where the ids of each equal part of their range begin.
+    /// Where the ids of each equal part of the space that they fill begin.
     buckets: Vec<NodeId>,
+    space: Space,
+}
+
+/// The range of the ids without its empty stretches. A heap can have gigabytes of those, which would crowd its buckets.
+struct Space {
     lowest: Id,
-    shift: u32,
+    granule_bits: u32,
+    /// For each granule of the range, how many before it have objects.
+    filled_before: Vec<u32>,
+    /// Each bucket covers 2 to this power of the space.
+    bucket_bits: u32,
+    bucket_count: usize,
+}
+
+impl Space {
+    /// `ids` are in order.
+    fn of(ids: &[Id]) -> Self {
+        let (lowest, highest) = ids.first().copied().zip(ids.last().copied()).unwrap_or_default();
+        let granule_bits = (highest - lowest).max(1).ilog2().saturating_sub(GRANULE_COUNT_BITS - 1);
+        let (mut filled_before, mut filled, mut rest) = (Vec::new(), 0, ids);
+        while let Some(granule) = rest.first().map(|id| (id - lowest) >> granule_bits) {
+            filled_before.resize(granule as usize + 1, filled);
+            (filled, rest) = (filled + 1, &rest[rest.partition_point(|id| (id - lowest) >> granule_bits == granule)..]);
+        }
+        let last = (u64::from(filled) << granule_bits).wrapping_sub(filled.min(1).into());
+        let bucket_bits = ((last / (ids.len() as u64).max(1)).max(1).ilog2() + 1).min(63);
+        Self { lowest, granule_bits, filled_before, bucket_bits, bucket_count: (last >> bucket_bits) as usize + 1 }
+    }
+
+    /// An id that no object has gets any bucket, or one past the last.
+    #[inline]
+    fn bucket_of(&self, id: Id) -> usize {
+        let offset = id.wrapping_sub(self.lowest);
+        let Some(&filled) = self.filled_before.get((offset >> self.granule_bits) as usize) else {
+            return self.bucket_count;
+        };
+        ((u64::from(filled) << self.granule_bits | offset & ((1 << self.granule_bits) - 1)) >> self.bucket_bits)
+            as usize
+    }
 }
 
 /// What a first pass finds in a segment.
@@ -107,9 +146,8 @@ impl Objects {
             }
         }
 
-        let shift = (span / (count as u64).max(1)).max(1).ilog2() + 1;
-        let (shift, mut buckets) = (shift.min(63), vec![0; (span >> shift.min(63)) as usize + 2]);
-        let bucket_of = |id: Id| ((id - lowest) >> shift) as usize;
+        let space = Space::of(&ids);
+        let (mut buckets, bucket_of) = (vec![0; space.bucket_count + 1], |id| space.bucket_of(id));
         buckets.par_chunks_mut(1 << 14).enumerate().for_each(|(chunk, buckets)| {
             let mut node = ids.partition_point(|&id| bucket_of(id) < chunk << 14);
             for (start, bucket) in buckets.iter_mut().zip(chunk << 14..) {
@@ -117,7 +155,7 @@ impl Objects {
                 *start = node as NodeId;
             }
         });
-        Ok((Self { ids, places, buckets, lowest, shift }, classes, roots))
+        Ok((Self { ids, places, buckets, space }, classes, roots))
     }
 
     pub(super) fn types(&self) -> impl Iterator<Item = TypeId> {
@@ -132,27 +170,22 @@ impl Objects {
         self.ids.len()
     }
 
-    #[inline]
-    fn bucket_of(&self, id: Id) -> usize {
-        (id.wrapping_sub(self.lowest) >> self.shift) as usize
-    }
-
     /// Starts the first of the two loads of [`Self::find`].
     #[inline]
     pub(super) fn prefetch_bucket(&self, id: Id) {
-        firsthand_sys::prefetch(&self.buckets, self.bucket_of(id));
+        firsthand_sys::prefetch(&self.buckets, self.space.bucket_of(id));
     }
 
     #[inline]
     pub(super) fn prefetch_ids(&self, id: Id) {
-        let start = self.buckets.get(self.bucket_of(id)).map_or(0, |&start| start as usize);
+        let start = self.buckets.get(self.space.bucket_of(id)).map_or(0, |&start| start as usize);
         firsthand_sys::prefetch(&self.ids, start);
         firsthand_sys::prefetch(&self.ids, start + USUAL_BUCKET - 1);
     }
 
     #[inline]
     pub(super) fn find(&self, id: Id) -> Option<NodeId> {
-        let &[start, end, ..] = self.buckets.get(self.bucket_of(id)..)? else { return None };
+        let &[start, end, ..] = self.buckets.get(self.space.bucket_of(id)..)? else { return None };
         // Counting has no branch to mispredict, and a bucket rarely has more.
         let before = match self.ids[start as usize..].first_chunk::<USUAL_BUCKET>() {
             Some(ids) if end - start <= USUAL_BUCKET as u32 => ids.iter().filter(|&&other| other < id).count(),

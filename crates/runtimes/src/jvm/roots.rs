@@ -19,6 +19,8 @@ pub(super) enum Source {
     Listed(u8, Option<Id>),
     /// A local of a virtual thread that is waiting, with its frame.
     Parked(Option<Id>),
+    /// The same, where the dump has no frames for such threads.
+    UnlistedFrame,
     ClassValues,
     Finalizable,
 }
@@ -93,6 +95,7 @@ impl Heap<'_> {
             Source::Listed(0x01, _) => "JNI global reference".to_owned(),
             Source::Listed(0xff, _) => "unknown root".to_owned(),
             Source::Listed(..) | Source::Parked(None) => "local on a stack".to_owned(),
+            Source::UnlistedFrame => "local of a waiting virtual thread".to_owned(),
             Source::ClassValues => "values of a class".to_owned(),
             Source::Finalizable => "finalizer queue".to_owned(),
         };
@@ -110,7 +113,7 @@ impl Source {
     pub(super) fn kind(self) -> RootKind {
         match self {
             Self::Static(..) | Self::ClassValues => RootKind::StaticField,
-            Self::Parked(_) => RootKind::ParkedThread,
+            Self::Parked(_) | Self::UnlistedFrame => RootKind::ParkedThread,
             Self::Listed(THREAD, _) => RootKind::ThreadLocal,
             Self::LoadedClass | Self::Listed(0x01 | 0x05, _) => RootKind::GcHandle,
             Self::Listed(0xff, _) => RootKind::Unsupported("unknown".to_owned()),

@@ -18,6 +18,8 @@ pub(super) enum Use {
     Listeners,
     ModuleScope,
     Detached,
+    /// It stores an object's properties or elements, which the snapshot gives to that object as well.
+    Backing,
 }
 
 /// The name of each variable that an ES module exports, by the cell that has its value.
@@ -37,7 +39,7 @@ pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> Classes {
         let indexes = (0..snapshot.strings.len() as u32).into_par_iter();
         indexes.find_first(|&index| snapshot.strings.raw(index) == text.as_bytes())
     };
-    let [proto, scope_info] = ["__proto__", "scope_info"].map(index_of);
+    let [proto, scope_info, function] = ["__proto__", "scope_info", "function"].map(index_of);
     let mut uses = vec![Use::Ordinary; snapshot.node_count()];
     for (node, found) in special_uses(snapshot, is_node, index_of) {
         uses[node as usize] = found;
@@ -50,14 +52,16 @@ pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> Classes {
         |names: &[&str]| snapshot.node_kinds.iter().map(|kind| names.contains(&kind.as_str())).collect::<Vec<_>>();
     let (is_named, has_prototype) =
         (kinds_of(&["object", "native", "hidden"]), kinds_of(&["object", "native", "closure", "regexp"]));
-    // An object's prototype, or what describes a scope's variables.
+    // An object's prototype, what describes a scope's variables, or the code that a generator runs.
     let template = |node: NodeId| {
         let is_template = |edge: &RawEdge| match edge.kind {
             EdgeKind::Property => Some(edge.name) == proto,
-            kind => kind == EdgeKind::Internal && Some(edge.name) == scope_info,
+            kind => kind == EdgeKind::Internal && [scope_info, function].contains(&Some(edge.name)),
         };
         let edges = has_prototype[snapshot.kind(node) as usize].then(|| snapshot.strong_edges(node));
-        edges.and_then(|mut edges| edges.rfind(is_template)).map_or(NONE, |edge| edge.to)
+        let code =
+            |edge: RawEdge| (Some(edge.name) == function).then(|| snapshot.internal(edge.to, "shared")).flatten();
+        edges.and_then(|mut edges| edges.rfind(is_template)).map_or(NONE, |edge| code(edge).unwrap_or(edge.to))
     };
     let nodes = (0..snapshot.node_count() as NodeId).into_par_iter().with_min_len(1 << 14);
     let mut of_nodes: Vec<_> = nodes.map(template).collect();
@@ -104,8 +108,10 @@ fn exports(snapshot: &Snapshot<'_>) -> Exports {
 }
 
 fn special_uses(snapshot: &Snapshot<'_>, is_node: bool, index_of: impl Fn(&str) -> Option<u32>) -> Vec<(NodeId, Use)> {
-    let [prototype, events, previous, scripts] =
-        ["prototype", "_events", "previous", "script_context_table"].map(index_of);
+    let [prototype, events, previous, scripts, elements, properties, arguments] =
+        ["prototype", "_events", "previous", "script_context_table", "elements", "properties", "Arguments"]
+            .map(index_of);
+    let [object, closure] = ["object", "closure"].map(|name| snapshot.kind_named(name));
     let use_by = |node: NodeId, RawEdge { kind, name, to }: RawEdge| match kind {
         EdgeKind::Property if Some(name) == prototype && snapshot.is_of_kind(node, "closure") => {
             Some((to, Use::Prototype))
@@ -113,8 +119,13 @@ fn special_uses(snapshot: &Snapshot<'_>, is_node: bool, index_of: impl Fn(&str) 
         EdgeKind::Property if Some(name) == events => Some((to, Use::Listeners)),
         // In Node, only a module's scope lies directly in the global one.
         EdgeKind::Internal if is_node && Some(name) == previous => {
-            is_realm(snapshot, to).then_some((node, Use::ModuleScope))
+            let has_variables = || snapshot.strong_edges(node).any(|edge| edge.kind == EdgeKind::Variable);
+            (is_realm(snapshot, to) && has_variables()).then_some((node, Use::ModuleScope))
         }
+        // V8 does not list the elements of an `arguments` object.
+        EdgeKind::Internal if [elements, properties].contains(&Some(name)) => (Some(snapshot.name(node)) != arguments
+            && [object, closure].contains(&Some(snapshot.kind(node))))
+        .then_some((to, Use::Backing)),
         _ => None,
     };
     let nodes = (0..snapshot.node_count() as NodeId).into_par_iter().with_min_len(1 << 14);
@@ -127,7 +138,9 @@ fn special_uses(snapshot: &Snapshot<'_>, is_node: bool, index_of: impl Fn(&str) 
     let script_scopes =
         tables.flat_map_iter(|table| snapshot.strong_edges(table.to)).map(|scope| (scope.to, Use::ModuleScope));
     let uses = nodes.flat_map_iter(|node| snapshot.strong_edges(node).filter_map(move |edge| use_by(node, edge)));
-    uses.chain(script_scopes).filter(|&(node, _)| snapshot.is_of_kind(node, "object")).collect()
+    uses.chain(script_scopes)
+        .filter(|&(node, used_as)| (Some(snapshot.kind(node)) == object) != (used_as == Use::Backing))
+        .collect()
 }
 
 /// Whether it is what has the globals of a page, a worker or a Node process.

@@ -10,6 +10,7 @@ use super::positions::Position;
 
 /// The slots of a `Map`'s table before its buckets.
 const TABLE_HEADER: u64 = 3;
+const MAX_STRING_PARTS: usize = 1024;
 const MISSING: &str = "a V8 snapshot has no numbers, so properties and entries that hold only a number are not counted";
 
 impl Heap<'_> {
@@ -140,6 +141,22 @@ impl Contents for Heap<'_> {
         let capacity = storage.map(|storage| (self.slots(storage), snapshot.size(storage)));
         let sample = snapshot.strong_edges(node).filter(is_entry).take(sample).map(entry).collect();
         (is_array || length > 0).then_some(Entries { length, capacity, sample })
+    }
+
+    /// A concatenation is a tree of its parts.
+    fn partial_text(&self, node: NodeId) -> Option<String> {
+        let (snapshot, mut text, mut parts) = (&self.snapshot, String::new(), vec![node]);
+        for _ in 0..MAX_STRING_PARTS {
+            match parts.pop() {
+                None => return Some(text),
+                Some(part) if snapshot.is_of_kind(part, "concatenated string") => {
+                    parts.extend(["second", "first"].into_iter().filter_map(|name| snapshot.internal(part, name)));
+                }
+                Some(part) if snapshot.is_of_kind(part, "string") => text += &snapshot.name_of(part),
+                Some(_) => break,
+            }
+        }
+        (!text.is_empty()).then(|| text + "...")
     }
 
     fn missing_values(&self) -> Option<&str> {

@@ -51,6 +51,12 @@ const SVG: [&str; 20] = [
     "Use",
 ];
 
+/// The interfaces of all those tags. A page has each, whether or not it has made such an element.
+pub(super) fn all_interfaces() -> impl Iterator<Item = String> {
+    let tags = IRREGULAR.iter().map(|(tags, _)| *tags).chain([REGULAR]).flat_map(str::split_whitespace);
+    tags.chain(SVG).flat_map(interfaces)
+}
+
 /// All that an element with this tag is an instance of.
 pub(super) fn interfaces(tag: &str) -> Vec<String> {
     let has_tag = |tags: &str| tags.split_whitespace().any(|listed| listed == tag);

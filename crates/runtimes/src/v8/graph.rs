@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use firsthand_heap::{
-    Access, DefinedType, Edge, Encoding, Field, Graph, Hierarchy, Location, Maker, NodeId, Origin, OriginId, Piece,
-    Role, Root, Scan, Slot, Text, Type, TypeId, looks_random,
+    Access, DefinedType, Edge, Encoding, Field, Graph, Hierarchy, Location, Maker, Nature, NodeId, Origin, OriginId,
+    Piece, Role, Root, Scan, Slot, Text, Type, TypeId, looks_random,
 };
 use firsthand_record::heap::{RootKind, Source};
 use firsthand_record::{Failure, Mode};
@@ -18,7 +18,7 @@ use super::file::{EdgeKind, RawEdge, Snapshot};
 use super::positions::{Position, Positions};
 use super::scripts::Scripts;
 use super::types::{DETACHED, INTERNAL_ARRAY, Namer, SCOPE, Types};
-use super::{makers, roots};
+use super::{elements, makers, roots};
 use crate::content::{Content, Flaw};
 
 // A slot is a string, with one of these.
@@ -64,6 +64,8 @@ pub(crate) struct Heap<'a> {
     synthetic: Option<u32>,
     string: Option<u32>,
     native: Option<u32>,
+    /// By node kind, whether a script can have such a node as an object.
+    is_object: Vec<bool>,
     makers: OnceLock<Vec<Maker>>,
     code_names: CodeNames,
     /// The name in the script of each module variable that has been shown, by its scope and its label.
@@ -99,7 +101,13 @@ impl<'a> Heap<'a> {
         let has_workers = source.mode == Mode::Dump && names.any(|name| is_worker(name));
         let limitations = Vec::from_iter(has_workers.then(|| WORKERS.to_owned()));
         let source = Source { runtime, limitations, ..source };
+        let is_object = snapshot
+            .node_kinds
+            .iter()
+            .map(|kind| ["object", "closure", "regexp", "native"].contains(&&**kind))
+            .collect();
         Ok(Self {
+            is_object,
             snapshot,
             types,
             positions,
@@ -280,6 +288,10 @@ impl Graph for Heap<'_> {
             let export = (holder.role == Role::Globals).then(|| self.exports.get(&node)).flatten();
             let first = all.start + index * EDGES_PER_PIECE;
             for edge in self.snapshot.edges(first..all.end.min(first.saturating_add(EDGES_PER_PIECE))) {
+                // Otherwise each of an object's references would have a second holder. Keys and numbers have only this.
+                if holder.nature == Nature::Backing && self.is_object[self.snapshot.kind(edge.to) as usize] {
+                    continue;
+                }
                 let is_value = || edge.kind == EdgeKind::Internal && self.snapshot.strings.raw(edge.name) == b"value";
                 let slot = match export {
                     _ if self.of_drivers.as_ref().is_some_and(|foreign| foreign.contains(edge.to)) => None,
@@ -377,12 +389,12 @@ impl Graph for Heap<'_> {
             .chain(self.types().iter().map(|ty| ty.name.clone()))
             .chain(self.types().iter().filter_map(|ty| Some(ty.label.as_ref()?.strip_prefix("class ")?.to_owned())))
             .chain(self.types.hierarchy.names.iter().cloned())
+            .chain(elements::all_interfaces().filter(|_| !self.is_node))
             .chain(
                 natives
                     .into_iter()
                     .map(|ty| format!("{DETACHED}{}", self.types()[ty as usize].name.trim_start_matches(DETACHED))),
             );
-        // A page has every interface, whether or not it has made an element of that kind.
         let names = names
             .flat_map(|name| name.ends_with("Element").then(|| format!("{DETACHED}{name}")).into_iter().chain([name]));
         Ok(names.map(|name| DefinedType { name, is_abstract: false }).collect())

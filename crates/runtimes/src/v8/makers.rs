@@ -1,6 +1,6 @@
 //! Which types are the application's.
 
-use firsthand_heap::{Location, Maker, Nature, NodeId, Role, Type};
+use firsthand_heap::{Location, Maker, NodeId, Role, Type};
 use rayon::prelude::*;
 
 use super::file::{EdgeKind, Snapshot};
@@ -14,8 +14,8 @@ pub(super) fn makers(snapshot: &Snapshot<'_>, types: &Types, locations: &[Option
     let is_browsers = browsers_own(snapshot, types);
     let maker = |(index, ty): (usize, &Type)| match ty.name.as_str() {
         name if name.strip_prefix(DETACHED).is_some_and(|rest| rest.starts_with('<')) => Maker::Generated,
+        _ if ty.label.is_some() && locations[index].is_some() => Maker::Generated,
         _ if ty.role == Role::Plain && locations[index].is_some() => Maker::Application,
-        _ if ty.nature == Nature::Function && locations[index].is_some() => Maker::Generated,
         name if name.starts_with('<') || VALUES.contains(&name) => Maker::Platform,
         name if name.starts_with('(') || is_browsers[index] => Maker::Runtime,
         _ => Maker::Platform,

@@ -188,7 +188,13 @@ impl Script {
     /// Of several, the one that is least indented, as that of a module's own variable is.
     fn declaration_of(&self, name: &str) -> Option<Point> {
         let declarations = self.text.lines().zip(0..).filter_map(|(text, line)| {
-            let is_declared = |&at: &usize| DECLARATIONS.iter().any(|word| text[..at].trim_end().ends_with(word));
+            let is_list =
+                DECLARATIONS[..3].iter().any(|word| text.trim_start().trim_start_matches("export ").starts_with(word));
+            let is_declared = |&at: &usize| {
+                let before = text[..at].trim_end();
+                DECLARATIONS.iter().any(|word| before.ends_with(word))
+                    || (is_list && before.ends_with(',') && text[at + name.len()..].trim_start().starts_with('='))
+            };
             let at = whole_words(text, name).find(is_declared)?;
             Some((text.len() - text.trim_start().len(), (line, text[..at].encode_utf16().count() as u32)))
         });

@@ -15,6 +15,8 @@ pub(super) const MODULE_SCOPE: &str = "(module scope)";
 pub(super) const STRING: &str = "(string)";
 pub(super) const DETACHED: &str = "Detached ";
 pub(super) const INTERNAL_ARRAY: &str = "(array)";
+/// It has the value of a global, and backs the global object as an array backs another.
+const GLOBAL_CELL: &str = "(system PropertyCell)";
 
 /// What V8's, Node's and Blink's own types are. Any other is plain.
 const ROLES: [(Role, &[&str]); 5] = [
@@ -28,6 +30,7 @@ const ROLES: [(Role, &[&str]); 5] = [
     (Role::Untyped, &["Object", "Function", SCOPE]),
 ];
 
+const TAG: &str = "<symbol Symbol.toStringTag>";
 /// A longer chain of prototypes or of scopes is a list that a program has built, or a loop in a damaged file.
 const MAX_CHAIN: usize = 64;
 
@@ -111,8 +114,17 @@ impl Namer<'_> {
             Use::Listeners => plain(Type { nature: Nature::EventTable, ..Type::new(name, Role::Delegate) }),
             Use::ModuleScope => plain(Type::new(MODULE_SCOPE, Role::Globals)),
             _ if kind == "number" => plain(Type { nature: Nature::Boxed, ..Type::new(name, Role::Plain) }),
+            _ if used_as == Use::Backing || name == GLOBAL_CELL => {
+                plain(Type { nature: Nature::Backing, ..Type::new(&name, role_of(&name)) })
+            }
             _ if name.starts_with('(') => plain(Type::new(&name, role_of(&name))),
-            Use::Ordinary | Use::Detached => self.describe_object(node, name, used_as == Use::Detached),
+            _ => {
+                let object = self.describe_object(node, name, used_as == Use::Detached);
+                match snapshot.internal(node, "function").filter(|&function| snapshot.is_of_kind(function, "closure")) {
+                    Some(function) => self.suspended(object, function),
+                    None => object,
+                }
+            }
         }
     }
 
@@ -123,7 +135,7 @@ impl Namer<'_> {
             snapshot.property(prototype, "constructor").filter(|&found| snapshot.is_of_kind(found, "closure"))
         };
         let constructors: Vec<_> = chain.clone().skip(1).filter_map(constructor_of).collect();
-        let tags = chain.filter_map(|object| snapshot.property(object, "<symbol Symbol.toStringTag>"));
+        let tags = chain.filter_map(|object| snapshot.property(object, TAG));
         let tags = tags.filter(|&tag| snapshot.is_of_kind(tag, "string")).map(|tag| snapshot.name_of(tag).into_owned());
         let mut supertypes: Vec<_> =
             constructors.iter().map(|&constructor| self.function_name(constructor, true)).chain(tags).collect();
@@ -162,6 +174,17 @@ impl Namer<'_> {
         }
         supertypes.retain(|supertype| !supertype.is_empty() && *supertype != name);
         Description { ty: Type::new(name, role), supertypes, position, function_name: None }
+    }
+
+    /// A call that is waiting has its locals in a generator.
+    fn suspended(&self, generator: Description, function: NodeId) -> Description {
+        let tag =
+            self.snapshot.property(function, "__proto__").and_then(|prototype| self.snapshot.property(prototype, TAG));
+        let sort =
+            if tag.is_some_and(|tag| self.snapshot.name_of(tag).starts_with("Async")) { "async" } else { "generator" };
+        let name = Some(self.function_name(function, false)).filter(|name| !name.is_empty());
+        let ty = Type { label: Some(format!("{sort} {}", name.as_deref().unwrap_or("function"))), ..generator.ty };
+        Description { ty, position: self.positions.of_closure(self.snapshot, function), ..generator }
     }
 
     fn describe_function(&self, closure: NodeId) -> Description {

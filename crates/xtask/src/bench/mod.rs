@@ -32,7 +32,7 @@ pub(crate) struct Options {
     #[arg(default_values = [
         "shop:100000", "shop:1000000", "shop:10000000", "types:10000000", "web:10000000", "array:10000000", "list:10000000",
         "v8:300000", "v8:3000000", "jvm:1000000", "jvm:10000000", "leak", "hook", "history", "run", "replace", "report", "tree",
-        "sweep-heaps", "sweep-gate",
+        "open-heap", "sweep-heaps", "sweep-gate",
     ])]
     subjects: Vec<String>,
     /// How many times to time each command
@@ -67,6 +67,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             "hook" => hook::run(options.runs, firsthand)?,
             "run" => run::run(options.runs, firsthand)?,
             "tree" => tree::run(options.runs, firsthand)?,
+            "open-heap" => sweep::open_heap(options.runs, firsthand)?,
             "sweep-heaps" => sweep::heaps(options.runs, firsthand)?,
             "sweep-gate" => sweep::gate(options.runs, firsthand)?,
             "heap" => bail!("write each heap as SHAPE:OBJECTS"),

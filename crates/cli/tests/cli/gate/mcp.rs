@@ -98,7 +98,7 @@ fn an_agent_finds_a_leak_mends_it_and_is_verified() {
     let (mut client, tools) = Peer::client(&repo, &[]);
     let is_described =
         |tool: &Value| tool["description"].as_str().unwrap().len() > 15 && tool["inputSchema"]["type"] == "object";
-    assert!(tools.as_array().unwrap().len() == 14 && tools.as_array().unwrap().iter().all(is_described), "{tools}");
+    assert!(tools.as_array().unwrap().len() == 18 && tools.as_array().unwrap().iter().all(is_described), "{tools}");
 
     assert_eq!(client.call("leak", json!({ "id": "cart" }))["findings"][0]["type"], "Session");
     assert_eq!(client.call("verify", json!({}))["requirements"][0]["status"], "failed");
@@ -121,6 +121,8 @@ fn a_heap_answer_is_the_command_lines_record_cut_to_fit() {
         ("census", json!({ "dump": dump, "top": 2, "max": { "CartView": 0 } }), "--top 2 --max CartView=0 --dump"),
         ("suspects", json!({ "dump": dump, "top": 1 }), "--top 1 --dump"),
         ("dups", json!({ "dump": dump, "min_wasted_bytes": 1, "top": 1 }), "--min-wasted-bytes 1 --top 1 --dump"),
+        ("holders", json!({ "dump": dump, "type": "CartView" }), "--type CartView --dump"),
+        ("waste", json!({ "dump": dump, "min_wasted_bytes": 1, "top": 1 }), "--min-wasted-bytes 1 --top 1 --dump"),
         ("diff", json!({ "before": dump, "after": dump }), dump.to_str().unwrap()),
     ] {
         let expected = repo.ask(&format!("heap {tool} {flags} {}", dump.display())).record;
@@ -128,6 +130,38 @@ fn a_heap_answer_is_the_command_lines_record_cut_to_fit() {
     }
     let long = client.call("heap_suspects", json!({ "dump": dump, "top": 100_000 }));
     assert!(long["abridged"].as_object().unwrap().values().any(|left_out| left_out.as_u64() > Some(0)), "{long}");
+}
+
+#[test]
+fn a_heap_stays_open_until_its_file_changes_or_its_process_ends() {
+    let (repo, mut app) = (Repo::new(), crate::v8::planted(&[]));
+    let dump = crate::support::Dump::written_by(&mut app, "planted.heapsnapshot").folder;
+    let file = dump.path().join("planted.heapsnapshot");
+    let (mut client, _) = Peer::client(&repo, &["--show-values"]);
+    let listeners = |client: &mut Peer| {
+        client.call("heap_roots", json!({ "dump": file, "type": "Listening" }))["retained"][0].take()
+    };
+    let readers = || {
+        let maps = |pid: &u32| {
+            fs::read_to_string(format!("/proc/{pid}/maps")).is_ok_and(|maps| maps.contains(file.to_str().unwrap()))
+        };
+        Vec::from_iter(firsthand_sys::family(std::process::id()).into_iter().filter(maps))
+    };
+    let (first, reader) = (listeners(&mut client), readers());
+    client.refuses("heap_holders", json!({ "dump": file }), "--id");
+    let shown = client.call("heap_show", json!({ "dump": file, "id": first["roots"][0]["id"], "show_values": true }));
+    assert_eq!((&shown["object"]["type"], reader.len(), readers()), (&json!("Listening"), 1, reader.clone()));
+
+    app.exchange("grow").and_then(|()| app.exchange(file.to_str().unwrap())).unwrap();
+    assert_eq!([&first["count"], &listeners(&mut client)["count"]], [1000, 1100]);
+
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(reader[0].cast_signed()), nix::sys::signal::SIGKILL).unwrap();
+    wait_until("the reader has ended", || {
+        fs::read_dir(format!("/proc/{}/task", reader[0])).map_or(0, Iterator::count) <= 1 && readers().is_empty()
+    });
+    assert_eq!(listeners(&mut client)["count"], 1100);
+    drop(client);
+    wait_until("the heap is closed", || readers().is_empty());
 }
 
 #[test]
@@ -156,7 +190,7 @@ fn it_grants_no_more_than_the_config_and_its_flags() {
         ("heap_census", json!({ "pid": app.pid() }), "no leave to attach"),
         ("heap_census", json!({}), "exactly one"),
         ("heap_census", json!({ "dump": "--out=README.md" }), "--out=README.md"),
-        ("heap_dups", json!({ "dump": "d", "show_values": true }), "unknown field"),
+        ("heap_dups", json!({ "dump": "d", "show_values": true }), "--show-values"),
         ("lease_release", json!({ "holder": "alice" }), "unknown field"),
         ("replace", change("src/ui/app.js"), "allow"),
         ("replace", change("leaks/cart.yml"), "protected"),

@@ -49,16 +49,16 @@ pub(in crate::bench) fn run(runs: u32, firsthand: &Path) -> Result<()> {
     Ok(())
 }
 
-struct Subject<'a> {
-    sdk: &'a Sdk,
-    firsthand: &'a Path,
-    folder: &'a Path,
-    dump: String,
-    runs: u32,
+pub(super) struct Subject<'a> {
+    pub(super) sdk: &'a Sdk,
+    pub(super) firsthand: &'a Path,
+    pub(super) folder: &'a Path,
+    pub(super) dump: String,
+    pub(super) runs: u32,
 }
 
 impl Subject<'_> {
-    fn write(&self, runtime: &str, shape: &str, objects: &str) -> Result<()> {
+    pub(super) fn write(&self, runtime: &str, shape: &str, objects: &str) -> Result<()> {
         let dump = self.folder.join(&self.dump);
         if runtime == "dotnet" {
             let app = App::start(Program::build(self.sdk, &source("Bulk"))?.command().args([objects, shape]))?;
@@ -70,23 +70,24 @@ impl Subject<'_> {
         checked_scope(self.command("roots").arg("--json")).map(drop)
     }
 
-    fn in_folder(&self, program: &Path) -> Command {
+    pub(super) fn in_folder(&self, program: &Path) -> Command {
         let mut command = self.sdk.command(program);
         command.current_dir(self.folder);
         command
     }
 
-    fn cksum(&self) -> Command {
+    pub(super) fn cksum(&self) -> Command {
         let mut command = self.in_folder("cksum".as_ref());
         command.arg(&self.dump);
         command
     }
 
-    fn command(&self, question: &str) -> Command {
+    pub(super) fn command(&self, question: &str) -> Command {
         let mut command = self.in_folder(self.firsthand);
         match question {
             "roots" => command.args(ROOTS).arg("--dump"),
             "diff" => command.args(["heap", "diff", &self.earlier()]),
+            "holders" => command.args(["heap", "holders", "--type", "CartView", "--dump"]),
             "page" => command.args(["heap", "suspects", "--html", "page.html", "--dump"]),
             _ => command.args(["heap", question, "--dump"]),
         };
@@ -102,7 +103,7 @@ impl Subject<'_> {
         QUESTIONS.into_iter().chain(["page"]).map(|question| self.time(self.command(question), false)).collect()
     }
 
-    fn time(&self, mut command: Command, is_cold: bool) -> Result<Duration> {
+    pub(super) fn time(&self, mut command: Command, is_cold: bool) -> Result<Duration> {
         let mut evict = self.in_folder("dd".as_ref());
         evict.args([&format!("if={}", self.dump), "iflag=nocache", "count=0"]);
         let prepare = || is_cold.then(|| firsthand_testbed::run(&mut evict)).transpose().map(drop);
@@ -122,7 +123,8 @@ impl Subject<'_> {
                 "diff" => json!({ "before": self.earlier(), "after": self.dump }),
                 _ => json!({ "dump": self.dump }),
             };
-            timed(self.runs, || Ok(()), || server.call(&format!("heap_{question}"), &arguments))
+            // An answer that is asked for again comes from memory.
+            timed(1, || Ok(()), || server.call(&format!("heap_{question}"), &arguments))
         };
         QUESTIONS.into_iter().map(ask).sum()
     }

@@ -2,6 +2,7 @@
 
 mod gate;
 mod heaps;
+mod open_heap;
 mod server;
 
 use std::time::{Duration, Instant};
@@ -10,6 +11,7 @@ use anyhow::Result;
 
 pub(super) use self::gate::run as gate;
 pub(super) use self::heaps::run as heaps;
+pub(super) use self::open_heap::run as open_heap;
 use super::median;
 
 /// The median time of `work`. What `prepare` does before each run is not timed.

@@ -23,9 +23,13 @@ impl Server {
     }
 
     pub(super) fn call(&mut self, tool: &str, arguments: &Value) -> Result<()> {
-        let answer = self.ask("tools/call", json!({ "name": tool, "arguments": arguments }))?;
+        self.record(tool, arguments).map(drop)
+    }
+
+    pub(super) fn record(&mut self, tool: &str, arguments: &Value) -> Result<Value> {
+        let mut answer = self.ask("tools/call", json!({ "name": tool, "arguments": arguments }))?;
         ensure!(answer["result"]["isError"] == false, "{tool} failed: {answer}");
-        Ok(())
+        Ok(answer["result"]["structuredContent"].take())
     }
 
     fn ask(&mut self, method: &str, parameters: Value) -> Result<Value> {
