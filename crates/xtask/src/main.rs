@@ -6,6 +6,7 @@ mod corpus;
 mod cross;
 mod hosts;
 mod package;
+mod replay;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -38,6 +39,8 @@ enum Task {
     Bench(bench::Options),
     /// Score `leak` on the corpus of leaks and their fixed twins
     Corpus(corpus::Options),
+    /// Count how often `verify` calls a project's real commits weakened
+    Replay(replay::Options),
     /// Install the real agent hosts from npm, and check the gate in each against a scripted model
     Hosts(hosts::Options),
     /// Package every crate, install from those packages alone, and name the example's leak
@@ -59,6 +62,7 @@ fn main() -> Result<()> {
         Task::Corpus(options) => corpus::run(&options),
         Task::Hosts(options) => hosts::check(&options),
         Task::Package { prefix } => name_a_leak(&package::install(&prefix)?),
+        Task::Replay(options) => replay::run(&options),
         Task::Schemas => schemas(),
     }
 }

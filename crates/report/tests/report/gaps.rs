@@ -31,6 +31,28 @@ fn a_tool_that_did_not_finish_leaves_a_gap() {
 }
 
 #[test]
+fn a_notification_inherits_its_level() {
+    let level = |level| json!({ "level": level });
+    let described = |name, default| json!({ "name": name, "notifications": [{ "id": "CRASH", "guid": "g", "defaultConfiguration": level(default) }] });
+    let overrides = |new| json!([{ "descriptor": { "id": "CRASH" }, "configuration": level(new) }]);
+    for (default, notification, overridden, expected) in [
+        ("error", json!({ "descriptor": { "id": "CRASH" } }), json!([]), 2),
+        ("error", json!({ "descriptor": { "index": 0 } }), json!([]), 2),
+        ("error", json!({ "descriptor": { "guid": "g" } }), json!([]), 2),
+        ("note", json!({ "descriptor": { "index": 0, "toolComponent": { "index": 0 } } }), json!([]), 2),
+        ("note", json!({ "descriptor": { "id": "CRASH" } }), overrides("error"), 2),
+        ("error", json!({ "descriptor": { "id": "CRASH" } }), overrides("note"), 0),
+        ("error", json!({ "descriptor": { "id": "CRASH" }, "level": "warning" }), json!([]), 0),
+    ] {
+        let input = log_of(json!({
+            "tool": { "driver": described("lint", default), "extensions": [described("plug-in", "error")] },
+            "invocations": [{ "toolExecutionNotifications": [notification], "notificationConfigurationOverrides": overridden }],
+        }));
+        assert_eq!(exit_code(&report(&[input])), expected, "{notification}");
+    }
+}
+
+#[test]
 fn json_that_shows_no_look_leaves_a_gap() {
     for (input, says) in [
         (json!({}), "neither SARIF nor a record"),

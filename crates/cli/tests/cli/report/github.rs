@@ -32,7 +32,8 @@ pub(crate) fn accepted(log: &Value) -> Vec<Value> {
         }
         for result in results {
             assert_eq!(rules[result["ruleIndex"].as_u64().unwrap() as usize]["id"], result["ruleId"]);
-            assert!(fingerprints.insert(text(&result["partialFingerprints"]["primaryLocationLineHash"])), "{result}");
+            assert!(fingerprints.insert(text(&result["partialFingerprints"]["firsthand/v1"])), "{result}");
+            text(&result["partialFingerprints"]["primaryLocationLineHash"]);
             text(&result["message"]["text"]);
             let steps = items(&result["codeFlows"]).iter().flat_map(|flow| items(&flow["threadFlows"][0]["locations"]));
             let places = [&result["locations"][0]].into_iter().chain(items(&result["relatedLocations"]));

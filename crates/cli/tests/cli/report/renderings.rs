@@ -127,3 +127,29 @@ fn a_large_report_fits_a_comment_and_githubs_runs() {
     assert_says(desk.read("out.md"), "Not listed here: 24,951 clusters.");
     assert_eq!(github::accepted(&desk.json("out.sarif")).len(), 25_001);
 }
+
+#[test]
+fn sarif_has_githubs_own_hash_of_a_line_that_is_on_disk() {
+    let desk = Desk::with(&[("lint.sarif", log("lint", &[("R1", "a.cs", 2, "Bad")]))]);
+    desk.write("a.cs", " a\r\nb\r\n  \t\tc\r\n d");
+    desk.text("lint.sarif --sarif out.sarif");
+    assert_eq!(
+        github::accepted(&desk.json("out.sarif"))[0]["partialFingerprints"]["primaryLocationLineHash"],
+        "54703d4cd895b18:1"
+    );
+}
+
+#[test]
+fn sarif_stays_within_githubs_ten_megabytes_and_says_what_it_left_out() {
+    let mut random = crate::support::seeded_numbers();
+    let noise: Vec<String> = (0..12_000).map(|_| (0..120).map(|_| format!("{:016x}", random())).collect()).collect();
+    let results: Vec<_> = (1..).zip(&noise).map(|(line, message)| ("R1", "a.cs", 10 * line, &**message)).collect();
+    let desk = Desk::with(&[("lint.sarif", log("lint", &results))]);
+    let said = desk.command("report lint.sarif --sarif out.sarif").output().unwrap().stderr;
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut packed, desk.read("out.sarif").as_bytes()).unwrap();
+    assert!((8_000_000..10_000_000).contains(&packed.finish().unwrap().len()));
+    let left_out = noise.len() - github::accepted(&desk.json("out.sarif")).len();
+    assert_says(String::from_utf8(said).unwrap(), &format!("leaves out the {left_out} lowest"));
+    assert_says(desk.read("out.sarif"), &format!("{left_out} results of the lowest rank"));
+}
