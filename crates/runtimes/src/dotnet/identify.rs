@@ -8,6 +8,8 @@ use firsthand_sys::Mapping;
 use memchr::memmem;
 
 use crate::Target;
+use crate::capture::Dumper;
+use crate::dump::MemoryDump;
 use crate::image::{Image, version_numbers};
 use crate::memory::Memory;
 use crate::system::{HERE, is_named};
@@ -106,10 +108,33 @@ fn refuse(detail: String) -> Failure {
     Failure::unreadable(Stage::CreateRuntime, detail)
 }
 
+/// The names of types are in the assemblies' files, which a general tool leaves out of a core unless it is told otherwise.
+pub(super) fn require_assemblies(target: &Target, dump: &MemoryDump) -> Result<(), Failure> {
+    let mut parts = dump.mappings.iter().filter(|mapping| is_named(&mapping.path, CORE_LIBRARY_FILE));
+    let is_left_out = parts.any(|part| dump.locate(part.addresses.end.saturating_sub(1)).is_none());
+    match dump.general_writer.filter(|_| is_left_out) {
+        None => Ok(()),
+        Some(writer) => {
+            Err(refuse(format!("{target} is a core from {writer}, which left out the assemblies that name its types"))
+                .with_hint(format!("write a dump with {} or `dotnet-dump collect`, or use --pid", HERE.write_dump)))
+        }
+    }
+}
+
 fn why_none(target: &Target, memory: &impl Memory, mappings: &[Mapping]) -> Failure {
     if mappings.iter().any(|mapping| FRAMEWORK_FILES.iter().any(|name| is_named(&mapping.path, name))) {
         return refuse(format!("{target} runs .NET Framework, which firsthand cannot read"))
             .with_hint("run the app on .NET 8 or later, or open a dump of it in PerfView, or in WinDbg with SOS");
+    }
+    let is_node = || mappings.first().is_some_and(|program| is_named(&program.path, "node")).then_some(Dumper::Node);
+    let other = Dumper::by_library(mappings).or_else(is_node).filter(|_| matches!(target, Target::Dump(_)));
+    if let Some(other) = other {
+        let (runtime, way) = match other {
+            Dumper::Jvm => ("a JVM", "convert it with `jhsdb jmap --binaryheap --exe JAVA --core FILE`, or use --pid"),
+            Dumper::Node => ("Node", "have the app call `v8.writeHeapSnapshot()`, or use --pid"),
+        };
+        return refuse(format!("{target} is the memory of {runtime}, and only .NET is read from such a dump"))
+            .with_hint(way);
     }
     // The modules of a 32-bit Windows process may be hidden from a 64-bit tool, all but the program.
     let is_program = |mapping: &&Mapping| mapping.path.extension().is_some_and(|end| end.eq_ignore_ascii_case("exe"));

@@ -10,7 +10,7 @@ use firsthand_sys::helper::Loan;
 use firsthand_sys::{Buffer, Mapping, Process};
 
 use super::client::Client;
-use super::identify::Runtime;
+use super::identify::{Runtime, require_assemblies};
 use super::index::Region;
 use super::protocol::Request;
 use super::snapshot::Snapshot;
@@ -31,6 +31,7 @@ reader!(CopyReader(Buffer, Heap));
 
 impl Reading<'_> {
     pub(crate) fn dotnet_dump(&self, dump: MemoryDump) -> Result<firsthand_heap::Heap, Failure> {
+        require_assemblies(self.target, &dump)?;
         let (client, source) = self.connect(&dump, &dump.mappings, Loan::of_file(&dump.file), false)?;
         let unreadable =
             |problem: &str| Failure::unreadable(Stage::CreateRuntime, format!("{} {problem}", self.target));

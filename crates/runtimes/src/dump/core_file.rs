@@ -27,6 +27,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parts, Flaw> {
     }
 
     let (mut segments, mut mappings, mut threads) = (Vec::new(), Vec::new(), Vec::new());
+    let mut general_writer = None;
     for part in program_headers {
         let (start, size) = part.file_range(LE);
         if part.p_type(LE) == elf::PT_LOAD && size > 0 {
@@ -37,11 +38,14 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parts, Flaw> {
             match note.n_type(LE) {
                 elf::NT_FILE => mappings = parse_mappings(note.desc()).ok_or(damaged("bad list of files"))?,
                 elf::NT_PRSTATUS => threads.push(parse_thread(note.desc()).ok_or(damaged("bad thread"))?),
+                _ if note.name() == b"GDB" => general_writer = Some("gdb's `gcore`"),
+                // `createdump` writes none of the processor's extended state.
+                _ if note.name() == b"LINUX" => general_writer = general_writer.or(Some("the kernel")),
                 _ => {}
             }
         }
     }
-    Ok(Parts { segments, mappings, threads })
+    Ok(Parts { segments, mappings, threads, general_writer })
 }
 
 fn header(bytes: &[u8]) -> Result<&FileHeader64<LE>, Flaw> {

@@ -46,6 +46,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parts, Flaw> {
     let threads = threads.threads.iter().filter(|thread| thread.raw.thread_context.data_size > 0);
     let threads = threads.map(|thread| stopped(thread, &system).ok_or_else(|| damaged("bad thread")));
     Ok(Parts {
+        general_writer: None,
         segments: segments.collect(),
         mappings: mappings.collect(),
         threads: threads.collect::<Result<_, _>>()?,

@@ -21,6 +21,7 @@ struct Parts {
     segments: Vec<Segment>,
     mappings: Vec<Mapping>,
     threads: Vec<Thread>,
+    general_writer: Option<&'static str>,
 }
 
 pub(crate) struct MemoryDump {
@@ -28,6 +29,8 @@ pub(crate) struct MemoryDump {
     pub(crate) bytes: Bytes,
     pub(crate) mappings: Vec<Mapping>,
     pub(crate) threads: Vec<Thread>,
+    /// What wrote it, if that knows nothing of runtimes, and so by default leaves out mapped files.
+    pub(crate) general_writer: Option<&'static str>,
     /// In order of address. Neighbours in both memory and the file are merged.
     segments: Vec<Segment>,
 }
@@ -40,7 +43,7 @@ struct Segment {
 impl MemoryDump {
     pub(crate) fn parse(file: File) -> Result<Self, Flaw> {
         let bytes = Bytes::map(&file).map_err(Flaw::Unmapped)?;
-        let Parts { mut segments, mappings, threads } = native::parse(&bytes)?;
+        let Parts { mut segments, mappings, threads, general_writer } = native::parse(&bytes)?;
         segments.sort_by_key(|segment| segment.address);
         segments.dedup_by(|next, merged| {
             let is_adjacent = merged.in_file.end == next.in_file.start
@@ -50,7 +53,7 @@ impl MemoryDump {
             }
             is_adjacent
         });
-        Ok(Self { file, bytes, mappings, threads, segments })
+        Ok(Self { file, bytes, mappings, threads, general_writer, segments })
     }
 
     /// Where the memory from `address` on is in the file, up to the next part that was left out.

@@ -65,6 +65,29 @@ fn a_sound_file_of_another_kind_is_named() {
 }
 
 #[test]
+fn a_core_from_gcore_is_named_and_not_called_damaged() {
+    let (sdk, folder) = (sdk(10), tempfile::tempdir().unwrap());
+    // Without a limit, the core would have all that the collector has reserved.
+    let dotnet =
+        App::start(crate::support::program(&sdk, "Shop").command().env("DOTNET_GCHeapHardLimit", "0x2000000")).unwrap();
+    let jvm = App::start(
+        java(
+            &["-Xmx64m", "-XX:+UseSerialGC", "-XX:CompressedClassSpaceSize=16m", "-XX:ReservedCodeCacheSize=16m"],
+            "Planted",
+        )
+        .unwrap()
+        .env("MALLOC_ARENA_MAX", "1"),
+    )
+    .unwrap();
+    for (app, says) in [(dotnet, "a core from gdb's `gcore`"), (jvm, "the memory of a JVM")] {
+        let mut gcore = Command::new(firsthand_testbed::tool("gcore", "gdb").unwrap());
+        firsthand_testbed::run(gcore.arg("-o").arg(folder.path().join("core")).arg(app.pid().to_string())).unwrap();
+        let core = Target::dump(&folder.path().join(format!("core.{}", app.pid()))).installed(&sdk);
+        core.roots("CartView").assert_refused("unreadable-target", "create-runtime", says);
+    }
+}
+
+#[test]
 fn openj9_is_not_signalled() {
     let folder = tempfile::tempdir().unwrap();
     let library = folder.path().join("libj9vm29.so");
