@@ -1,9 +1,10 @@
 //! From a call's footprint to what each checkout's history has to watch.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use firsthand_history::{History, Intent, Ledger, Name, Reach, blob_id};
+use firsthand_history::{History, Intent, Ledger, Listing, Name, Reach, blob_id};
 use firsthand_shell::{Footprint, GitAct, Manner};
 use firsthand_sys::paths::{self, below};
 use firsthand_workspace::{Workspace, digest};
@@ -12,6 +13,7 @@ use crate::hosts::{Host, Tool};
 
 /// With more files than this, asking git which are uncommitted is quicker than copying each.
 const MANY_FILES: usize = 32;
+const MAX_WORDS: usize = 2000;
 const MAX_MENTIONS: usize = 256;
 /// Reading a larger file leaves no sighting, so a whole-file write of it is never taken to be stale.
 const MAX_SIGHTED_BYTES: u64 = 8 << 20;
@@ -21,16 +23,21 @@ pub(crate) struct Site {
     pub(crate) workspace: Workspace,
     pub(crate) history: History,
     pub(crate) reach: Reach,
+    /// The folders in it that a command of unknown footprint has in its text.
+    folders: Vec<Name>,
 }
 
 /// The files and folders that a command of unknown footprint has in its text, as in `python fix.py .env`.
 pub(crate) fn mentions(tool: &Tool, footprint: &Footprint, folder: &Path) -> Vec<PathBuf> {
     let command = tool.command().filter(|_| !footprint.unknown.is_empty()).unwrap_or_default();
     let words = command.split(|c: char| c.is_whitespace() || "'\"`=,;:()[]{}<>|&".contains(c));
-    let words = words.filter(|word| word.contains(['.', '/']) && paths::network_share(word.as_ref()).is_none());
+    let words: BTreeSet<_> = words
+        .filter(|word| !word.is_empty() && paths::network_share(word.as_ref()).is_none())
+        .take(MAX_WORDS)
+        .collect();
     let folders = if footprint.folders.is_empty() { &[folder.to_owned()][..] } else { &footprint.folders };
-    let places = words.flat_map(|word| folders.iter().map(move |folder| folder.join(word)));
-    places.take(MAX_MENTIONS).filter_map(|place| paths::real(place).ok()).collect()
+    let places = words.iter().flat_map(|word| folders.iter().map(move |folder| folder.join(word))).take(MAX_WORDS);
+    places.filter(|place| place.exists()).take(MAX_MENTIONS).filter_map(|place| paths::real(place).ok()).collect()
 }
 
 /// The checkouts that the call bears on, in the order in which their ledgers are locked.
@@ -50,7 +57,12 @@ pub(crate) fn sites(
     };
     let visited = footprint.folders.iter().chain(mentions).chain(footprint.git.iter().map(|(root, _)| root));
     let visited = visited.filter(is_elsewhere).filter_map(|place| Workspace::find(place)).filter(is_watched);
-    let site = |workspace: Workspace| Site { history: History::of(&workspace), workspace, reach: Reach::default() };
+    let site = |workspace: Workspace| Site {
+        history: History::of(&workspace),
+        workspace,
+        reach: Reach::default(),
+        folders: Vec::new(),
+    };
     let mut sites: Vec<_> = own.into_iter().chain(others).cloned().chain(visited).map(site).collect();
     sites.sort_by(|a, b| a.history.root().cmp(b.history.root()));
     sites.dedup_by(|a, b| a.history.root() == b.history.root());
@@ -77,10 +89,11 @@ pub(crate) fn sites(
     for path in mentions {
         // A script that is handed a file of another checkout may do anything there.
         site_of(&mut sites, path).into_iter().for_each(|site| site.reach.is_whole_tree = true);
-        named_site(&mut sites, path)
-            .filter(|_| path.is_file())
-            .into_iter()
-            .for_each(|(site, name)| _ = site.reach.named.insert(name));
+        match named_site(&mut sites, path) {
+            Some((site, name)) if path.is_dir() => site.folders.push(name),
+            Some((site, name)) => _ = site.reach.named.insert(name),
+            None => {}
+        }
     }
     let commits = footprint.git.iter().filter(|(_, act)| footprint.makes_commit || !matches!(act, GitAct::Stage(_)));
     for place in footprint.folders.iter().chain(commits.map(|(root, _)| root)) {
@@ -113,6 +126,11 @@ fn named_site<'a>(sites: &'a mut [Site], path: &Path) -> Option<(&'a mut Site, N
 }
 
 impl Site {
+    /// Asks git for the uncommitted files, if the call could change any of them.
+    pub(crate) fn list(&mut self) -> Option<Listing> {
+        self.reach.is_whole_tree.then(|| self.history.list_before(&mut self.reach, &self.folders))
+    }
+
     pub(crate) fn acts<'a>(&'a self, footprint: &'a Footprint) -> impl Iterator<Item = &'a GitAct> {
         footprint.git.iter().filter(|(root, _)| root == self.history.root()).map(|(_, act)| act)
     }

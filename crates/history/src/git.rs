@@ -39,17 +39,28 @@ fn about(checkout: &Checkout, arguments: &[&str], names: &[&Name]) -> Vec<u8> {
     names.chunks(MAX_PATHS).flat_map(ask).collect()
 }
 
-/// Adds the files that differ from `HEAD`, and returns that commit. `prefix` leads to a submodule.
+/// What `git status` says of a checkout and its submodules.
+#[derive(Default)]
+pub(crate) struct Status {
+    pub(crate) files: BTreeMap<Name, Listed>,
+    /// The untracked folders that are repositories of their own, which git does not look into.
+    pub(crate) repositories: Vec<Name>,
+    /// The folders that an ignore rule matches. Git is asked for them only if this is Some.
+    pub(crate) ignored_folders: Option<Vec<Name>>,
+}
+
+/// Adds to `found`, and returns the commit of `HEAD`. `prefix` leads to a submodule.
 pub(crate) fn status(
     checkout: &Checkout,
     prefix: &[u8],
     depth: usize,
-    files: &mut BTreeMap<Name, Listed>,
+    found: &mut Status,
 ) -> io::Result<Option<String>> {
     // Where the home folder is a repository of dotfiles, all else that the user has is untracked.
     let is_home = paths::home().is_some_and(|home| home == checkout.root());
-    let untracked = if is_home { "--untracked-files=no" } else { "--untracked-files=all" };
-    let arguments = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", untracked];
+    let mut arguments = vec!["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"];
+    arguments.push(if is_home { "--untracked-files=no" } else { "--untracked-files=all" });
+    arguments.extend((found.ignored_folders.is_some() && !is_home).then_some("--ignored=matching"));
     let (output, mut commit) = (output(checkout.git().args(arguments))?, None);
     for record in records(&output) {
         let count = match record[0] {
@@ -65,7 +76,7 @@ pub(crate) fn status(
             }
             [b"1", _, [b'S', _, changes @ ..], .., path] if changes != b".." && depth < MAX_SUBMODULE_DEPTH => {
                 if let Some(submodule) = Checkout::at(&checkout.root().join(from_bytes(path))) {
-                    status(&submodule, &[prefix, path, b"/"].concat(), depth + 1, files)?;
+                    status(&submodule, &[prefix, path, b"/"].concat(), depth + 1, found)?;
                 }
                 continue;
             }
@@ -76,12 +87,17 @@ pub(crate) fn status(
             ),
             // In a conflict, the second of the three sides is ours.
             [b"u", _, _, _, mode, _, _, _, id, _, path] => (path, Version::in_git(mode, id), None),
+            [mark @ (b"?" | b"!"), [folder @ .., b'/']] => {
+                let folders = if mark == b"?" { Some(&mut found.repositories) } else { found.ignored_folders.as_mut() };
+                folders.into_iter().for_each(|folders| folders.extend(Name::new(&[prefix, folder].concat())));
+                continue;
+            }
             [b"?", path] => (path, Some(Version::Absent), None),
             _ => continue,
         };
         // A file that is removed from the index only is listed twice, first with what the commit has.
         if let Some((name, committed)) = Name::new(&[prefix, path].concat()).zip(committed) {
-            files.entry(name).or_insert(Listed { committed, staged });
+            found.files.entry(name).or_insert(Listed { committed, staged });
         }
     }
     Ok(commit)
@@ -149,6 +165,13 @@ pub(crate) fn ignored_in(checkout: &Checkout, folder: &std::path::Path) -> io::R
     let arguments =
         ["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--"];
     Ok(records(&output(checkout.git().args(arguments).arg(folder))?).map(<[u8]>::to_vec).collect())
+}
+
+/// The tracked files whose changes `git status` has been told not to look for.
+pub(crate) fn unwatched(checkout: &Checkout) -> io::Result<Vec<Name>> {
+    let output = output(checkout.git().args(["ls-files", "-z", "-v"]))?;
+    let is_unwatched = |record: &&[u8]| record[0] == b'S' || record[0].is_ascii_lowercase();
+    Ok(records(&output).filter(is_unwatched).filter_map(|record| Name::new(record.get(2..)?)).collect())
 }
 
 fn answers(checkout: &Checkout, arguments: &[&str], input: &[u8]) -> Vec<u8> {

@@ -5,16 +5,24 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use firsthand_sys::paths::{below, from_bytes};
-use firsthand_workspace::Checkout;
+use firsthand_workspace::sealed::{SealedFile, seal};
 use firsthand_workspace::time::Moment;
+use firsthand_workspace::{Checkout, STATE_FOLDER};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::generated::is_dependency_folder;
+use crate::generated::{is_dependency_folder, looks_generated};
+use crate::git::Status;
+use crate::objects::OnDisk;
 use crate::{History, Name, Version, git};
 
 /// Of the ignored files in the folders that one call names, this many are kept.
 const MAX_IGNORED_FILES: usize = 5000;
+/// An ignored folder that a script is merely handed may be a data set, which no call should have to wait for.
+const MAX_MENTIONED_FILES: usize = 200;
+const MAX_MENTIONED_BYTES: u64 = 16 << 20;
+const MAX_NESTED_FILES: usize = 2000;
+const UNWATCHED: &str = "unwatched";
 /// Outside git every file is uncommitted, and a workspace with more is not watched as a whole.
 const MAX_FILES_OUTSIDE_GIT: usize = 20_000;
 
@@ -57,20 +65,73 @@ impl Reach {
 
 impl History {
     pub fn list(&self) -> Listing {
-        let (started, mut files) = (Moment::now(), BTreeMap::new());
+        self.list_into(&mut Status::default())
+    }
+
+    /// As [`Self::list`], before a call. It adds to the reach what git's listing leaves out, and a call could destroy:
+    /// the files of those of `folders` that are ignored and small, and the tracked files that git is told not to watch.
+    pub fn list_before(&self, reach: &mut Reach, folders: &[Name]) -> Listing {
+        let mut status = Status { ignored_folders: folders.first().map(|_| Vec::new()), ..Status::default() };
+        let (listing, ignored) = (self.list_into(&mut status), status.ignored_folders.unwrap_or_default());
+        let is_ignored =
+            |folder: &&Name| ignored.iter().any(|above| folder.under(&self.root).starts_with(above.under(&self.root)));
+        for folder in folders.iter().filter(is_ignored) {
+            let files = self.few_files_in(folder, MAX_MENTIONED_FILES);
+            let sizes =
+                files.iter().filter_map(|name| name.under(&self.root).symlink_metadata().ok()).map(|file| file.len());
+            if sizes.sum::<u64>() <= MAX_MENTIONED_BYTES {
+                reach.named.extend(files.into_iter().filter(|name| !looks_generated(name)));
+            }
+        }
+        reach.named.extend(self.unwatched_files().unwrap_or_default());
+        listing
+    }
+
+    fn list_into(&self, status: &mut Status) -> Listing {
+        let (started, untracked) = (Moment::now(), |name| (name, Listed { committed: Version::Absent, staged: None }));
         let commit = match &self.checkout {
-            Some(checkout) if self.root.exists() => git::status(checkout, b"", 0, &mut files),
+            Some(checkout) if self.root.exists() => git::status(checkout, b"", 0, status),
             _ => {
-                let untracked = |name| (name, Listed { committed: Version::Absent, staged: None });
-                files.extend(self.files_in(&self.root).take(MAX_FILES_OUTSIDE_GIT + 1).map(untracked));
+                status.files.extend(self.files_in(&self.root).take(MAX_FILES_OUTSIDE_GIT + 1).map(untracked));
                 let cause = format!("it is in no git repository, and has more than {MAX_FILES_OUTSIDE_GIT} files");
-                if files.len() > MAX_FILES_OUTSIDE_GIT { Err(io::Error::other(cause)) } else { Ok(None) }
+                if status.files.len() > MAX_FILES_OUTSIDE_GIT { Err(io::Error::other(cause)) } else { Ok(None) }
             }
         };
+        // Git is not run in a repository that merely lies here, since its config could run code.
+        for folder in &status.repositories {
+            let path = folder.under(&self.root);
+            let has_own_history = path.join(".git").is_file() || path.join(STATE_FOLDER).exists();
+            status.files.extend(
+                self.few_files_in(folder, if has_own_history { 0 } else { MAX_NESTED_FILES })
+                    .into_iter()
+                    .map(untracked),
+            );
+        }
         match commit {
-            Ok(commit) => Listing { started, commit, files: Ok(files) },
+            Ok(commit) => Listing { started, commit, files: Ok(std::mem::take(&mut status.files)) },
             Err(error) => Listing { started, commit: None, files: Err(error) },
         }
+    }
+
+    /// Only the index says which they are, so git is asked again only once that has changed.
+    fn unwatched_files(&self) -> Option<Vec<Name>> {
+        let checkout = self.checkout.as_ref()?;
+        let index = OnDisk::at(&checkout.git_folder().join("index")).ok()??.stamp.key;
+        let mut file = SealedFile::open(&self.ledger_folder().join(UNWATCHED));
+        let known = file.value::<(u64, Vec<Name>)>().filter(|(stamp, _)| *stamp == index);
+        known.map(|(_, names)| names).or_else(|| {
+            // A sparse checkout has many, and none of them on disk.
+            let on_disk = git::unwatched(checkout).ok()?.into_iter().filter(|name| name.under(&self.root).exists());
+            let names: Vec<_> = on_disk.take(MAX_MENTIONED_FILES).collect();
+            let _ = file.write(&seal(&(index, &names), 0), false);
+            Some(names)
+        })
+    }
+
+    /// None of them, if there are more than `limit`.
+    fn few_files_in(&self, folder: &Name, limit: usize) -> Vec<Name> {
+        let files: Vec<_> = self.files_in(&folder.under(&self.root)).take(limit + 1).collect();
+        if files.len() > limit { Vec::new() } else { files }
     }
 
     /// The files in a folder that no listing has, but for installed dependencies and caches.

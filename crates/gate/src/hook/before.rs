@@ -45,20 +45,21 @@ fn decide(occasion: &Occasion, footprint: &Footprint, workspace: Option<&Workspa
         let _ = visit.state.keep(&mut visit.stored);
     }
     let (tool, seen) = (&occasion.event.tool, watch::sightings(&footprint.reads));
-    let sites = watch::sites(
+    let mut sites = watch::sites(
         footprint,
         &watch::mentions(tool, footprint, &occasion.folder),
         !tool.may_write_unseen(),
         workspace,
         &others,
     );
+    let listings = sites.iter_mut().map(watch::Site::list).collect();
     // A call from outside any workspace is answered for by the innermost one that it writes in.
     let Some(main) = workspace.or(others.last()).or(sites.last().map(|site| &site.workspace)) else {
         return denial(&Vec::from_iter(protection(&Protected::of_user(), footprint, &occasion.folder)));
     };
     let push = done::held_push(footprint, workspace);
     // A ledger is always locked before a state, and never while one is.
-    let mut watch = Watch::begin(occasion, footprint, &sites);
+    let mut watch = Watch::begin(occasion, footprint, &sites, listings);
     let mut visit = Visit::begin(occasion, main);
     visit.note_call(occasion);
     let mut warned = visit.conversation().warned.clone();

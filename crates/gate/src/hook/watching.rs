@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use firsthand_history::{Call, CallKey, Finding, History, Ledger, Party};
+use firsthand_history::{Call, CallKey, Finding, History, Ledger, Listing, Party};
 use firsthand_record::gate::{Decision, Rule, Ruling};
 use firsthand_shell::Footprint;
 use firsthand_workspace::{Conversation, Ending, LeaseIndex, Pattern, ProcessMark, Sightings, Workspace, digest};
@@ -42,8 +42,12 @@ pub(super) struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub(super) fn begin(occasion: &Occasion, footprint: &'a Footprint, sites: &'a [Site]) -> Self {
-        let listings: Vec<_> = sites.iter().map(|site| site.reach.is_whole_tree.then(|| site.history.list())).collect();
+    pub(super) fn begin(
+        occasion: &Occasion,
+        footprint: &'a Footprint,
+        sites: &'a [Site],
+        listings: Vec<Option<Listing>>,
+    ) -> Self {
         let mut watch = Self { ledgers: Vec::new(), footprint, notices: Vec::new(), wiped: Vec::new() };
         for (site, listing) in sites.iter().zip(listings) {
             let is_idle = site.reach.is_empty() && site.acts(footprint).next().is_none();

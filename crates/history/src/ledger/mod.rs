@@ -84,7 +84,7 @@ pub struct Ledger<'a> {
 }
 
 impl History {
-    fn ledger_folder(&self) -> PathBuf {
+    pub(crate) fn ledger_folder(&self) -> PathBuf {
         self.folder.join(LEDGERS).join(format!("{:016x}", digest(&[&self.worktree()])))
     }
 

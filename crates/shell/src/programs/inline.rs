@@ -7,7 +7,7 @@ use super::effects::unknown;
 use crate::interpreter::{Shell, Status};
 
 /// `P` is a path, and `W` a mode that writes.
-const IDIOMS: [&str; 14] = [
+const IDIOMS: [&str; 17] = [
     "open ( P , W",
     "open ( P , mode = W",
     "P ) . write_text",
@@ -22,6 +22,9 @@ const IDIOMS: [&str; 14] = [
     "appendFileSync ( P ,",
     "unlinkSync ( P )",
     "rmSync ( P )",
+    "rmSync ( P ,",
+    "rmtree ( P )",
+    "rmtree ( P ,",
 ];
 /// With one of these, a statement may not run, or may run elsewhere.
 const BRANCHING: [&str; 7] = ["chdir", "def", "function", "lambda", "if", "try", "mock"];
@@ -75,7 +78,8 @@ fn script(shell: &mut Shell, call: &Call, inline: &str, comment: &str) -> Status
             let is_whole =
                 !idiom.starts_with('P') || at == 0 || !["/", ",", "+", "."].map(Token::Code).contains(&tokens[at - 1]);
             if let Some(path) = path.filter(|path| fits && is_whole && !path.contains(['{', '\\'])) {
-                shell.write(path);
+                let is_removal = ["unlink", "remove", "rm"].iter().any(|verb| idiom.contains(verb));
+                if is_removal { shell.files.remove(&shell.path(path), false) } else { shell.write(path) }
             }
         }
     }

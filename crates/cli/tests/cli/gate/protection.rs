@@ -24,6 +24,7 @@ fn the_gates_own_files_are_protected_until_a_person_overrides() {
         "rm .firsthand/$NAME",
         "git clean -fx .firsthand",
         "rm -rf .git",
+        "python3 -c \"import shutil; shutil.rmtree('.git')\"",
         "mv .git ../elsewhere",
         "git stash push -u firsthand.toml",
         "false || curl x || rm firsthand.toml",

@@ -145,3 +145,22 @@ fn an_undo_works_and_can_be_undone_where_git_is_read_only() {
     );
     assert_eq!((repo.bash(sandboxed), repo.read("notes")), (Some(0), "other\n".into()));
 }
+
+#[test]
+fn what_git_status_leaves_out_is_kept_too() {
+    for (set_up, file, script) in [
+        ("echo secrets > .git/info/exclude", "secrets", "rm secrets"),
+        ("echo data > .git/info/exclude", "data/deep/db", "rm -r data"),
+        ("git init -q inner", "inner/file", "rm -r inn*"),
+        ("git update-index --skip-worktree README.md", "README.md", "rm R*"),
+        ("git update-index --assume-unchanged README.md", "README.md", "rm R*"),
+    ] {
+        let repo = Repo::gated();
+        repo.agent("a").script("true");
+        repo.bash(set_up);
+        repo.put(file, "the user's");
+        repo.agent("a").script(script);
+        assert!(!repo.has(file));
+        assert_eq!((repo.ask("undo").state(), repo.read(file)), ("clean", "the user's".into()), "{set_up}");
+    }
+}
