@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use firsthand_record::gate::{Event, LeaseKind};
 use firsthand_workspace::time::{Moment, Span};
-use firsthand_workspace::{Lease, Pattern, State, Workspace};
+use firsthand_workspace::{Conversation, Lease, Pattern, State, Workspace};
 use tempfile::TempDir;
 
 fn workspace() -> (TempDir, Workspace, State) {
@@ -87,4 +87,21 @@ fn the_journal_and_the_conversations_are_bounded() {
     assert!(sizes.sum::<u64>() < 9 << 20 && state.conversations().count() <= 201);
     let Event::Ran { record } = state.log(1, |_| true).unwrap().entries.remove(0).event else { panic!() };
     assert_eq!(record[0], 999);
+}
+
+#[test]
+fn the_first_version_of_a_conversation_still_opens_and_is_kept_as_the_second() {
+    let (_folder, workspace, state) = workspace();
+    let folder = workspace.state_folder().join("conversations");
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("c7ce6e49dffe0021"), include_bytes!("conversation-v1")).unwrap();
+    for _ in 0..2 {
+        let mut stored = state.conversation("A", "A");
+        let Conversation { is_in_turn, calls, turn, warned, .. } = &stored.conversation;
+        assert_eq!(
+            (*is_in_turn, calls.len(), &turn.required[..], warned.len()),
+            (true, 1, &["tests".to_owned()][..], 1)
+        );
+        state.keep(&mut stored).unwrap();
+    }
 }
