@@ -36,7 +36,9 @@ impl Blame {
     pub(crate) fn of(path: &Path<'_>) -> Self {
         // A collection that is a thread-local's value is no part of the thread's own table.
         let stretches = stretches(path, |before| before.fields[0].stands_for.is_some());
-        let holder = widest(path, &stretches).or_else(|| nearest(path, &stretches));
+        let is_in_tree = |stretch: &Stretch| path.steps[stretch.steps.start].holder.nature == Nature::Detached;
+        let candidates = &stretches[..stretches.iter().position(is_in_tree).unwrap_or(stretches.len())];
+        let holder = widest(path, candidates).or_else(|| nearest(path, candidates));
         let (position, remedy, removal) =
             holder.map_or_else(|| clearing(path), |index| emptying(path, &stretches, index));
 
@@ -178,7 +180,8 @@ fn emptying(path: &Path<'_>, stretches: &[Stretch], index: usize) -> (usize, Rem
 /// The cut for a path that has no event, timer or collection to blame.
 fn clearing(path: &Path<'_>) -> (usize, Remedy, Removal) {
     let has_many_roots = instances_at(path, 0) > 1.0;
-    match (&path.kind, path.steps.len()) {
+    let tree = path.steps.iter().position(|step| step.holder.nature == Nature::Detached);
+    match (&path.kind, tree.unwrap_or(path.steps.len())) {
         (RootKind::ParkedThread, _) => (0, Remedy::EndThread, Removal::Root),
         (RootKind::GcHandle, length) if has_many_roots || length == 0 => (0, Remedy::FreeHandle, Removal::Root),
         (_, length) if has_many_roots || length == 0 => (0, Remedy::Clear, Removal::Root),

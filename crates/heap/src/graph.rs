@@ -142,6 +142,13 @@ impl Type {
         Self { name, role, label: None, nature: if is_part { Nature::CollectionPart } else { Nature::Ordinary } }
     }
 
+    /// Whether it is such as a hash table's array of entries.
+    pub(crate) fn is_array_of_parts(&self) -> bool {
+        self.name
+            .strip_suffix("[]")
+            .is_some_and(|element| COLLECTION_PARTS.iter().chain(&["Slot"]).any(|part| element.ends_with(part)))
+    }
+
     pub fn namespace(&self) -> String {
         Name::parse(&self.name).namespace().unwrap_or("(none)").to_owned()
     }
@@ -194,6 +201,8 @@ pub enum Nature {
     CollectionPart,
     /// Storage whose references the format gives to its owner as well.
     Backing,
+    /// A node that is out of its document. It keeps its whole tree, as it should: the leak is whatever keeps it.
+    Detached,
 }
 
 /// Who is responsible for a type, from the one that says most about a leak to the one that says least.

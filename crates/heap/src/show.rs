@@ -94,8 +94,8 @@ fn children(graph: &dyn Graph, tree: &Dominators, parent: Rank) -> Vec<Rank> {
             let is_storage = ty.nature == Nature::Backing
                 || (holder.role.is_container() && ty.nature == Nature::CollectionPart)
                 || (holder.role == Role::Collection
-                    && holder.nature != Nature::CollectionPart
-                    && ty.role == Role::Array);
+                    && ty.role == Role::Array
+                    && (holder.nature != Nature::CollectionPart || ty.is_array_of_parts()));
             is_full.insert(dominator);
             if is_storage && inside.insert(rank) { &mut storages } else { &mut children }.push(rank);
         }

@@ -72,6 +72,8 @@ fn planted_retentions_in_chromium() {
     assert_eq!(target.roots("Detached <blockquote>").counts(), [20; 3]);
     assert_eq!(target.ask(&["roots", "--exact", "--type", "<blockquote>"]).counts(), [10; 3]);
     assert_eq!(["HTMLQuoteElement", "Detached HTMLQuoteElement"].map(|name| target.roots(name).counts()[2]), [30, 20]);
+    // The browser's own templates have the prototype of an element too.
+    assert_eq!(target.roots("HTMLBodyElement").counts(), target.roots("<body>").counts());
     assert_eq!(kinds(&target, "Panel"), json!([[30, "static-event"]]));
     assert_eq!(kinds(&target, "Ticking"), json!([[30, "timer"]]));
     let everything = target.text(&["census", "--top", "99999"]) + &target.text(&["suspects", "--top", "999"]);

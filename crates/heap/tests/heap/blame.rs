@@ -112,3 +112,14 @@ fn a_key_does_not_follow_the_blame() {
         assert_eq!(heap.ask("View").retained[0].roots[0].key.as_deref(), Some(key));
     }
 }
+
+#[test]
+fn a_detached_tree_is_not_to_blame_for_its_own_nodes() {
+    let mut heap = Heap::new();
+    let event = heap.in_static("Resized", "Action");
+    for _ in 0..2 {
+        let list = heap.chain(event, "target:Closure chart:Element");
+        (0..50).for_each(|_| _ = heap.chain(list, "child:View"));
+    }
+    assert_eq!(shapes(&heap.ask("View")), ["100 static-event: Resized! .target .chart .child"]);
+}

@@ -34,6 +34,11 @@ fn position_or_push<T: PartialEq>(items: &mut Vec<T>, item: T) -> u32 {
     }) as u32
 }
 
+fn described(name: &str, role: Role) -> Type {
+    let ty = Type::new(name, role);
+    Type { nature: if name == "Element" { firsthand_heap::Nature::Detached } else { ty.nature }, ..ty }
+}
+
 impl Heap {
     pub(crate) fn new() -> Self {
         let source = Source { mode: Mode::Dump, runtime: "test".into(), paused_ms: None, limitations: Vec::new() };
@@ -52,7 +57,7 @@ impl Heap {
             _ if name.ends_with("[]") => Role::Array,
             _ => Role::Plain,
         };
-        self.nodes.push(position_or_push(&mut self.types, Type::new(name, role)));
+        self.nodes.push(position_or_push(&mut self.types, described(name, role)));
         self.edges.push(Vec::new());
         self.nodes.len() as NodeId - 1
     }

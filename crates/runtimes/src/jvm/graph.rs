@@ -1,5 +1,6 @@
 //! An HPROF file as a graph. References are read from the file each time that they are asked for.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -10,7 +11,7 @@ use firsthand_heap::{
 use firsthand_record::Failure;
 use firsthand_record::heap::{RootKind, Source};
 use firsthand_sys::{Process, prefetch};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classes::{Classes, Form};
 use super::file::{Cursor, Hprof, Id, RawRoot};
@@ -56,6 +57,8 @@ pub(crate) struct Heap<'a> {
     pub(super) sources: Vec<roots::Source>,
     /// A live one, whose class path can be searched.
     pub(super) process: Option<&'a Process>,
+    /// By the name of a class. Finding one may mean searching every jar.
+    pub(super) locations: Mutex<FxHashMap<String, Option<Location>>>,
     /// References that have led to no object.
     missing: AtomicUsize,
     source: Source,
@@ -95,6 +98,7 @@ impl<'a> Heap<'a> {
             roots,
             sources,
             process,
+            locations: Mutex::default(),
             missing,
             source,
         };
@@ -346,7 +350,11 @@ impl Graph for Heap<'_> {
     }
 
     fn locate(&self, type_name: &str) -> Option<Location> {
-        self.source_file(type_name).map(|file| Location { file, line: 0 })
+        self.source_of(type_name).map(|location| Location { line: 0, ..location })
+    }
+
+    fn locate_type(&self, type_id: TypeId) -> Option<Location> {
+        self.source_of(&self.types()[type_id as usize].name)
     }
 
     /// The file does not say what implements an interface, which looks like a childless child of `Object` with no fields.

@@ -2,8 +2,9 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 
-use firsthand_heap::Graph;
+use firsthand_heap::{Graph, Location};
 use firsthand_sys::{Bytes, Process};
 use flate2::read::DeflateDecoder;
 use memchr::memmem;
@@ -17,10 +18,16 @@ const MAX_CLASS_BYTES: u64 = 16 << 20;
 const ZIP_HEADER: usize = 30;
 
 impl Heap<'_> {
-    /// As a path from the root of the packages.
-    pub(super) fn source_file(&self, type_name: &str) -> Option<String> {
-        let outermost = type_name.split('$').next()?;
-        let path = outermost.replace('.', "/");
+    /// The file is a path from the root of the packages. Only a class file has a line: that of the first code in it.
+    pub(super) fn source_of(&self, type_name: &str) -> Option<Location> {
+        let mut known = self.locations.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(type_name.to_owned()).or_insert_with(|| self.find_source(type_name)).clone()
+    }
+
+    fn find_source(&self, type_name: &str) -> Option<Location> {
+        let (outermost, path) = (type_name.split('$').next()?, type_name.replace('.', "/"));
+        // A lambda's class has no file, and the first line of the class around it is not the lambda's.
+        let (path, has_lines) = path.split_once("$$").map_or((&*path, true), |(outer, _)| (outer, false));
         let on_stack = self.hprof.source_files.iter().find_map(|(serial, &file)| {
             let class = self.classes.by_id.get(self.hprof.classes_by_serial.get(serial)?)?;
             self.hprof.name(file).filter(|_| self.types()[*class as usize].name == outermost)
@@ -30,7 +37,8 @@ impl Heap<'_> {
             entries.iter().find_map(|entry| source_attribute(&class_file(entry, &format!("{path}.class"))?))
         };
         let package = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
-        Some(format!("{package}{}", on_stack.or_else(in_class_file)?))
+        let (file, line) = in_class_file().or(on_stack.map(|file| (file, 0)))?;
+        Some(Location { file: format!("{package}{file}"), line: if has_lines { line } else { 0 } })
     }
 }
 
@@ -64,8 +72,8 @@ fn class_file(entry: &Path, name: &str) -> Option<Vec<u8>> {
     })
 }
 
-/// The `SourceFile` attribute, as chapter 4 of the JVM specification lays a class file out.
-fn source_attribute(class: &[u8]) -> Option<String> {
+/// The `SourceFile` attribute and the lowest line of any method, as chapter 4 of the JVM specification lays a class file out.
+fn source_attribute(class: &[u8]) -> Option<(String, u32)> {
     let mut file = Cursor::new(class.strip_prefix(b"\xca\xfe\xba\xbe")?, 4, 0);
     let count = usize::from(file.u16()?);
     let mut constants: Vec<&[u8]> = vec![&[]];
@@ -85,13 +93,16 @@ fn source_attribute(class: &[u8]) -> Option<String> {
         constants.push(file.take(length)?);
     }
     let constant = |index: u16| constants.get(usize::from(index)).copied();
-    let attributes = |file: &mut Cursor<'_>| {
+    let mut lines = Vec::new();
+    let mut attributes = |file: &mut Cursor<'_>| {
         let mut source = None;
         for _ in 0..file.u16()? {
             let (name, length) = (constant(file.u16()?)?, file.u32()?);
             let body = file.take(length as usize)?;
             if name == b"SourceFile" {
                 source = constant(Cursor::new(body, 0, 0).u16()?);
+            } else if name == b"Code" {
+                lines.extend(lowest_line(body, |index| constant(index) == Some(b"LineNumberTable")));
             }
         }
         Some(source)
@@ -105,7 +116,25 @@ fn source_attribute(class: &[u8]) -> Option<String> {
             attributes(&mut file)?;
         }
     }
-    Some(String::from_utf8_lossy(attributes(&mut file)??).into_owned())
+    let source = String::from_utf8_lossy(attributes(&mut file)??).into_owned();
+    Some((source, lines.into_iter().min().unwrap_or(0).into()))
+}
+
+/// A `Code` attribute has its sizes, its instructions and its handlers, and then attributes of its own.
+fn lowest_line(code: &[u8], is_line_table: impl Fn(u16) -> bool) -> Option<u16> {
+    let mut code = Cursor::new(code, 4, 0);
+    let instructions = code.u32()? as usize;
+    code.take(instructions)?;
+    let handlers = usize::from(code.u16()?);
+    code.take(8 * handlers)?;
+    for _ in 0..code.u16()? {
+        let (name, length) = (code.u16()?, code.u32()?);
+        let body = code.take(length as usize)?;
+        if is_line_table(name) {
+            return body.get(2..)?.as_chunks().0.iter().map(|&[_, _, high, low]| u16::from_be_bytes([high, low])).min();
+        }
+    }
+    None
 }
 
 #[cfg(fuzzing)]

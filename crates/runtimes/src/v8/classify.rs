@@ -110,7 +110,7 @@ fn exports(snapshot: &Snapshot<'_>) -> Exports {
 fn special_uses(snapshot: &Snapshot<'_>, is_node: bool, index_of: impl Fn(&str) -> Option<u32>) -> Vec<(NodeId, Use)> {
     let [prototype, events, previous, scripts, elements, properties, arguments] =
         ["prototype", "_events", "previous", "script_context_table", "elements", "properties", "Arguments"]
-            .map(index_of);
+            .map(&index_of);
     let [object, closure] = ["object", "closure"].map(|name| snapshot.kind_named(name));
     let use_by = |node: NodeId, RawEdge { kind, name, to }: RawEdge| match kind {
         EdgeKind::Property if Some(name) == prototype && snapshot.is_of_kind(node, "closure") => {
@@ -137,8 +137,18 @@ fn special_uses(snapshot: &Snapshot<'_>, is_node: bool, index_of: impl Fn(&str) 
         .flat_map_iter(|realm| snapshot.strong_edges(realm).filter(is_script_table));
     let script_scopes =
         tables.flat_map_iter(|table| snapshot.strong_edges(table.to)).map(|scope| (scope.to, Use::ModuleScope));
+    // A browser copies each new wrapper from an empty one, which it keeps in a table.
+    let cache = (!is_node).then(|| index_of("blink::V8PerContextData")).flatten();
+    let caches = nodes
+        .clone()
+        .filter(|&node| Some(snapshot.name(node)) == cache)
+        .flat_map_iter(|cache| snapshot.strong_edges(cache));
+    let tables = caches.filter(|edge| snapshot.name_of(edge.to).contains("Backing"));
+    let templates =
+        tables.flat_map_iter(|table| snapshot.strong_edges(table.to)).map(|template| (template.to, Use::Prototype));
     let uses = nodes.flat_map_iter(|node| snapshot.strong_edges(node).filter_map(move |edge| use_by(node, edge)));
     uses.chain(script_scopes)
+        .chain(templates)
         .filter(|&(node, used_as)| (Some(snapshot.kind(node)) == object) != (used_as == Use::Backing))
         .collect()
 }

@@ -70,7 +70,7 @@ fn compiled_names(snapshot: &Snapshot<'_>) -> FxHashSet<u64> {
     let kind = |node| Some(snapshot.kind(node));
     let nodes = (0..snapshot.node_count() as NodeId).into_par_iter().with_min_len(1 << 14);
     let is_table =
-        |node| TABLES_OF_NAMES.iter().any(|name| snapshot.strings.raw(snapshot.name(node)) == name.as_bytes());
+        |node| TABLES_OF_NAMES.iter().any(|name| snapshot.strings.raw(snapshot.name(node)).ends_with(name.as_bytes()));
     let found: Vec<_> = nodes
         .filter(|&node| kind(node) == code || ([array, synthetic].contains(&kind(node)) && is_table(node)))
         .collect();
@@ -90,7 +90,7 @@ fn compiled_names(snapshot: &Snapshot<'_>) -> FxHashSet<u64> {
         |node| ["script", "script_or_debug_info"].iter().any(|name| snapshot.internal(node, name).is_some());
     let mut tables: Vec<_> = found.into_iter().filter(|&node| is_table(node)).map(|node| (node, 0)).collect();
     while let Some((table, depth)) = tables.pop() {
-        let has_literals = depth > 0 || snapshot.name_of(table) == TABLES_OF_NAMES[0];
+        let has_literals = depth > 0 || snapshot.name_of(table).ends_with(TABLES_OF_NAMES[0]);
         for edge in snapshot.strong_edges(table) {
             let is_map = edge.kind == EdgeKind::Internal && snapshot.strings.raw(edge.name) == b"map";
             // An inner function has a pool of its own, and leads on to its script's values.

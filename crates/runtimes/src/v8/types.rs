@@ -30,6 +30,9 @@ const ROLES: [(Role, &[&str]); 5] = [
     (Role::Untyped, &["Object", "Function", SCOPE]),
 ];
 
+/// How the names end of what a browser keeps for each interface. Those have its prototype, and are no instances.
+const TEMPLATE_MARKS: [&str; 2] = [" (internal cache)", " (prototype)"];
+const LISTENERS: &str = "blink::EventTargetData";
 const TAG: &str = "<symbol Symbol.toStringTag>";
 /// A longer chain of prototypes or of scopes is a list that a program has built, or a loop in a damaged file.
 const MAX_CHAIN: usize = 64;
@@ -111,6 +114,12 @@ impl Namer<'_> {
         let plain = |ty| Description { ty, supertypes: Vec::new(), position: None, function_name: None };
         match used_as {
             Use::Prototype => plain(Type::new("(prototype)", Role::Untyped)),
+            _ if TEMPLATE_MARKS.iter().any(|mark| name.ends_with(mark)) => {
+                plain(Type::new("(prototype)", Role::Untyped))
+            }
+            _ if name == LISTENERS => {
+                plain(Type { label: Some("event listeners".to_owned()), ..Type::new(name, Role::Plain) })
+            }
             Use::Listeners => plain(Type { nature: Nature::EventTable, ..Type::new(name, Role::Delegate) }),
             Use::ModuleScope => plain(Type::new(MODULE_SCOPE, Role::Globals)),
             _ if kind == "number" => plain(Type { nature: Nature::Boxed, ..Type::new(name, Role::Plain) }),
@@ -173,7 +182,9 @@ impl Namer<'_> {
             name = format!("{DETACHED}{}", name.trim_start_matches(DETACHED));
         }
         supertypes.retain(|supertype| !supertype.is_empty() && *supertype != name);
-        Description { ty: Type::new(name, role), supertypes, position, function_name: None }
+        let ty = Type::new(name, role);
+        let ty = Type { nature: if ty.name.starts_with(DETACHED) { Nature::Detached } else { ty.nature }, ..ty };
+        Description { ty, supertypes, position, function_name: None }
     }
 
     /// A call that is waiting has its locals in a generator.

@@ -46,6 +46,10 @@ fn the_locals_of_a_parked_virtual_thread_are_retained() {
         let mut command = Command::new(prefix.join("lib/jvm/bin/java"));
         let mut app = App::start(command.args(java(&[], "Inside").unwrap().get_args())).unwrap();
         let live = Target::pid(app.pid()).roots("Inside.Letter");
+        let line =
+            include_str!("../../../../testbed/java/Inside.java").lines().position(|line| line.contains("class Letter"));
+        let locations = columns(&live.record["retained"][0]["roots"][0]["locations"], &["file", "line"]);
+        assert_eq!(locations, json!([["Inside.java", line.unwrap() + 1]]));
         let _ = std::fs::remove_file(format!("/tmp/.java_pid{}", app.pid()));
         let dump = Dump::written_by(&mut app, "parked.hprof");
         for answer in [live, dump.target().roots("Inside.Letter")] {
