@@ -23,8 +23,8 @@ pub(crate) struct Site {
     pub(crate) workspace: Workspace,
     pub(crate) history: History,
     pub(crate) reach: Reach,
-    /// The folders in it that a command of unknown footprint has in its text.
-    folders: Vec<Name>,
+    /// The files and folders in it that a command of unknown footprint has in its text.
+    mentioned: Vec<Name>,
 }
 
 /// The files and folders that a command of unknown footprint has in its text, as in `python fix.py .env`.
@@ -37,7 +37,15 @@ pub(crate) fn mentions(tool: &Tool, footprint: &Footprint, folder: &Path) -> Vec
         .collect();
     let folders = if footprint.folders.is_empty() { &[folder.to_owned()][..] } else { &footprint.folders };
     let places = words.iter().flat_map(|word| folders.iter().map(move |folder| folder.join(word))).take(MAX_WORDS);
-    places.filter(|place| place.exists()).take(MAX_MENTIONS).filter_map(|place| paths::real(place).ok()).collect()
+    // A file that a script is to create may be in another checkout, and then its folder says which.
+    let existing = |place: PathBuf| match place.exists() {
+        true => Some(place),
+        false => place
+            .parent()
+            .filter(|above| !folders.iter().any(|folder| folder == above) && above.is_dir())
+            .map(Path::to_owned),
+    };
+    places.filter_map(existing).take(MAX_MENTIONS).filter_map(|place| paths::real(place).ok()).collect()
 }
 
 /// The checkouts that the call bears on, in the order in which their ledgers are locked.
@@ -61,7 +69,7 @@ pub(crate) fn sites(
         history: History::of(&workspace),
         workspace,
         reach: Reach::default(),
-        folders: Vec::new(),
+        mentioned: Vec::new(),
     };
     let mut sites: Vec<_> = own.into_iter().chain(others).cloned().chain(visited).map(site).collect();
     sites.sort_by(|a, b| a.history.root().cmp(b.history.root()));
@@ -89,11 +97,7 @@ pub(crate) fn sites(
     for path in mentions {
         // A script that is handed a file of another checkout may do anything there.
         site_of(&mut sites, path).into_iter().for_each(|site| site.reach.is_whole_tree = true);
-        match named_site(&mut sites, path) {
-            Some((site, name)) if path.is_dir() => site.folders.push(name),
-            Some((site, name)) => _ = site.reach.named.insert(name),
-            None => {}
-        }
+        named_site(&mut sites, path).into_iter().for_each(|(site, name)| site.mentioned.push(name));
     }
     let commits = footprint.git.iter().filter(|(_, act)| footprint.makes_commit || !matches!(act, GitAct::Stage(_)));
     for place in footprint.folders.iter().chain(commits.map(|(root, _)| root)) {
@@ -128,7 +132,7 @@ fn named_site<'a>(sites: &'a mut [Site], path: &Path) -> Option<(&'a mut Site, N
 impl Site {
     /// Asks git for the uncommitted files, if the call could change any of them.
     pub(crate) fn list(&mut self) -> Option<Listing> {
-        self.reach.is_whole_tree.then(|| self.history.list_before(&mut self.reach, &self.folders))
+        self.reach.is_whole_tree.then(|| self.history.list_before(&mut self.reach, &self.mentioned))
     }
 
     pub(crate) fn acts<'a>(&'a self, footprint: &'a Footprint) -> impl Iterator<Item = &'a GitAct> {

@@ -45,8 +45,8 @@ pub(crate) struct Status {
     pub(crate) files: BTreeMap<Name, Listed>,
     /// The untracked folders that are repositories of their own, which git does not look into.
     pub(crate) repositories: Vec<Name>,
-    /// The folders that an ignore rule matches. Git is asked for them only if this is Some.
-    pub(crate) ignored_folders: Option<Vec<Name>>,
+    /// The files and folders that an ignore rule matches. Git is asked for them only if this is Some.
+    pub(crate) ignored: Option<Vec<Name>>,
 }
 
 /// Adds to `found`, and returns the commit of `HEAD`. `prefix` leads to a submodule.
@@ -58,9 +58,10 @@ pub(crate) fn status(
 ) -> io::Result<Option<String>> {
     // Where the home folder is a repository of dotfiles, all else that the user has is untracked.
     let is_home = paths::home().is_some_and(|home| home == checkout.root());
+    found.ignored.take_if(|_| is_home);
     let mut arguments = vec!["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"];
     arguments.push(if is_home { "--untracked-files=no" } else { "--untracked-files=all" });
-    arguments.extend((found.ignored_folders.is_some() && !is_home).then_some("--ignored=matching"));
+    arguments.extend(found.ignored.is_some().then_some("--ignored=matching"));
     let (output, mut commit) = (output(checkout.git().args(arguments))?, None);
     for record in records(&output) {
         let count = match record[0] {
@@ -87,9 +88,13 @@ pub(crate) fn status(
             ),
             // In a conflict, the second of the three sides is ours.
             [b"u", _, _, _, mode, _, _, _, id, _, path] => (path, Version::in_git(mode, id), None),
-            [mark @ (b"?" | b"!"), [folder @ .., b'/']] => {
-                let folders = if mark == b"?" { Some(&mut found.repositories) } else { found.ignored_folders.as_mut() };
-                folders.into_iter().for_each(|folders| folders.extend(Name::new(&[prefix, folder].concat())));
+            [b"?", [folder @ .., b'/']] => {
+                found.repositories.extend(Name::new(&[prefix, folder].concat()));
+                continue;
+            }
+            [b"!", path] => {
+                let name = Name::new(&[prefix, path.strip_suffix(b"/").unwrap_or(path)].concat());
+                found.ignored.get_or_insert_default().extend(name);
                 continue;
             }
             [b"?", path] => (path, Some(Version::Absent), None),

@@ -69,13 +69,18 @@ impl History {
     }
 
     /// As [`Self::list`], before a call. It adds to the reach what git's listing leaves out, and a call could destroy:
-    /// the files of those of `folders` that are ignored and small, and the tracked files that git is told not to watch.
-    pub fn list_before(&self, reach: &mut Reach, folders: &[Name]) -> Listing {
-        let mut status = Status { ignored_folders: folders.first().map(|_| Vec::new()), ..Status::default() };
-        let (listing, ignored) = (self.list_into(&mut status), status.ignored_folders.unwrap_or_default());
-        let is_ignored =
-            |folder: &&Name| ignored.iter().any(|above| folder.under(&self.root).starts_with(above.under(&self.root)));
-        for folder in folders.iter().filter(is_ignored) {
+    /// what is ignored of `mentioned`, but for large folders, and the tracked files that git is told not to watch.
+    pub fn list_before(&self, reach: &mut Reach, mentioned: &[Name]) -> Listing {
+        let mut status = Status { ignored: mentioned.first().map(|_| Vec::new()), ..Status::default() };
+        let listing = self.list_into(&mut status);
+        let is_ignored = |name: &&Name| {
+            let is_in = |above: &Name| name.under(&self.root).starts_with(above.under(&self.root));
+            status.ignored.as_ref().is_none_or(|ignored| ignored.iter().any(is_in))
+        };
+        let (folders, files): (Vec<_>, Vec<_>) =
+            mentioned.iter().filter(is_ignored).partition(|name| name.under(&self.root).is_dir());
+        reach.named.extend(files.into_iter().cloned());
+        for folder in folders {
             let files = self.few_files_in(folder, MAX_MENTIONED_FILES);
             let sizes =
                 files.iter().filter_map(|name| name.under(&self.root).symlink_metadata().ok()).map(|file| file.len());

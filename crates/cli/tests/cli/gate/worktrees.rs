@@ -61,6 +61,8 @@ fn a_write_into_another_checkout_claims_and_is_recorded_there() {
         (repo.summary(), &repo.changes()[0]["worktree"]),
         (vec!["alice new".into(), "alice README.md".into()], &json!(repo.root))
     );
+    alice.script("echo hers > ../shop/src/made").is_silent();
+    assert_eq!(repo.summary()[0], "alice src/made");
     alice.stop();
     bob.edit("../../new", "hers", "hers and his").is_silent();
 }
