@@ -1,16 +1,17 @@
-//! What the readings so far say, and how the findings of one leak become one.
+//! What the readings so far say.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use firsthand_heap::Matching;
 use firsthand_record::Failure;
-use firsthand_record::leak::{Finding, Growth, Ignored, Metric, Verdict};
+use firsthand_record::leak::{Growth, Ignored, Metric, Verdict};
 
 use crate::Scenario;
 use crate::causes::{Causes, Exemption, Found, Standard, links};
-use crate::finding::{Draft, Standing};
-use crate::gauges::Gauge;
+use crate::finding::Draft;
+use crate::gauges::{Gauge, NATIVE_CREEP};
 use crate::judge::{Noise, Schedule, Series};
+use crate::merging::{absorb, linked_groups};
 use crate::scenario::{Ignore, Step, Subject, USUAL_THRESHOLD};
 use crate::tally::{Census, Tally};
 
@@ -150,7 +151,18 @@ impl Assessment {
                     .count()
                     >= 2
             };
-            match (standard.judge.verdict(series, noise), uncollected.filter(is_abandoned)) {
+            let mut verdict = standard.judge.verdict(series, noise);
+            if gauge.metric == Metric::NativeMemory
+                && verdict.is_some_and(|verdict| verdict != Verdict::Leaking)
+                && !self.has_leaks()
+            {
+                let least = NATIVE_CREEP + 4.0 * explained / f64::from(standard.judge.round());
+                verdict = standard
+                    .judge
+                    .creeps(series, least)
+                    .and_then(|creeps| if creeps { Some(Verdict::Leaking) } else { verdict });
+            }
+            match (verdict, uncollected.filter(is_abandoned)) {
                 (Some(Verdict::Leaking), _) => leaking.push((gauge, series, false)),
                 (_, Some(before)) => leaking.push((gauge, before, true)),
                 (verdict, None) => is_whole &= verdict.is_some(),
@@ -183,67 +195,6 @@ impl Assessment {
         }
         Ok(true)
     }
-
-    /// Once the drafts have their lines: what grows in the platform's hands for the same line, or for none, is part of
-    /// the leak that stands higher.
-    pub(crate) fn merged(mut drafts: Vec<Draft>) -> Vec<Finding> {
-        drafts.sort_by_key(|draft| (!draft.finding.leaked, draft.standing));
-        let mut kept = Vec::<Draft>::new();
-        for draft in drafts {
-            let sites = &draft.finding.sites;
-            let has_same_line = |other: &Draft| {
-                other.finding.sites.iter().any(|site| sites.iter().any(|own| own.location == site.location))
-            };
-            let is_explained_by = |other: &Draft| match (other.standing, draft.standing) {
-                (Standing::Whole, Standing::LibraryType) => true,
-                (Standing::Whole, Standing::OwnType) => {
-                    other.finding.metric == Metric::Elements && is_in_document(&draft.finding)
-                }
-                (_, standing) => {
-                    sites.is_empty()
-                        && standing >= Standing::LibraryType
-                        && other.finding.metric != draft.finding.metric
-                }
-            };
-            let may_join = draft.finding.leaked && draft.standing != Standing::HeldByApplication;
-            // One line can well have two leaks of the application's own types.
-            let is_same_leak = |other: &Draft| {
-                has_same_line(other) && (draft.standing != Standing::OwnType || other.standing == Standing::Whole)
-            };
-            let host = kept.iter().position(is_same_leak).or_else(|| kept.iter().position(is_explained_by));
-            match host.filter(|_| may_join) {
-                Some(host) => {
-                    let whole = absorb(kept.remove(host), draft);
-                    kept.insert(host, whole);
-                }
-                None => kept.push(draft),
-            }
-        }
-        kept.into_iter().map(|draft| draft.finding).collect()
-    }
-}
-
-fn is_in_document(finding: &Finding) -> bool {
-    finding.path.iter().any(|hop| hop.leads_to.as_ref().is_some_and(|name| name.starts_with('<')))
-}
-
-fn absorb(mut whole: Draft, part: Draft) -> Draft {
-    whole.finding.also.push(part.finding.growth());
-    whole.finding.also.extend(part.finding.also);
-    whole.clues.parts.extend(part.clues.parts);
-    whole
-}
-
-/// The drafts that the pairs of indexes join, directly or through others.
-fn linked_groups(drafts: Vec<Draft>, links: &[(usize, usize)]) -> Vec<Vec<Draft>> {
-    let mut labels = Vec::from_iter(0..drafts.len());
-    for &(a, b) in links {
-        let (kept, replaced) = (labels[a].min(labels[b]), labels[a].max(labels[b]));
-        labels.iter_mut().filter(|label| **label == replaced).for_each(|label| *label = kept);
-    }
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    labels.into_iter().zip(drafts).for_each(|(label, draft)| groups.entry(label).or_default().push(draft));
-    groups.into_values().collect()
 }
 
 /// Code is loaded when it first runs, so a suspect's name has until the first verdict to appear.

@@ -30,10 +30,12 @@ pub(crate) struct Limits {
 /// `played` has the microseconds that the rounds up to each look took.
 pub(crate) fn reach(budget: Duration, limits: Limits, tally: &Tally, played: &Series, looks: &[u32]) -> Reach {
     let [.., before, now] = *looks else { return Reach::UNLIMITED };
-    // The round at which a series will have gained that much, at the pace of the latest stretch.
+    // The round at which a series will have gained that much, at the pace of the latest stretch. A buffer may not have
+    // doubled in that one, so half of the pace of the whole run is the least.
     let until = |series: &Series, allowed: f64| {
         let pace = series.at(now).saturating_sub(series.at(before)) as f64 / f64::from(now - before);
-        let left = allowed - series.at(now).saturating_sub(series.at(0)) as f64;
+        let used = series.at(now).saturating_sub(series.at(0)) as f64;
+        let (pace, left) = (pace.max(used / f64::from(2 * now)), allowed - used);
         if pace == 0.0 { u32::MAX } else { now.saturating_add((left / pace) as u32) }
     };
     let half_the_room = |limit: Option<u64>, series: &Series| {

@@ -95,7 +95,8 @@ impl Draft {
             Metric::NativeMemory => Standing::NativeMemory,
             _ => Standing::Whole,
         };
-        Self { finding, clues: Clues::default(), standing }
+        let objects_per_round = if gauge.metric.is_in_bytes() { 0.0 } else { finding.growth_per_iteration };
+        Self { finding, clues: Clues { objects_per_round, ..Clues::default() }, standing }
     }
 }
 
@@ -201,6 +202,7 @@ impl Causes<'_> {
             heap,
             named: Some((*named, ty.name.clone())),
             head: Some((*head, self.type_of(head).name.clone())),
+            objects_per_round: self.standard.judge.rate(self.series(named, Metric::Instances)).max(0.0),
             parts: Vec::new(),
             field: is_own_holder.then_some(field),
             callback: callback.and_then(|place| Some((*place, graph.locate_type(self.exact_type(place))?))),

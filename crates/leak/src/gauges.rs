@@ -8,6 +8,8 @@ use crate::judge::{Noise, Series};
 
 /// Compilers and allocators move a process's memory by less than this in a window, once it is warm.
 pub(crate) const NATIVE_FLOOR: f64 = 6e6;
+/// Less than that is a leak if it comes at an unchanging rate of this many bytes a round.
+pub(crate) const NATIVE_CREEP: f64 = 3000.0;
 /// Reflection and method handles define a few classes now and then.
 const CLASSES_FLOOR: f64 = 8.0;
 

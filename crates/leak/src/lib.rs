@@ -24,6 +24,7 @@ mod gauges;
 mod http;
 pub mod judge;
 mod lines;
+mod merging;
 mod replay;
 mod scenario;
 mod secrets;

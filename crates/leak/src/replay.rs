@@ -14,7 +14,7 @@ use crate::gauges::{Gauge, NATIVE_FLOOR};
 use crate::judge::{Schedule, Series};
 use crate::stage::{Stage, after_steps, target_failed};
 use crate::tally::{Census, Tally};
-use crate::{Round, Scenario, budget, lines};
+use crate::{Round, Scenario, budget, lines, merging};
 
 const MAX_BASELINES: u32 = 3;
 const MAX_ATTEMPTS: u32 = 4;
@@ -209,7 +209,11 @@ impl<'a, 's> Replay<'a, 's> {
             |finding: &firsthand_record::leak::Finding| !finding.location.is_empty() && !finding.location_derived;
         let mut leaks: Vec<_> =
             drafts.iter_mut().filter(|draft| draft.finding.leaked && !has_place(&draft.finding)).collect();
-        let slowest = leaks.iter().map(|draft| draft.finding.growth_per_iteration).reduce(f64::min);
+        let slowest = leaks
+            .iter()
+            .map(|draft| draft.clues.objects_per_round)
+            .map(|rate| if rate > 0.0 { rate } else { 1.0 })
+            .reduce(f64::min);
         let Some(slowest) = slowest else { return Ok(Vec::new()) };
         let wanted = (TRACED_OBJECTS / slowest).clamp(TRACED_OBJECTS, MAX_TRACED_ROUNDS) as u32;
         let (spare, before, mut batches) =
@@ -246,7 +250,7 @@ impl<'a, 's> Replay<'a, 's> {
         let limitations = [self.stage.limitations(), self.find_lines(&mut drafts, heaps)?].concat();
         let Self { scenario, schedule, tally, further_rounds, .. } = self;
         let (findings, saturated) = match scenario.suspects.is_empty() {
-            true => Assessment::merged(drafts).into_iter().partition(|finding| finding.leaked),
+            true => merging::merged(drafts).into_iter().partition(|finding| finding.leaked),
             false => (drafts.into_iter().map(|draft| draft.finding).collect(), Vec::new()),
         };
         let mut source = tally.source.expect("a look has a heap");

@@ -173,7 +173,7 @@ fn a_cache_of_the_platforms_types_is_listed_only_if_the_application_holds_it() {
         (&[("a:List", "[]:LibraryText", FILLING)], "LibraryText fills in a"),
         (&[("Library.a:Shop list:List", "[]:LibraryText", FILLING)], "LibraryText fills in Shop.list"),
         (&[("a:Module list:List", "[]:LibraryText", FILLING)], "LibraryText fills in a"),
-        (&[("Library.a:LibraryPool list:List", "[]:LibraryText", FILLING)], ""),
+        (&[("Library.a:LibraryPool list:List", "[]:LibraryText", |round| round.min(1) * 16)], ""),
         (&[("Library.a:List", "[]:LibraryText", FILLING), ("b:List", "[]:View", EACH_ROUND)], "View +1 in b"),
     ]);
 }
@@ -182,7 +182,7 @@ fn a_cache_of_the_platforms_types_is_listed_only_if_the_application_holds_it() {
 fn the_platforms_own_growth_leaks_if_it_is_steady_or_large() {
     check(&[
         (&[("Library.a:Library[]", "[]:LibraryText", EACH_ROUND)], "LibraryText +1 in Library.a"),
-        (&[("Library.a:List", "[]:LibraryText", IN_BURSTS)], ""),
+        (&[("Library.a:List", "[]:LibraryText", IN_BURSTS)], "spared LibraryText to 18 in Library.a"),
         (&[("Library.a:List", "[]:LibraryText", |round| round / 5 * 10)], "spared LibraryText to 20 in Library.a"),
         (&[("Library.a:List", "[]:LibraryText", |round| round / 2 * 22)], "LibraryText +11 in Library.a"),
         (&[("a:List", "[]:LibraryText", IN_BURSTS)], "LibraryText +2 in a"),

@@ -29,6 +29,8 @@ pub use self::series::Series;
 
 /// Growth is even if no window's rate is more than this many times another's.
 const EVENNESS: f64 = 2.5;
+/// The same for growth that is too small to be told from noise in any other way.
+const STRAIGHTNESS: f64 = 1.35;
 
 /// The growth of a metric that is no evidence of a leak, in that metric's unit.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -118,6 +120,18 @@ impl Judge {
             |pair: &[u32]| (series.at(pair[1]) as f64 - series.at(pair[0]) as f64) / f64::from(pair[1] - pair[0]);
         let rates = || marks.windows(2).map(rate);
         rates().fold(0.0, f64::max) <= EVENNESS * rates().fold(f64::MAX, f64::min)
+    }
+
+    /// Whether growth that is below the noise floor is a leak all the same, since it keeps to one rate of at least
+    /// `least` a round through every window of a whole run. None while it has so far.
+    pub fn creeps(&self, series: &Series, least: f64) -> Option<bool> {
+        let rate =
+            |pair: &[u32]| (series.at(pair[1]) as f64 - series.at(pair[0]) as f64) / f64::from(pair[1] - pair[0]);
+        let rates = || self.marks.windows(2).map(rate);
+        let slowest = rates().fold(f64::MAX, f64::min);
+        let is_straight =
+            self.lead_in.is_some() && slowest >= least && rates().all(|rate| rate <= STRAIGHTNESS * slowest);
+        if is_straight && self.phase != Phase::Last { None } else { Some(is_straight && rates().count() > 2) }
     }
 
     /// The growth per round since the baseline.

@@ -99,3 +99,20 @@ fn a_budget_shortens_the_run_and_the_grace() {
     );
     assert_eq!(within(Reach { when_quiet: 200, ..Reach::UNLIMITED }, |_| 1), (Steady, 200));
 }
+
+#[test]
+fn growth_below_the_floor_creeps_only_if_its_rate_never_changes() {
+    let creeps = |value: fn(u64) -> u64| {
+        let (mut schedule, mut series) = (Schedule::widening(), Series::default());
+        loop {
+            series.set(schedule.round(), value(schedule.round().into()));
+            match schedule.judge().and_then(|judge| judge.creeps(&series, 3000.0)) {
+                Some(creeps) => return (creeps, schedule.round()),
+                None => schedule.advance(),
+            }
+        }
+    };
+    assert_eq!(creeps(|round| 8000 * round + round % 7 * 9000), (true, 2047));
+    assert_eq!(creeps(|round| 2000 * round), (false, 503));
+    assert_eq!(creeps(|round| 400_000 * round.isqrt()), (false, 1529));
+}

@@ -22,12 +22,13 @@ use self::stacks::Stacked;
 use crate::finding::Draft;
 
 /// The methods that add to a collection, in lower case.
-const ADDERS: [&str; 13] = [
+const ADDERS: [&str; 14] = [
     "push",
     "unshift",
     "set",
     "on",
     "once",
+    "use",
     "enqueue",
     "offer",
     "observe",
@@ -51,6 +52,8 @@ pub(crate) struct Clues {
     pub(crate) head: Option<(Place, String)>,
     /// The places and types of all that grows with it.
     pub(crate) parts: Vec<(Place, String)>,
+    /// The pace at which objects or resources leak, which is 0 where one buffer grows.
+    pub(crate) objects_per_round: f64,
     /// The holder, if it is the application's.
     pub(crate) field: Option<String>,
     /// The application's function that piles up, and where it is written.
@@ -93,11 +96,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub(crate) fn locate(&self, Draft { finding, clues, .. }: &mut Draft) {
-        let expected = if finding.metric == Metric::Instances {
-            finding.growth_per_iteration * f64::from(self.rounds)
-        } else {
-            0.0
-        };
+        let expected = clues.objects_per_round * f64::from(self.rounds);
         let storing = self.storing(clues);
         let (makes, stores) = match self.witnesses.get(clues.heap).unwrap_or(&Witness::None) {
             _ if clues.named.is_none() => (self.opener_of(finding.metric), None),

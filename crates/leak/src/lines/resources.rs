@@ -45,6 +45,10 @@ pub(super) fn openers(metric: Metric) -> Openers {
             &["java.util.zip.Deflater", "java.util.zip.Inflater", "java.nio.DirectByteBuffer"],
             &[&[
                 "AllocHGlobal",
+                "StringToCoTaskMemUTF8",
+                "StringToCoTaskMemUni",
+                "StringToCoTaskMemAnsi",
+                "StringToBSTR",
                 "AllocCoTaskMem",
                 "StringToHGlobalAnsi",
                 "StringToHGlobalUni",

@@ -77,7 +77,9 @@ impl Sources {
         if self.has(path) {
             let _ = fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
         }
-        statements_in(path, &String::from_utf8_lossy(&bytes))
+        // A bundle has its libraries in it, and is nothing that anyone edits.
+        let text = String::from_utf8_lossy(&bytes);
+        if text.contains("//# sourceMappingURL=") { Vec::new() } else { statements_in(path, &text) }
     }
 }
 
