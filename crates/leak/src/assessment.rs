@@ -109,7 +109,7 @@ impl Assessment {
                 if group.iter().any(|draft| draft.finding.leaked && self.is_ignored(scenario, draft.finding.growth())) {
                     continue;
                 }
-                group.sort_by_key(|draft| (draft.finding.metric, draft.standing, draft.finding.type_name == "Object"));
+                group.sort_by_key(|draft| (draft.finding.metric, draft.standing, draft.is_nameless()));
                 let Some(draft) = group.into_iter().reduce(absorb) else { continue };
                 // Several processes show the same cause, whose counts have been added up already.
                 let is_same =

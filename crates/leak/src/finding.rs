@@ -83,6 +83,11 @@ fn message(finding: &Finding, rounds: u32) -> String {
 }
 
 impl Draft {
+    /// Whether its type, such as `Object` or `(string)`, says nothing about it.
+    pub(crate) fn is_nameless(&self) -> bool {
+        self.finding.type_name == "Object" || self.finding.type_name.starts_with('(')
+    }
+
     /// `is_uncollected` is for what a collection of garbage would release.
     pub(crate) fn of_gauge(gauge: &Gauge, series: &Series, standard: &Standard, is_uncollected: bool) -> Self {
         let (name, holder) = gauge.names();

@@ -34,7 +34,7 @@ pub(crate) fn absorb(mut whole: Draft, part: Draft) -> Draft {
 
 /// Once the drafts have their lines, each that is part of a leak which stands higher joins that.
 pub(crate) fn merged(mut drafts: Vec<Draft>) -> Vec<Finding> {
-    drafts.sort_by_key(|draft| (!draft.finding.leaked, draft.standing));
+    drafts.sort_by_key(|draft| (!draft.finding.leaked, draft.standing, draft.is_nameless()));
     let mut kept = Vec::<Draft>::new();
     for draft in drafts {
         let host = |joins: fn(&Draft, &Draft) -> bool| {
@@ -72,6 +72,9 @@ fn is_explained_by(part: &Draft, whole: &Draft) -> bool {
         (Standing::Whole, Standing::LibraryType) => true,
         (Standing::Whole, Standing::OwnType) => {
             whole.finding.metric == Metric::Elements && passes(part, |name| name.starts_with('<'))
+        }
+        (Standing::Whole, Standing::Whole) => {
+            whole.finding.metric == Metric::Frames && part.finding.type_name.starts_with("<iframe>")
         }
         (_, Standing::Whole) => {
             matches!(part.finding.metric, Metric::Classes | Metric::Assemblies)

@@ -7,6 +7,7 @@ use super::{Causes, Member};
 
 /// A pool takes a step now and then, for as long as the load lasts. It does not take this many in a round.
 const MAX_POOL_GROWTH: f64 = 10.0;
+const MAX_POOL_BYTES: f64 = 65_536.0;
 /// What a browser keeps a long but bounded history of, and what we keep in a page, by the starts of type names.
 const BROWSER_LOGS: [&str; 4] = ["blink::UndoSt", "blink::Editor", "blink::Inspector", "FirsthandProbe"];
 
@@ -87,7 +88,11 @@ impl Causes<'_> {
 
     fn is_like_a_pool(&self, member: &Member) -> bool {
         let series = self.series(&member.chain[member.head], Metric::Instances);
-        member.verdict != Some(Verdict::Saturating)
+        let bytes = self.series(member.place(), Metric::Bytes);
+        // Over hundreds of rounds, the judge tells a pool from a leak by itself.
+        self.standard.looks.get(1) == Some(&1)
+            && member.verdict != Some(Verdict::Saturating)
+            && self.standard.judge.rate(bytes) < MAX_POOL_BYTES
             && series.gain() > 0
             && self.standard.judge.rate(series) < MAX_POOL_GROWTH
             && 4 * series.rises().len() < 3 * (self.standard.looks.len() - 1)

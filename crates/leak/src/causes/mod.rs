@@ -260,9 +260,9 @@ impl<'a> Causes<'a> {
         };
         let members = metrics.into_iter().filter(|&(metric, applies)| applies && may_grow(metric));
         let members = members.map(|(metric, _)| self.member(place, metric));
-        members
-            .filter(|member| member.strength() > u8::from(member.metric != Metric::Instances))
-            .max_by_key(Member::strength)
+        members.filter(|member| member.strength() > u8::from(member.metric != Metric::Instances)).max_by_key(|member| {
+            (member.strength(), member.metric != Metric::Instances && self.maker(place) == Maker::Runtime)
+        })
     }
 
     /// Each place, but of those that share a wider key only the one that gained most.

@@ -262,3 +262,9 @@ fn a_timers_owner_is_named_and_not_the_list_of_timers() {
         "LibraryMeter +1 in a timer that is still set",
     )]);
 }
+
+#[test]
+fn by_default_the_platforms_growth_leaks_even_if_it_starts_late() {
+    let late: &[Pile] = &[("Library.a:List", "[]:LibraryText", |round| 2 * round.saturating_sub(100))];
+    assert_eq!(summary(&played_with("", |round| heap(late, round))), "LibraryText +2 in Library.a");
+}

@@ -1,6 +1,6 @@
 //! Lines from V8, which says of each object that is still there which function allocated it.
 
-use firsthand_heap::{Location, Place, Places};
+use firsthand_heap::{Location, Maker, Place, Places};
 use firsthand_record::Failure;
 use firsthand_record::heap::Remedy;
 use firsthand_runtimes::probes::{Action, Caller, Function, Statement, Tracked};
@@ -36,11 +36,15 @@ impl<'a> Scripted<'a> {
 
     /// The function that allocated most of the new objects in those places, and what it was calling.
     fn allocator<'p>(&self, wanted: impl Iterator<Item = &'p Place>) -> Option<(&'a Tracked, &'a Caller)> {
-        let (keys, mut votes) =
-            (FxHashSet::from_iter(wanted.map(|place| place.loose_key)), FxHashMap::<_, usize>::default());
+        let keys = FxHashSet::from_iter(wanted.map(|place| place.loose_key));
+        self.allocator_where(|_, place| keys.contains(&place.loose_key))
+    }
+
+    fn allocator_where(&self, is_wanted: impl Fn(&Places<'_>, &Place) -> bool) -> Option<(&'a Tracked, &'a Caller)> {
+        let mut votes = FxHashMap::<_, usize>::default();
         for (thread, (tracked, places)) in self.0.iter().enumerate() {
-            let same = places.all.iter().filter(|place| keys.contains(&place.loose_key));
-            for caller in same.flat_map(|place| places.examples(place)).filter_map(|&node| tracked.caller(node)) {
+            let wanted = places.all.iter().filter(|place| is_wanted(places, place));
+            for caller in wanted.flat_map(|place| places.examples(place)).filter_map(|&node| tracked.caller(node)) {
                 *votes.entry((thread, caller)).or_default() += 1;
             }
         }
@@ -72,6 +76,14 @@ impl<'a> Scripted<'a> {
         let type_name = clues.named.as_ref().map_or("", |(_, name)| name);
         let of_named = self.allocator(clues.named.iter().map(|(place, _)| place));
         let allocator = of_named.or(of_head).or_else(|| self.allocator(clues.parts.iter().map(|(place, _)| place)));
+        // Tracing can change the shortest path to a holder. What survived it is then known by its types alone.
+        let is_part = |places: &Places<'_>, place: &Place| {
+            let is_same = |(part, name): &(Place, String)| {
+                part.instances > 1 && *name == places.graph.types()[place.type_id as usize].name
+            };
+            places.graph.maker(place.type_id) != Maker::Runtime && clues.parts.iter().any(is_same)
+        };
+        let allocator = allocator.or_else(|| (clues.objects_per_round > 0.0).then(|| self.allocator_where(is_part))?);
         let makes = allocator.and_then(|(tracked, caller)| {
             let function = &tracked.functions[caller.function];
             let constructs = calls_in(function, &|name| name == type_name).into_iter().next();
