@@ -17,7 +17,7 @@ const RUNTIMES: f64 = 60.0;
 const OBJECTS: f64 = 6e6;
 const V8_OBJECTS: f64 = 6e5;
 /// The part of the budget after which an application in which nothing grows is let go.
-const QUIET_SHARE: f64 = 1.0 / 6.0;
+const QUIET_SHARE: f64 = 1.0 / 12.0;
 
 /// What the application cannot exceed without failing.
 #[derive(Debug, Clone, Copy, Default)]

@@ -2,7 +2,7 @@
 
 use firsthand_heap::{Location, Place, Role};
 use firsthand_record::Failure;
-use firsthand_record::heap::{Remedy, RootKind};
+use firsthand_record::heap::{Cut, Hop, Remedy, RootKind};
 use firsthand_record::leak::{Finding, Growth, Metric, Verdict};
 
 use crate::causes::{Cause, Causes, Member, Standard};
@@ -178,7 +178,10 @@ impl Causes<'_> {
         let (graph, ty, head) = (self.places.graph, self.type_of(named), &member.chain[member.head]);
         let (retention, is_own_holder) = (self.places.describe(named)?, self.is_held_by_application(member));
         let rule = self.rule(member, retention.rule());
-        let field = self.holder_name(member);
+        // A library's function says nothing of a collection that lies several objects beyond it.
+        let at_cut = retention.cut.and_then(|cut| retention.path.get(..=cut.hop)).map(Hop::field_at_end_of);
+        let field = Some(self.holder_name(member)).filter(|field| is_own_holder || !field.starts_with("Function."));
+        let field = field.or(at_cut).unwrap_or_else(|| self.holder_name(member));
         // The runtime's list of timers or threads is nothing that anyone could change.
         let activity = match retention.cut.map(|cut| cut.remedy) {
             _ if is_own_holder => None,
@@ -206,7 +209,8 @@ impl Causes<'_> {
         let clues = Clues {
             heap,
             named: Some((*named, ty.name.clone())),
-            head: Some((*head, self.type_of(head).name.clone())),
+            // A pool starts its thread on first use, and that line is not the one to change.
+            head: Some((*head, self.type_of(head).name.clone())).filter(|(_, name)| !THREADS.contains(&&**name)),
             objects_per_round: self.standard.judge.rate(self.series(named, Metric::Instances)).max(0.0),
             parts: Vec::new(),
             field: is_own_holder.then_some(field),
@@ -219,11 +223,7 @@ impl Causes<'_> {
         let is_running = activity.is_some() && retention.kind != RootKind::Timer && rule != Remedy::StopTimer.rule();
         (finding.rule, finding.kind, finding.shown_from) =
             (rule.to_owned(), Some(retention.kind), retention.shown_from);
-        finding.cut = if is_running {
-            Some(firsthand_record::heap::Cut { hop: 0, remedy: Remedy::EndThread })
-        } else {
-            retention.cut
-        };
+        finding.cut = if is_running { Some(Cut { hop: 0, remedy: Remedy::EndThread }) } else { retention.cut };
         finding.path = retention.path;
         let standing = match self.maker(named).is_own() {
             _ if is_own_holder => Standing::HeldByApplication,

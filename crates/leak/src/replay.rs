@@ -19,7 +19,7 @@ use crate::{Round, Scenario, budget, lines, merging};
 const MAX_BASELINES: u32 = 3;
 const MAX_ATTEMPTS: u32 = 4;
 /// What was kept before the last two windows gets this part of the budget to expire. It is just over the 5 s of many idle timeouts.
-const REST_SHARE: f64 = 0.18;
+const REST_SHARE: f64 = 0.09;
 /// Allocations are traced until this many objects have leaked, in at most so many rounds and about so much time.
 const TRACED_OBJECTS: f64 = 4.0;
 const MAX_TRACED_ROUNDS: f64 = 128.0;

@@ -57,7 +57,7 @@ pub fn npm(arguments: &str) -> Result<Command> {
 
 /// The folder into which a package, such as `fuite@5.0.9`, has been installed.
 pub fn npm_package(package: &str) -> Result<PathBuf> {
-    made_once(package, |folder| {
+    made_once(&package.replace('/', "-"), |folder| {
         run(npm(&format!("install --ignore-scripts --no-audit --no-fund {package} --prefix"))?.arg(folder)).map(drop)
     })
 }

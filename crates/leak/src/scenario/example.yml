@@ -6,7 +6,7 @@ app: [dotnet, bin/Shop.dll]
 ready: { stdout: ready } # or { http: "http://127.0.0.1:{port}/health" }
 
 warmup: 1 # rounds before the baseline
-budget: 30 # seconds for up to 2,000 rounds; or give `iterations`, to play at most three times that many
+budget: 60 # seconds for up to 2,000 rounds; or give `iterations`, to play at most three times that many
 timeout: 30 # seconds for the start, and for each step
 
 # Steps that are taken once, before the first round. HTTP steps keep their cookies.

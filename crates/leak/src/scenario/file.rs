@@ -58,7 +58,7 @@ pub(super) struct File {
     /// Look after every round, for this many and up to twice as many more. By default hundreds are played, with a few looks.
     #[schemars(with = "Option<u32>", range(min = 1, max = MAX_ROUNDS))]
     pub(super) iterations: Option<Spanned<u32>>,
-    /// Seconds that the rounds may take, without `iterations`. The growth that is allowed scales with it. By default 30.
+    /// Seconds that the rounds may take, without `iterations`. The growth that is allowed scales with it. By default 60.
     #[schemars(with = "Option<f64>")]
     pub(super) budget: Option<Spanned<f64>>,
     /// Instances that may be kept per round.

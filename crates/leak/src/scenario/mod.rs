@@ -23,7 +23,7 @@ pub(crate) const BROWSER: &str = "{browser}";
 /// What `iterations` and `threshold` are where they apply and are not given.
 pub(crate) const USUAL_ITERATIONS: u32 = 10;
 pub(crate) const USUAL_THRESHOLD: f64 = 0.5;
-pub(crate) const USUAL_BUDGET: Duration = Duration::from_secs(30);
+pub(crate) const USUAL_BUDGET: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 pub struct Scenario {
