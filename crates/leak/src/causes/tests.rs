@@ -173,7 +173,7 @@ fn a_cache_of_the_platforms_types_is_listed_only_if_the_application_holds_it() {
         (&[("a:List", "[]:LibraryText", FILLING)], "LibraryText fills in a"),
         (&[("Library.a:Shop list:List", "[]:LibraryText", FILLING)], "LibraryText fills in Shop.list"),
         (&[("a:Module list:List", "[]:LibraryText", FILLING)], "LibraryText fills in a"),
-        (&[("Library.a:LibraryPool list:List", "[]:LibraryText", |round| round.min(1) * 16)], ""),
+        (&[("Library.a:LibraryPool list:List", "[]:LibraryText", FILLING)], "spared LibraryText to 16 in Library.a"),
         (&[("Library.a:List", "[]:LibraryText", FILLING), ("b:List", "[]:View", EACH_ROUND)], "View +1 in b"),
     ]);
 }

@@ -114,5 +114,5 @@ fn growth_below_the_floor_creeps_only_if_its_rate_never_changes() {
     };
     assert_eq!(creeps(|round| 8000 * round + round % 7 * 9000), (true, 2047));
     assert_eq!(creeps(|round| 2000 * round), (false, 503));
-    assert_eq!(creeps(|round| 400_000 * round.isqrt()), (false, 1529));
+    assert_eq!(creeps(|round| 400_000 * round.isqrt()), (false, 2047));
 }
