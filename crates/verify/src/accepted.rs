@@ -4,12 +4,12 @@
 
 use std::collections::BTreeMap;
 
-use firsthand_record::verify::{Acceptance, Standing, Weakening};
+use firsthand_record::verify::{Acceptance, Standing, TestChange, Weakening};
 use firsthand_record::{Classification, Failure, Stage};
 use firsthand_workspace::{Checkout, STATE_FOLDER, Snapshot, TestReport, Workspace};
 use serde::{Deserialize, Serialize};
 
-use crate::compare::compare;
+use crate::compare::{Comparison, compare};
 use crate::definition::Definition;
 use crate::reports::shortfall;
 use crate::requirements::{Judged, judged};
@@ -36,6 +36,7 @@ pub(crate) struct Drift {
     /// None while the tree is the accepted one.
     now: Option<Version>,
     in_files: Vec<Weakening>,
+    has_new_uncommitted_tests: bool,
 }
 
 pub(crate) fn checkout_of(workspace: &Workspace) -> Result<&Checkout, Failure> {
@@ -69,7 +70,7 @@ fn last_fetched(checkout: &Checkout, name: &str) -> Option<String> {
 
 impl Accepted {
     /// A checkout without one starts from what its repository's other checkouts, or its upstream, have accepted.
-    pub(crate) fn of(workspace: &Workspace, checkout: &Checkout) -> Result<Self, Failure> {
+    pub(crate) fn of(workspace: &Workspace, checkout: &Checkout, tree: &Snapshot) -> Result<Self, Failure> {
         let stored = workspace.accepted::<Self>()?;
         let is_there =
             |stored: &Self| stored.version.commit.as_ref().is_none_or(|commit| checkout.commit(commit).is_some());
@@ -84,7 +85,7 @@ impl Accepted {
         // Where firsthand is new, the config is a person's: no agent has been held to it yet.
         if elsewhere.is_none() {
             let definition = Definition::current(workspace, checkout)?;
-            version.uncommitted = Version::of_working_tree(checkout, &definition)?.0.uncommitted;
+            version.uncommitted = Version::of_working_tree(tree, checkout, &definition)?.uncommitted;
             version.uncommitted.retain(|path, _| definition.is_config(path));
         }
         Ok(Self { version, ..Self::default() })
@@ -98,11 +99,14 @@ impl Accepted {
     ) -> Result<Drift, Failure> {
         let definition = Definition::current(workspace, checkout)?;
         if self.tree.as_deref() == Some(tree.digest()) && definition.files_outside().next().is_none() {
-            return Ok(Drift { earlier: self, now: None, in_files: Vec::new() });
+            return Ok(Drift { earlier: self, now: None, in_files: Vec::new(), has_new_uncommitted_tests: false });
         }
-        let (now, is_dirty) = Version::of_working_tree(checkout, &definition)?;
+        let now = Version::of_working_tree(tree, checkout, &definition)?;
+        let is_dirty = !tree.uncommitted(checkout)?.changed.is_empty();
         let weakened_since = |old: &Version| compare(workspace, checkout, old, &now).map(|found| found.weakenings);
-        let mut in_files = weakened_since(&self.version)?;
+        let Comparison { weakenings: mut in_files, tests } = compare(workspace, checkout, &self.version, &now)?;
+        let has_new_uncommitted_tests =
+            tests.iter().any(|test| test.change == TestChange::Added && now.uncommitted.contains_key(&test.path));
         let has_moved = now.commit != self.version.commit;
         let trusted = now
             .commit
@@ -132,7 +136,7 @@ impl Accepted {
         }
         in_files.sort();
         in_files.dedup();
-        Ok(Drift { earlier: self, now: Some(now), in_files })
+        Ok(Drift { earlier: self, now: Some(now), in_files, has_new_uncommitted_tests })
     }
 
     /// For a commit that is not the working tree. What was accepted and never committed does not count against it.
@@ -169,7 +173,7 @@ impl Drift {
         shortfall(
             &judged.requirement.id,
             self.earlier.reports.get(&judged.requirement.id)?,
-            judged.details.as_ref()?.tests.as_ref(),
+            judged.standard()?.as_ref(),
         )
     }
 
@@ -182,9 +186,7 @@ impl Drift {
     fn advanced(self, tree: &Snapshot, judged: &[Judged]) -> Accepted {
         let mut next = self.earlier.clone();
         for run in judged.iter().filter(|run| run.is_of_this_tree() && self.shortfall_of(run).is_none()) {
-            next.reports.extend(
-                run.details.as_ref().and_then(|details| Some((run.requirement.id.clone(), details.tests.clone()?))),
-            );
+            next.reports.extend(run.standard().flatten().map(|report| (run.requirement.id.clone(), report)));
         }
         if judged.iter().any(Judged::is_of_this_tree) {
             next.has_failing_tests = judged.iter().any(|run| run.requirement.status == Standing::Failed);
@@ -193,17 +195,33 @@ impl Drift {
     }
 }
 
-/// Takes the tree as the accepted state, unless it weakens that. It is called by `init`, after each run, and between turns.
-pub fn advance(workspace: &Workspace, tree: &Snapshot) -> Result<(), Failure> {
+/// Who has had the tree last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hands {
+    /// As at `init` or a prompt. All of its tests are to be kept.
+    Person,
+    /// A test that it has added may be a scratch one, so that is kept only once it is committed or a run fails.
+    Agent,
+}
+
+/// Takes the tree as the accepted state, unless it weakens that.
+pub fn advance(workspace: &Workspace, tree: &Snapshot, hands: Hands) -> Result<(), Failure> {
     let checkout = checkout_of(workspace)?;
-    let drift = Accepted::of(workspace, checkout)?.drift(workspace, checkout, tree)?;
-    let next = if drift.in_files.is_empty() { drift.advanced(tree, &judged(workspace, tree)?) } else { drift.earlier };
+    let (drift, judged) =
+        (Accepted::of(workspace, checkout, tree)?.drift(workspace, checkout, tree)?, judged(workspace, tree)?);
+    let has_failed = judged.iter().any(|run| run.requirement.status == Standing::Failed);
+    let may_be_scratch = hands == Hands::Agent && drift.has_new_uncommitted_tests && !has_failed;
+    let next = if drift.in_files.is_empty() && !may_be_scratch { drift.advanced(tree, &judged) } else { drift.earlier };
     if workspace.accepted()?.as_ref() == Some(&next) { Ok(()) } else { next.keep(workspace) }
 }
 
 /// It does not read the tree where nothing is required.
 pub fn advance_after_run(workspace: &Workspace) -> Result<(), Failure> {
-    if workspace.config()?.stop.require.is_empty() { Ok(()) } else { advance(workspace, &workspace.snapshot()?) }
+    if workspace.config()?.stop.require.is_empty() {
+        Ok(())
+    } else {
+        advance(workspace, &workspace.snapshot()?, Hands::Agent)
+    }
 }
 
 /// A person's word that the checks are right as they now are.
@@ -211,10 +229,12 @@ pub fn accept(workspace: &Workspace) -> Result<Acceptance, Failure> {
     let (tree, checkout) = (workspace.snapshot()?, checkout_of(workspace)?);
     let judged = judged(workspace, &tree)?;
     // It also mends a state that is damaged.
-    let drift = Accepted::of(workspace, checkout).and_then(|earlier| earlier.drift(workspace, checkout, &tree));
+    let drift = Accepted::of(workspace, checkout, &tree).and_then(|earlier| earlier.drift(workspace, checkout, &tree));
     let accepted = drift.map(|drift| drift.weakenings(&judged)).unwrap_or_default();
-    let (now, _) = Version::of_working_tree(checkout, &Definition::current(workspace, checkout)?)?;
+    let now = Version::of_working_tree(&tree, checkout, &Definition::current(workspace, checkout)?)?;
     let earlier = Accepted { settled: Some((now.clone(), tree.digest().to_owned())), ..Accepted::default() };
-    Drift { earlier, now: Some(now), in_files: Vec::new() }.advanced(&tree, &judged).keep(workspace)?;
+    Drift { earlier, now: Some(now), in_files: Vec::new(), has_new_uncommitted_tests: false }
+        .advanced(&tree, &judged)
+        .keep(workspace)?;
     Ok(Acceptance { tree: tree.digest().to_owned(), accepted })
 }

@@ -20,7 +20,7 @@ mod sources;
 mod verification;
 mod version;
 
-pub use accepted::{accept, advance, advance_after_run};
+pub use accepted::{Hands, accept, advance, advance_after_run};
 pub use requirements::{required_subjects, shell_word};
 pub use verification::{Question, Runner, of_commit, of_tree, verify};
 

@@ -21,9 +21,12 @@ pub(crate) fn shortfall(id: &str, earlier: &TestReport, now: Option<&TestReport>
             let skipped: Vec<_> = now.skipped.iter().filter(|name| gone.contains(name)).collect();
             match now.counts.ran() {
                 _ if !skipped.is_empty() => format!("`{id}` now skips {}", quoted(skipped)),
+                _ if now.counts.failed > earlier.counts.failed => {
+                    format!("`{id}` exited with 0, though its runner says that {} failed", tests(now.counts.failed))
+                }
                 count if count >= before => return None,
-                // Some runners name only the tests that fail.
-                count if gone.is_empty() || (now.ran.len() as u64) < count => {
+                // Some runners name only the tests that fail, and some names differ from run to run.
+                count if gone.len() as u64 != before - count || (now.ran.len() as u64) < count => {
                     format!("`{id}` ran {}, and {before} before", tests(count))
                 }
                 count => format!(

@@ -3,7 +3,7 @@
 use firsthand_record::verify::{Kind, Requirement, Standing};
 use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_workspace::time::Moment;
-use firsthand_workspace::{Attempt, CONFIG_FILE, Config, Details, Snapshot, Subject, Workspace};
+use firsthand_workspace::{Attempt, CONFIG_FILE, Config, Details, Snapshot, Subject, TestReport, Workspace};
 
 use crate::named;
 
@@ -16,6 +16,17 @@ pub(crate) struct Judged {
 }
 
 impl Judged {
+    /// The report that a pass has to come up to: in a run that failed, the tests that failed are yet to pass.
+    /// The outer None is for a run whose details are not known.
+    pub(crate) fn standard(&self) -> Option<Option<TestReport>> {
+        let mut report = self.details.as_ref()?.tests.clone();
+        if let Some(TestReport { counts, .. }) = report.as_mut().filter(|_| self.requirement.status == Standing::Failed)
+        {
+            (counts.passed, counts.failed) = (counts.ran(), 0);
+        }
+        Some(report)
+    }
+
     pub(crate) fn is_of_this_tree(&self) -> bool {
         matches!(self.requirement.status, Standing::Fresh | Standing::Failed)
     }

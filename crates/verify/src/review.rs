@@ -26,16 +26,13 @@ pub(crate) fn add_to(
     checkout: &Checkout,
     start: Option<String>,
     now: &Version,
-    is_dirty: bool,
+    uncommitted: &[Vec<u8>],
 ) -> Result<(), Failure> {
     let began = start.as_ref().and_then(|start| {
         checkout.line_from_git(&["show", "-s", "--no-show-signature", "--format=%ct", start])?.parse::<u64>().ok()
     });
-    let mut paths = checkout.changed_between(start.as_deref(), now.commit.as_deref())?;
-    if is_dirty {
-        paths.extend(checkout.changed_since(now.commit.as_deref())?);
-    }
-    let paths = paths.iter().map(|path| String::from_utf8_lossy(path).into_owned()).collect();
+    let committed = checkout.changed_between(start.as_deref(), now.commit.as_deref())?;
+    let paths = committed.iter().chain(uncommitted).map(|path| String::from_utf8_lossy(path).into_owned()).collect();
     verified.authors = authors(workspace, paths, Moment(began.unwrap_or(0) * 1000));
     verified.changed_tests = compare(workspace, checkout, &Version::of_commit(start), now)?.tests;
     Ok(())

@@ -7,7 +7,7 @@ use firsthand_record::{Failure, ReasonCode, Stage};
 use firsthand_run::Request;
 use firsthand_workspace::{Attempting, CONFIG_FILE, Checkout, Snapshot, Workspace};
 
-use crate::accepted::{Accepted, advance, checkout_of};
+use crate::accepted::{Accepted, Hands, advance, checkout_of};
 use crate::apart::Apart;
 use crate::compare::compare;
 use crate::definition::Definition;
@@ -37,7 +37,7 @@ pub trait Runner {
 /// What the stop hook asks.
 pub fn of_tree(workspace: &Workspace, tree: &Snapshot) -> Result<Verification, Failure> {
     let (judged, checkout) = (judged(workspace, tree)?, checkout_of(workspace)?);
-    let weakenings = Accepted::of(workspace, checkout)?.drift(workspace, checkout, tree)?.weakenings(&judged);
+    let weakenings = Accepted::of(workspace, checkout, tree)?.drift(workspace, checkout, tree)?.weakenings(&judged);
     Ok(verdict(tree, judged, weakenings, ACCEPTED.to_owned()))
 }
 
@@ -48,7 +48,7 @@ pub fn of_commit(workspace: &Workspace, tree: &Snapshot, commit: &str) -> Result
     if content.digest() == tree.digest() {
         return of_tree(workspace, tree);
     }
-    let weakenings = Accepted::of(workspace, checkout)?.weakened_in_commit(workspace, checkout, commit)?;
+    let weakenings = Accepted::of(workspace, checkout, tree)?.weakened_in_commit(workspace, checkout, commit)?;
     let mut runs = judged(workspace, &content)?;
     // A branch is mostly checked in the worktree that has it.
     for elsewhere in workspace
@@ -93,17 +93,20 @@ pub fn verify(
     if let Some(runner) = runner.as_deref_mut() {
         run_unmet(workspace, &tree, asked.as_deref(), runner)?;
         tree = workspace.snapshot()?;
-        advance(workspace, &tree)?;
+        advance(workspace, &tree, Hands::Agent)?;
     }
 
-    let of_tip = tip.as_ref().map(|tip| tree.of_commit(checkout, tip)).transpose()?;
-    let (now, is_dirty) = match &asked {
-        Some(_) => (Version::of_commit(asked.clone()), false),
-        None => Version::of_working_tree(checkout, &Definition::current(workspace, checkout)?)?,
+    let (now, changed) = match &asked {
+        Some(_) => (Version::of_commit(asked.clone()), &[][..]),
+        None => {
+            let now = Version::of_working_tree(&tree, checkout, &Definition::current(workspace, checkout)?)?;
+            (now, &tree.uncommitted(checkout)?.changed[..])
+        }
     };
     let mut verified = match (&base, &asked) {
         (Some(base), _) => {
-            let subject = of_tip.as_ref().filter(|_| asked.is_some()).unwrap_or(&tree);
+            let content = asked.as_ref().map(|commit| tree.of_commit(checkout, commit)).transpose()?;
+            let subject = content.as_ref().unwrap_or(&tree);
             let judged = judged(workspace, subject)?;
             let against = Base { workspace, checkout, tree: &tree, commit: base };
             let weakenings = against.weakenings(&now, subject, &judged, runner)?;
@@ -112,13 +115,21 @@ pub fn verify(
         (None, Some(commit)) => of_commit(workspace, &tree, commit)?,
         (None, None) => of_tree(workspace, &tree)?,
     };
-    verified.commit = tip.zip(of_tip).map(|(id, content)| Commit {
+    let is_the_tree = match &tip {
+        _ if asked.is_some() => true,
+        Some(head) if changed.is_empty() => {
+            tree.uncommitted(checkout)?.unwatched.is_empty()
+                || tree.of_commit(checkout, head)?.digest() == tree.digest()
+        }
+        _ => false,
+    };
+    verified.commit = tip.map(|id| Commit {
         title: checkout.line_from_git(&["show", "-s", "--no-show-signature", "--format=%s", &id]).unwrap_or_default(),
-        is_the_tree: content.digest() == verified.tree,
+        is_the_tree,
         id,
     });
-    let start = base.or_else(|| review::start_of_work(checkout, &now, is_dirty));
-    review::add_to(&mut verified, workspace, checkout, start, &now, is_dirty).map(|()| verified)
+    let start = base.or_else(|| review::start_of_work(checkout, &now, !changed.is_empty()));
+    review::add_to(&mut verified, workspace, checkout, start, &now, changed).map(|()| verified)
 }
 
 fn resolve(checkout: &Checkout, flag: &str, revision: &str) -> Result<String, Failure> {
@@ -188,7 +199,7 @@ impl Base<'_> {
             version.commit.as_ref().is_some_and(|own| checkout.merge_base(commit, own).as_deref() == Some(commit))
         };
         if let Some((settled, tree)) =
-            Accepted::of(workspace, checkout)?.settled.filter(|(version, _)| is_on_branch(version))
+            Accepted::of(workspace, checkout, self.tree)?.settled.filter(|(version, _)| is_on_branch(version))
         {
             if tree == subject.digest() {
                 return Ok(Vec::new());
@@ -219,7 +230,7 @@ impl Base<'_> {
         }
         let short = |run: &&Judged| {
             let old = earlier.iter().find(|old| old.subject == run.subject && old.is_of_this_tree())?;
-            shortfall(&run.requirement.id, old.details.as_ref()?.tests.as_ref()?, run.details.as_ref()?.tests.as_ref())
+            shortfall(&run.requirement.id, &old.standard()??, run.standard()?.as_ref())
         };
         found.extend(passed.iter().filter_map(short));
         Ok(found)

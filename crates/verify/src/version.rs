@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use firsthand_record::Failure;
-use firsthand_workspace::{Checkout, digest};
+use firsthand_workspace::{Checkout, Snapshot, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::definition::Definition;
@@ -61,12 +61,14 @@ impl Version {
         Self { commit, uncommitted: BTreeMap::new() }
     }
 
-    /// Also says whether any file at all differs from `HEAD`.
-    pub(crate) fn of_working_tree(checkout: &Checkout, definition: &Definition) -> Result<(Self, bool), Failure> {
-        let commit = checkout.commit("HEAD");
-        let changed = checkout.changed_since(commit.as_deref())?;
+    pub(crate) fn of_working_tree(
+        tree: &Snapshot,
+        checkout: &Checkout,
+        definition: &Definition,
+    ) -> Result<Self, Failure> {
+        let changes = tree.uncommitted(checkout)?;
         let paths =
-            changed.iter().map(|path| String::from_utf8_lossy(path).into_owned()).chain(definition.files_outside());
+            changes.paths().map(|path| String::from_utf8_lossy(path).into_owned()).chain(definition.files_outside());
         let read = |path: String| {
             let content = Content::on_disk(&checkout.root().join(&path));
             let kept =
@@ -74,7 +76,7 @@ impl Version {
             (path, kept)
         };
         let uncommitted = paths.filter(|path| definition.bears_on(path)).map(read).collect();
-        Ok((Self { commit, uncommitted }, !changed.is_empty()))
+        Ok(Self { commit: changes.head.clone(), uncommitted })
     }
 
     pub(crate) fn read(&self, checkout: &Checkout, paths: &[&str]) -> Result<Vec<Option<Content>>, Failure> {

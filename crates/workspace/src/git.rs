@@ -7,6 +7,8 @@ use std::thread;
 
 use firsthand_record::{Failure, ReasonCode, Stage};
 
+use firsthand_sys::paths::from_bytes;
+
 use crate::Checkout;
 
 /// What a command prints, given that input. It fails with the first line of git's complaint.
@@ -33,6 +35,22 @@ pub fn output_of(mut git: Command, input: &[u8]) -> Result<Vec<u8>, Failure> {
 /// The items of what git prints with `-z`.
 pub fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|item| !item.is_empty())
+}
+
+/// How a working tree differs from `HEAD`. Paths start at the repository's root.
+#[derive(Debug, Clone)]
+pub struct Uncommitted {
+    pub head: Option<String>,
+    /// Changed, removed or untracked.
+    pub changed: Vec<Vec<u8>>,
+    /// Git has been told not to look at these, so they may differ too.
+    pub unwatched: Vec<Vec<u8>>,
+}
+
+impl Uncommitted {
+    pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
+        self.changed.iter().chain(&self.unwatched).map(Vec::as_slice)
+    }
 }
 
 impl Checkout {
@@ -68,34 +86,26 @@ impl Checkout {
         Ok(items(&listed).map(<[u8]>::to_vec).collect())
     }
 
-    /// The paths whose files may differ from a commit's: those that git finds changed or untracked, and those that
-    /// it has been told not to look at.
-    pub fn changed_since(&self, commit: Option<&str>) -> Result<Vec<Vec<u8>>, Failure> {
-        let differing = |commit| {
-            self.ask_git(&[
-                "diff",
-                "-z",
-                "--name-only",
-                "--no-renames",
-                "--no-ext-diff",
-                "--ignore-submodules=none",
-                commit,
-                "--",
-            ])
-        };
-        let (tagged, differing) = thread::scope(|scope| {
-            let tagged =
-                scope.spawn(|| self.ask_git(&["ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard"]));
-            let differing = commit.map_or(Ok(Vec::new()), differing);
-            (tagged.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), differing)
+    /// It asks `git status`, since `git diff` rewrites the index even when told to take no lock.
+    pub(crate) fn uncommitted(&self) -> Result<Uncommitted, Failure> {
+        let (status, tagged) = thread::scope(|scope| {
+            let tagged = scope.spawn(|| self.ask_git(&["ls-files", "-z", "-v"]));
+            let status =
+                self.ask_git(&["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none"]);
+            (status, tagged.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        let (tagged, differing) = (tagged?, differing?);
+        let (status, tagged, worktrees) = (status?, tagged?, self.other_worktrees());
+        let is_worktree =
+            |path: &[u8]| worktrees.iter().any(|other| other.root() == self.root().join(from_bytes(path)));
+        let changed: Vec<_> = items(&status)
+            .filter_map(|item| item.get(3..))
+            .filter(|path| !is_worktree(path))
+            .map(<[u8]>::to_vec)
+            .collect();
         // `H` marks a file that is tracked as usual.
-        let others = items(&tagged).filter(|item| commit.is_none() || item[0] != b'H').filter_map(|item| item.get(2..));
-        let mut paths: Vec<_> = items(&differing).chain(others).map(<[u8]>::to_vec).collect();
-        paths.sort();
-        paths.dedup();
-        Ok(paths)
+        let unwatched =
+            items(&tagged).filter(|item| item[0] != b'H').filter_map(|item| item.get(2..)).map(<[u8]>::to_vec);
+        Ok(Uncommitted { head: self.commit("HEAD"), changed, unwatched: unwatched.collect() })
     }
 
     /// The bytes that a commit has at each path, as git stores them.

@@ -9,6 +9,7 @@ mod listing;
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
@@ -18,9 +19,10 @@ use sha2::{Digest, Sha256};
 
 use self::files::Seen;
 use self::listing::{Listing, paths_in};
+use crate::git::Uncommitted;
 use crate::sealed::{SealedFile, seal};
 use crate::time::Moment;
-use crate::{Subject, Workspace, relative_to};
+use crate::{Checkout, Subject, Workspace, relative_to};
 
 const HASHES_FILE: &str = "hashes";
 /// Storing a file's hash takes as long as hashing this many bytes.
@@ -33,6 +35,7 @@ pub struct Snapshot {
     /// In the order of their paths.
     files: Vec<Seen>,
     digest: String,
+    uncommitted: OnceLock<Result<Uncommitted, Failure>>,
 }
 
 fn cannot_tell(cause: impl Display, hint: &str) -> Failure {
@@ -98,7 +101,12 @@ fn digest_of<'a>(files: impl IntoIterator<Item = &'a Seen>) -> String {
 
 impl Snapshot {
     fn of(repository: &Path, files: Vec<Seen>) -> Self {
-        Self { repository: repository.to_owned(), digest: digest_of(&files), files }
+        Self { repository: repository.to_owned(), digest: digest_of(&files), files, uncommitted: OnceLock::new() }
+    }
+
+    /// Of a working tree. Git is asked once.
+    pub fn uncommitted(&self, checkout: &Checkout) -> Result<&Uncommitted, Failure> {
+        self.uncommitted.get_or_init(|| checkout.uncommitted()).as_ref().map_err(Failure::clone)
     }
 
     /// The digest that it would have without those files, whose paths are absolute.

@@ -2,7 +2,7 @@
 
 use firsthand_record::Tree;
 use firsthand_record::gate::Found;
-use firsthand_record::verify::{Acceptance, Requirement, Standing, Verification};
+use firsthand_record::verify::{Acceptance, Kind, Requirement, Standing, Verification};
 
 use super::{Outline, Render, Style, count, inert};
 
@@ -61,9 +61,20 @@ impl Outline for Found<Verification> {
                 format!("\nIt differs from commit {:.12}; `firsthand verify --commit HEAD` asks about that.", commit.id)
             }
         });
+        let is_unreported = self.findings.requirements.iter().all(|required| required.tests.is_none())
+            && self
+                .findings
+                .requirements
+                .iter()
+                .any(|required| required.kind == Kind::Run && required.status == Standing::Fresh);
+        let unreported = if is_unreported {
+            "\nNo test runner's report was recognised, so which tests ran is not known."
+        } else {
+            ""
+        };
         let files = count(*files);
         style.quiet(format!(
-            "The tree is {tree:.19}, of {files} tracked and unignored files.{}",
+            "The tree is {tree:.19}, of {files} tracked and unignored files.{}{unreported}",
             commit.unwrap_or_default()
         )) + "\n"
     }

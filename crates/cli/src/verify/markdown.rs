@@ -44,7 +44,7 @@ fn of_verdict(verified: &Verification) -> String {
         out += &within(SECTION_BYTES, rows, verified.weakenings.len(), "change");
     }
     if verified.changed_tests.is_empty() {
-        out += "\nNo test changed.\n";
+        out += "\nNo test changed, in the languages whose tests firsthand reads.\n";
     } else {
         out += "\n### Tests that changed\n\n| Test | Change | File |\n|---|---|---|\n";
         let row =

@@ -1,5 +1,7 @@
 //! The digest that a working tree with exactly a commit's content would have.
 
+use std::collections::HashSet;
+
 use firsthand_record::Failure;
 use firsthand_sys::paths;
 
@@ -12,13 +14,14 @@ impl Snapshot {
     /// This is the working tree's. Only the files that differ from it are checked out to be read, so
     /// line endings and other filters count as they do there.
     pub fn of_commit(&self, checkout: &Checkout, commit: &str) -> Result<Self, Failure> {
-        let (listed, changed) =
-            (checkout.ask_git(&["ls-tree", "-r", "-z", commit])?, checkout.changed_since(Some(commit))?);
+        let (listed, uncommitted) = (checkout.ask_git(&["ls-tree", "-r", "-z", commit])?, self.uncommitted(checkout)?);
+        let committed = checkout.changed_between(Some(commit), uncommitted.head.as_deref())?;
+        let changed: HashSet<_> = uncommitted.paths().chain(committed.iter().map(Vec::as_slice)).collect();
         let (mut files, mut differing) = (Vec::new(), Vec::new());
         for entry in items(&listed) {
             let Some(tab) = entry.iter().position(|&byte| byte == b'\t') else { continue };
             let (about, path) = (String::from_utf8_lossy(&entry[..tab]), &entry[tab + 1..]);
-            let is_changed = changed.binary_search_by(|other| other[..].cmp(path)).is_ok();
+            let is_changed = changed.contains(path);
             match (about.strip_prefix("160000 commit "), self.file_at(path)) {
                 (Some(id), _) if is_changed => files.push(Seen::of_submodule(path, id)),
                 // Of a submodule that is not initialised, the commit has none of the files in its folder.

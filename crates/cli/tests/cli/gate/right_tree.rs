@@ -26,6 +26,7 @@ fn a_commit_that_misses_a_file_is_not_verified() {
     repo.stands("verify --commit HEAD --run", &["failed"]);
     repo.must("git add -A && git commit -qm plus");
     repo.stands("verify --commit HEAD", &["fresh"]);
+    repo.must("touch -d yesterday src/add.js && cp .git/index .. && firsthand verify --commit HEAD && cmp .git/index ../index");
     repo.stands("verify --commit HEAD~", &["failed"]);
     repo.ask("verify --commit nowhere").assert_refused("usage-error", "none", "no such commit");
 }

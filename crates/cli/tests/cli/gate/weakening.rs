@@ -66,6 +66,29 @@ fn the_runners_report_shows_what_no_file_does() {
 }
 
 #[test]
+fn a_scratch_test_may_go_unless_it_failed_or_was_there_at_the_prompt() {
+    let scratch = |body| {
+        format!("echo \"require('node:test')('scratch', () => {body})\" > test/tmp.test.js; firsthand run tests")
+    };
+    for (body, is_prompted, standing) in [("1", false, "fresh"), ("x", false, "weakened"), ("1", true, "weakened")] {
+        let repo = Repo::with_node_tests();
+        repo.bash(&scratch(body));
+        if is_prompted {
+            repo.begins_turn("A");
+        }
+        repo.must("rm test/tmp.test.js && echo more > README.md");
+        repo.stands("verify --run", &[standing]);
+    }
+}
+
+#[test]
+fn failures_that_the_exit_code_hides_are_a_weakening() {
+    let repo = Repo::requiring("cat README.md");
+    repo.must("echo '2 passed in 0.1s' > README.md && firsthand verify --run && echo '1 failed, 1 passed in 0.1s' > README.md");
+    repo.stands("verify --run", &["weakened", "says that 1 test failed"]);
+}
+
+#[test]
 fn other_runners_reports_are_read_too() {
     let python = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n    @unittest.skip('')\n    def test_b(self): pass\n";
     let xml = "<testsuite><testcase name='a'/><testcase name='b'><skipped/></testcase></testsuite>";

@@ -78,7 +78,9 @@ pub fn init(hosts: &[Host], parts: &[Part]) -> Answered<Installation> {
     *required = suites::require(&Workspace::current()?)?;
     // The config may be a new one.
     let workspace = Workspace::current()?;
-    let _ = workspace.snapshot().and_then(|tree| firsthand_verify::advance(&workspace, &tree));
+    let _ = workspace
+        .snapshot()
+        .and_then(|tree| firsthand_verify::advance(&workspace, &tree, firsthand_verify::Hands::Person));
     if workspace.config()?.stop.require.is_empty() {
         next_steps
             .push("nothing is required before an agent is done yet; `firsthand verify --help` shows how".to_owned());

@@ -9,7 +9,7 @@ use firsthand_record::Failure;
 use firsthand_record::gate::{Decision, Rule, Ruling};
 use firsthand_record::verify::Verification;
 use firsthand_shell::{Footprint, OwnCall};
-use firsthand_verify::{advance, of_commit, of_tree};
+use firsthand_verify::{Hands, advance, of_commit, of_tree};
 use firsthand_workspace::time::Moment;
 use firsthand_workspace::{Snapshot, Turn, Workspace};
 
@@ -58,7 +58,9 @@ pub(super) fn turn(occasion: &Occasion, workspace: &Workspace) -> Option<Ruling>
     }
     let required = config.iter().flat_map(|config| config.stop.require.clone()).collect();
     let snapshot = may_require(workspace).then(|| workspace.snapshot());
-    let _ = snapshot.iter().flatten().try_for_each(|tree| advance(workspace, tree));
+    let hands =
+        if event.phase == Phase::Prompt && !event.content.contains(SENT_BACK) { Hands::Person } else { Hands::Agent };
+    let _ = snapshot.iter().flatten().try_for_each(|tree| advance(workspace, tree, hands));
     let at_stop = snapshot.as_ref().filter(|_| event.phase == Phase::Stop);
     let verified =
         at_stop.map(|tree| config.clone().and_then(|_| of_tree(workspace, tree.as_ref().map_err(Failure::clone)?)));

@@ -37,7 +37,7 @@ fn judge(footprint: &Footprint, workspace: &Workspace, revision: &str) -> Option
     let commit = checkout.commit(revision).or_else(|| checkout.commit("HEAD"));
     let held = |key: &str, cause| Some(HeldPush { key: digest(&[key]), cause });
     if footprint.makes_commit
-        && let Some(left) = left_out(footprint, checkout)
+        && let Some(left) = left_out(footprint, checkout, &tree.uncommitted(checkout).ok()?.changed)
     {
         let cause = format!(
             "It leaves out {left}, so it is not the working tree that evidence is of. Commit in one call, run \
@@ -64,19 +64,14 @@ fn judge(footprint: &Footprint, workspace: &Workspace, revision: &str) -> Option
 }
 
 /// A changed file that the command's commit would not have.
-fn left_out(footprint: &Footprint, checkout: &Checkout) -> Option<String> {
+fn left_out(footprint: &Footprint, checkout: &Checkout, changed: &[Vec<u8>]) -> Option<String> {
     let is_staged = |path: &Path| {
         footprint
             .git
             .iter()
             .any(|(_, act)| matches!(act, GitAct::Stage(paths) if paths.iter().any(|staged| staged == path)))
     };
-    let changed = checkout.changed_since(checkout.commit("HEAD").as_deref()).ok()?;
-    // Git lists a worktree inside this one as a folder.
-    let left = changed
-        .iter()
-        .filter(|path| !path.ends_with(b"/"))
-        .find(|path| !is_staged(&checkout.root().join(from_bytes(path))))?;
+    let left = changed.iter().find(|path| !is_staged(&checkout.root().join(from_bytes(path))))?;
     Some(String::from_utf8_lossy(left).into_owned())
 }
 
