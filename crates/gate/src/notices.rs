@@ -52,6 +52,13 @@ pub(crate) fn discarded(call: &Call, ledger: &Ledger, folder: &Path) -> Vec<Ruli
         let mut message = format!("{subject} discarded uncommitted work of {owners}{place}: {}.", paths(&findings));
         message.extend((!kept.is_empty()).then(|| format!(" `firsthand undo {change}` restores it.")));
         message.extend((!unkept.is_empty()).then(|| format!(" No copy could be kept of {}.", paths(&unkept))));
+        if let Some(staged) = findings.iter().find_map(|finding| finding.staged_in.as_ref()) {
+            message +=
+                &format!(" Another version was staged, and `firsthand undo {staged} --force` restores that one.");
+        }
+        if !history.root().exists() {
+            message += " Its files come back in a plain folder, which is no worktree any more.";
+        }
         message + " Tell the user, unless they asked for this."
     };
     let dropped = ledger.dropped_stashes(call).into_iter();

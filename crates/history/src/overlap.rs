@@ -16,7 +16,7 @@ pub struct Overlap {
 impl History {
     /// Each file comes with its version here before the change. Git is asked only where another worktree's differs.
     pub fn overlaps(&self, files: &[(Name, Version)]) -> Vec<Overlap> {
-        let Some(ours) = self.checkout().filter(|_| !files.is_empty()) else { return Vec::new() };
+        let Some(ours) = self.checkout().filter(|_| !files.is_empty() && self.root.exists()) else { return Vec::new() };
         let overlap = |theirs: Checkout| {
             let differs = |(name, version): &&(Name, Version)| !self.has_version(&name.under(theirs.root()), version);
             let differing: Vec<_> = files.iter().filter(differs).map(|(name, _)| name).collect();

@@ -69,7 +69,7 @@ impl History {
     }
 
     /// As [`Self::list`], before a call. It adds to the reach what git's listing leaves out, and a call could destroy:
-    /// what is ignored of `mentioned`, but for large folders, and the tracked files that git is told not to watch.
+    /// what is ignored of `mentioned`, but for large folders, `.env*` at the root, and the tracked files that git is told not to watch.
     pub fn list_before(&self, reach: &mut Reach, mentioned: &[Name]) -> Listing {
         let mut status = Status { ignored: mentioned.first().map(|_| Vec::new()), ..Status::default() };
         let listing = self.list_into(&mut status);
@@ -88,6 +88,10 @@ impl History {
                 reach.named.extend(files.into_iter().filter(|name| !looks_generated(name)));
             }
         }
+        // Nearly every project ignores these, and nothing could make them again.
+        let at_root = std::fs::read_dir(&self.root).into_iter().flatten().flatten();
+        let settings = at_root.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"));
+        reach.named.extend(settings.filter_map(|entry| self.name_of(&entry.path())));
         reach.named.extend(self.unwatched_files().unwrap_or_default());
         listing
     }
@@ -97,7 +101,7 @@ impl History {
         let commit = match &self.checkout {
             Some(checkout) if self.root.exists() => git::status(checkout, b"", 0, status),
             _ => {
-                status.files.extend(self.files_in(&self.root).take(MAX_FILES_OUTSIDE_GIT + 1).map(untracked));
+                status.files.extend(self.files_in(&self.root, false).take(MAX_FILES_OUTSIDE_GIT + 1).map(untracked));
                 let cause = format!("it is in no git repository, and has more than {MAX_FILES_OUTSIDE_GIT} files");
                 if status.files.len() > MAX_FILES_OUTSIDE_GIT { Err(io::Error::other(cause)) } else { Ok(None) }
             }
@@ -135,7 +139,7 @@ impl History {
 
     /// None of them, if there are more than `limit`.
     fn few_files_in(&self, folder: &Name, limit: usize) -> Vec<Name> {
-        let files: Vec<_> = self.files_in(&folder.under(&self.root)).take(limit + 1).collect();
+        let files: Vec<_> = self.files_in(&folder.under(&self.root), false).take(limit + 1).collect();
         if files.len() > limit { Vec::new() } else { files }
     }
 
@@ -150,12 +154,13 @@ impl History {
             None => vec![folder.to_owned()],
         };
         let inside = starts.iter().map(|start| if start.starts_with(folder) { start } else { folder });
-        inside.flat_map(|start| self.files_in(start)).take(MAX_IGNORED_FILES).collect()
+        inside.flat_map(|start| self.files_in(start, true)).take(MAX_IGNORED_FILES).collect()
     }
 
-    fn files_in(&self, start: &Path) -> impl Iterator<Item = Name> {
-        let is_searched = |entry: &walkdir::DirEntry| {
-            !entry.file_type().is_dir() || entry.path() == self.root || !is_dependency_folder(entry.path())
+    fn files_in(&self, start: &Path, with_repositories: bool) -> impl Iterator<Item = Name> {
+        let is_searched = move |entry: &walkdir::DirEntry| match entry.file_name() == ".git" {
+            true => with_repositories && self.name_of(entry.path()).is_some(),
+            false => !entry.file_type().is_dir() || entry.path() == self.root || !is_dependency_folder(entry.path()),
         };
         let entries = WalkDir::new(start).follow_root_links(false).into_iter().filter_entry(is_searched).flatten();
         entries.filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| self.name_of(entry.path()))

@@ -59,9 +59,12 @@ impl Name {
     /// None for a path that leaves the root, or is in git's or the gate's state.
     pub(crate) fn new(bytes: &[u8]) -> Option<Self> {
         let is_barred = |part: &[u8]| {
-            ["", ".", "..", ".git", STATE_FOLDER].iter().any(|barred| part.eq_ignore_ascii_case(barred.as_bytes()))
+            ["", ".", "..", STATE_FOLDER].iter().any(|barred| part.eq_ignore_ascii_case(barred.as_bytes()))
         };
-        (!bytes.split(|&byte| byte == b'/').any(is_barred)).then(|| Self(bytes.to_owned()))
+        let mut parts = bytes.split(|&byte| byte == b'/').peekable();
+        // The `.git` of a repository that lies inside is work like any other.
+        let is_own_git = parts.peek().is_some_and(|first| first.eq_ignore_ascii_case(b".git"));
+        (!is_own_git && !parts.any(is_barred)).then(|| Self(bytes.to_owned()))
     }
 
     pub(crate) fn within(root: &Path, path: &Path) -> Option<Self> {
@@ -143,7 +146,7 @@ mod tests {
 
     #[test]
     fn a_name_stays_inside_the_checkout_and_out_of_its_state() {
-        let names = ["a/b", ".github/x", "../a", "/a", "a/.git/config", ".GIT", ".firsthand/leases", "a/"];
+        let names = ["a/b", ".github/x", "../a", "/a", ".git/config", ".GIT", ".firsthand/leases", "a/"];
         assert_eq!(
             names.map(|name| Name::new(name.as_bytes()).is_some()),
             [true, true, false, false, false, false, false, false]

@@ -152,7 +152,7 @@ fn diff(history: &History, FileChange { path, before, after, .. }: &FileChange) 
     diff.unified_diff().header(&side(before, "a"), &side(after, "b")).to_string()
 }
 
-/// With no id, it is the latest call's change to those paths, in this checkout if there is one.
+/// With no id, it is the latest call's change to those paths, in whichever worktree that was.
 pub fn undo(id: Option<&str>, paths: &[PathBuf], is_forced: bool) -> Answered<Undoing> {
     let workspace = Workspace::current()?;
     let (history, changes) = read_history(&workspace)?;
@@ -162,7 +162,7 @@ pub fn undo(id: Option<&str>, paths: &[PathBuf], is_forced: bool) -> Answered<Un
     let mut calls = changes.iter().rev().filter(|change| !change.is_outside_any_call()).filter(has_wanted);
     let change = match id {
         Some(id) => Some(with_id(&changes, id)?).filter(has_wanted),
-        None => calls.clone().find(|change| history.root_of(change) == history.root()).or(calls.next()),
+        None => calls.next(),
     };
     let change = change.ok_or_else(|| {
         refuse("there is no such change to undo".to_owned(), "`firsthand history` lists what there is")

@@ -76,6 +76,8 @@ pub struct Finding {
     pub is_own: bool,
     /// Whether the file now differs from what git has.
     pub is_uncommitted: bool,
+    /// The change that has what was staged of the file, if the call dropped that too.
+    pub staged_in: Option<String>,
     /// Whether the version before had uncommitted work of others.
     pub(super) had_others_work: bool,
     /// The others whose work it discarded. None stands for a person.

@@ -103,9 +103,8 @@ impl Ledger<'_> {
             authors: authors.clone(),
             lost: judged.lost_by(open.map(|open| &open.call.party.writer)),
         };
-        if let Some(staged) = unstaged {
-            self.add_to(&mut changes.staged, None, attribution, FileChange { before: staged.clone(), ..file.clone() });
-        }
+        let staged = unstaged.as_ref().map(|staged| FileChange { before: staged.clone(), ..file.clone() });
+        let staged_in = staged.map(|staged| self.add_to(&mut changes.staged, None, attribution, staged));
         let id = self.add_to(&mut changes.by_suspects, open.map(|open| open.change.clone()), attribution, file);
         for &call in attribution.suspects() {
             let open = &mut self.head.calls[call];
@@ -116,6 +115,7 @@ impl Ledger<'_> {
                 after: after.clone(),
                 is_own: attribution.call.is_some() && open.answers_for(name),
                 is_uncommitted,
+                staged_in: staged_in.clone(),
                 had_others_work: authors.iter().any(|author| !author.is_surely(&open.call.party.writer)),
                 lost: judged.lost_by(Some(&open.call.party.writer)),
             };

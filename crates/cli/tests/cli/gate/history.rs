@@ -94,7 +94,7 @@ fn a_stash_gives_the_users_work_back_to_the_user() {
 fn a_version_that_was_only_staged_can_be_restored() {
     let repo = Repo::gated();
     repo.bash("echo staged > README.md && git add README.md && echo later > README.md");
-    repo.agent("a").shell("git reset --hard").warns(&["README.md"]);
+    repo.agent("a").shell("git reset --hard").warns(&["README.md", "Another version was staged"]);
     let restored = repo.changes().into_iter().map(|change| {
         repo.ask(&format!("undo --force {}", change["id"].as_str().unwrap()));
         repo.read("README.md")

@@ -151,6 +151,7 @@ fn what_git_status_leaves_out_is_kept_too() {
     for (set_up, file, script) in [
         ("echo secrets > .git/info/exclude", "secrets", "rm secrets"),
         ("echo data > .git/info/exclude", "data/deep/db", "rm -r data"),
+        ("true", ".env", "rm .e*v"),
         ("git init -q inner", "inner/file", "rm -r inn*"),
         ("git update-index --skip-worktree README.md", "README.md", "rm R*"),
         ("git update-index --assume-unchanged README.md", "README.md", "rm R*"),
@@ -162,5 +163,19 @@ fn what_git_status_leaves_out_is_kept_too() {
         repo.agent("a").script(script);
         assert!(!repo.has(file));
         assert_eq!((repo.ask("undo").state(), repo.read(file)), ("clean", "the user's".into()), "{set_up}");
+    }
+}
+
+#[test]
+fn a_nested_repository_comes_back_with_its_commits() {
+    for files in [1, 600] {
+        let repo = Repo::gated();
+        repo.bash(&format!("git init -q inner && cd inner && touch f{{1..{files}}} && git add . && {}", super::COMMIT));
+        repo.agent("a").shell("rm -rf inner");
+        assert_eq!((repo.has("inner"), repo.ask("undo").state()), (false, "clean"));
+        assert_eq!(
+            repo.bash("git --git-dir inner/.git log --format=%s | grep -x step && git -C inner diff --quiet HEAD"),
+            Some(0)
+        );
     }
 }

@@ -37,12 +37,13 @@ fn a_finished_worktree_may_be_removed_and_what_was_left_in_it_comes_back() {
     for command in ["git worktree remove --force ../one", "rm -rf ../one"] {
         let repo = Repo::gated();
         let (alice, _) = with_worktrees(&repo);
+        repo.agent("main").write("README.md", "earlier");
         alice.write("left", "her work");
         alice.send("end", json!({}));
         let said = repo.agent("main").shell(command);
         said.warns(&["work of alice in", ": left."]);
-        assert!(!repo.has("../one"));
-        assert_eq!((repo.ask(&said.undo_line()).state(), repo.read("../one/left")), ("clean", "her work".into()));
+        assert!(!repo.has("../one") && !format!("{said:?}").contains("conflict"));
+        assert_eq!((repo.ask("undo").state(), repo.read("../one/left")), ("clean", "her work".into()));
         repo.agent("main").shell("git worktree remove build/two").is_silent();
         assert!(!repo.has("build/two"));
     }
