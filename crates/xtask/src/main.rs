@@ -127,7 +127,10 @@ fn lint() -> Result<()> {
 }
 
 fn schemas() -> Result<()> {
-    for (name, schema) in firsthand_record::schemas().into_iter().chain([("leak-scenario", firsthand_leak::schema())]) {
+    // Asking the executable keeps the heap readers out of every other chore's build.
+    let scenario = run(&mut cargo("run --quiet --package firsthand --bin firsthand -- leak --schema"))?;
+    fs::write(workspace().join("schemas/leak-scenario.schema.json"), scenario.trim_end().to_owned() + "\n")?;
+    for (name, schema) in firsthand_record::schemas() {
         let file = workspace().join(format!("schemas/{name}.schema.json"));
         fs::write(file, serde_json::to_string_pretty(&schema)? + "\n")?;
     }
