@@ -65,12 +65,14 @@ impl Blame {
             && matches!(remedy, Remedy::Remove | Remedy::Clear)
             && !holds_callbacks
             && path.framework_before(position) >= if path.has_own_root() { FRAMEWORK_RUN } else { 2 };
+        // The runtime or the compiler made this static field, and no code can name it.
+        let is_made_up = position == 0 && path.origin.member.starts_with('<');
         let calls_back = |stretch: &Stretch| {
             is_event(path, stretch)
                 || (stretch.role == Role::Timer && path.steps[stretch.steps.end - 1].holder.role == Role::Delegate)
         };
         Self {
-            remedy: (kind.is_durable() && !is_frameworks).then_some(remedy),
+            remedy: (kind.is_durable() && !is_frameworks && !is_made_up).then_some(remedy),
             via: if stretches.iter().any(calls_back) { Via::Delegate } else { Via::Reference },
             kind,
             position,

@@ -31,10 +31,12 @@ const STORAGES: [&str; 12] = [
 ];
 /// The field of a set or a view that has the real collection.
 const WRAPPED: [&str; 8] = ["map", "m", "c", "list", "al", "q", "_set", "_dictionary"];
-const KEYS: [&str; 3] = ["key", "_key", "Key"];
+pub(crate) const KEYS: [&str; 3] = ["key", "_key", "Key"];
 const VALUES: [&str; 7] = ["value", "val", "item", "_value", "Value", "Item", "_item"];
 /// A freed entry of .NET's hash tables has less than -1 here.
 const LINKS: [&str; 2] = ["next", "Next"];
+/// One of these gives away a class of the application's that derives from a collection.
+const CHANGE_COUNTS: [&str; 2] = ["modCount", "_freeList"];
 const MAX_WRAPPERS: usize = 8;
 
 fn named<'a>(layout: &'a [FieldLayout], names: &[&str]) -> Option<&'a FieldLayout> {
@@ -153,7 +155,8 @@ impl<'a> Inspector<'a> {
             return Ok(Some(Entries { length, capacity: None, sample: sample.collect() }));
         }
         let type_of = |node| &graph.types()[graph.type_of(node) as usize];
-        if type_of(node).role != Role::Collection || self.is_part(node) {
+        let is_derived = named(&self.layout(node)?, &CHANGE_COUNTS).is_some();
+        if (type_of(node).role != Role::Collection && !is_derived) || self.is_part(node) {
             return Ok(None);
         }
         let (mut inner, mut is_set) = (node, false);

@@ -8,7 +8,7 @@ use firsthand_record::heap::{Diff, DiffScope, GrownHolder, Sample, ShapeGrowth, 
 use rustc_hash::FxHashMap;
 
 use crate::census::Amount;
-use crate::{Heap, HolderGrowth, Holdings, Place, Places};
+use crate::{Heap, HolderGrowth, Holdings, Maker, Place, Places};
 
 const SHAPES_PER_TYPE: usize = 3;
 
@@ -124,7 +124,8 @@ fn grown_holder(
     let [old, new] = [before, after].map(|profile| profile.holdings.get(cause.key).copied().unwrap_or_default());
     let mut shape = places.describe(place)?;
     // Where no entries were added, the objects themselves grew, and nothing on their path is to blame.
-    if cause.entries <= 0 {
+    // Nor is anything to blame for what the runtime compiles.
+    if cause.entries <= 0 || places.graph.maker(place.type_id) == Maker::Runtime {
         (shape.held_by, shape.cut) = (Some(places.holding_field(place)), None);
     }
     Ok(Some(GrownHolder {

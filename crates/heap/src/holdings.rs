@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::shapes::{Shape, ShapeId};
+use crate::collections::KEYS;
+use crate::shapes::{Ending, Shape, ShapeId};
 use crate::{Nature, Places, Role, Type, TypeId};
 
 /// A field's growth is put down to new owners while it is at most this many times what they would bring on average.
@@ -56,16 +57,32 @@ impl Places<'_> {
         !matches!(nature, Nature::CollectionPart | Nature::Backing) && (!role.is_container() || is_slot)
     }
 
+    /// Where a table does not name its slots, strings are taken for its keys.
+    fn is_key(&self, ending: &Ending) -> bool {
+        let Shape::Step { field: Some(field), .. } = self.shapes.shapes[ending.shape] else { return false };
+        match &*self.shapes.fields[field].name {
+            "" => {
+                self.graph.text(ending.count.example).is_some()
+                    || self.graph.partial_text(ending.count.example).is_some()
+            }
+            name => KEYS.contains(&name),
+        }
+    }
+
     /// Only the places that were asked for are counted, so ask for all types.
     pub fn holdings(&self) -> Holdings {
         let (shapes, keys) = (self.shapes.shapes.values(), &self.field_keys);
         let mut holdings = FxHashMap::<u64, Holding>::default();
         let (mut bytes_under, mut objects) = (vec![0; shapes.len()], FxHashMap::default());
+        let mut sides = FxHashMap::<_, u64>::default();
         for ending in self.shapes.endings() {
             let holding = holdings.entry(keys[ending.shape as usize]).or_default();
             holding.own_bytes += ending.count.bytes;
             if self.is_entry(ending.shape, ending.type_id) {
-                holding.entries += ending.count.instances;
+                // A map's keys and values are the same entries, so the more numerous of the two count.
+                let side = sides.entry((keys[ending.shape as usize], self.is_key(&ending))).or_default();
+                *side += ending.count.instances;
+                holding.entries = holding.entries.max(*side);
             }
             bytes_under[ending.shape as usize] += ending.count.bytes;
             objects.insert((ending.shape, ending.type_id), ending.count.instances);

@@ -67,6 +67,7 @@ function plantKeys() {
     bus.on(key, () => guest);
     others.push({ [key]: new Guest() }, Object.assign(new Handler(), { [key]: new Guest() }), { [Symbol(key)]: new Guest() });
     Object.assign(globalThis, { [key]: new Guest() });
+    others.push({ [Symbol.toStringTag]: key });
   }
 }
 
@@ -79,6 +80,9 @@ function plant() {
   for (let index = 0; index < 4000; index++) rows[rows.push(new Row()) - 1].tags[0] = bus;
   for (let index = 0; index < 3; index++) others.push(new Route("a"), new Callable(), new Tagged(), deliver());
   plantKeys();
+  // As Express does, it puts a prototype of its own between a class and its instances.
+  const layer = Object.create(Route.prototype);
+  others.push(layer, Object.create(layer));
   Object.assign(globalThis, { samples: new Samples() });
 }
 

@@ -62,6 +62,21 @@ fn growth_goes_to_the_holder_that_gained_entries_or_else_to_what_grew() {
 }
 
 #[test]
+fn a_key_and_its_value_are_one_entry() {
+    let heap_of = |entries| {
+        let mut heap = Heap::new();
+        let map = heap.in_static("Open", "List");
+        for _ in 0..entries {
+            let entry = heap.chain(map, "table:Segment");
+            _ = (heap.chain(entry, "key:Name"), heap.chain(entry, "value:View"));
+        }
+        heap.open()
+    };
+    let diff = firsthand_heap::diff(&firsthand_heap::Profile::of(&heap_of(3)).unwrap(), &heap_of(15), 1).unwrap();
+    assert_eq!((diff.holders[0].entries_before, diff.holders[0].entries_after), (3, 15));
+}
+
+#[test]
 fn a_long_list_is_one_suspect_and_a_small_picture() {
     let mut heap = Heap::new();
     let mut node = heap.in_static("Head", "Node");

@@ -7,6 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::file::{EdgeKind, RawEdge, Snapshot};
 
 const NONE: u32 = u32::MAX;
+/// More prototypes of one name than this are instances that others inherit from, and may well be a leak.
+const MAX_LAYERS: usize = 8;
 
 /// What the references to a node say about it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,6 +46,7 @@ pub(super) fn classify(snapshot: &Snapshot<'_>, is_node: bool) -> Classes {
     for (node, found) in special_uses(snapshot, is_node, index_of) {
         uses[node as usize] = found;
     }
+    mark_layers(snapshot, &mut uses, index_of);
     mark_detached(snapshot, &mut uses);
     let exports = exports(snapshot);
     exports.keys().for_each(|&cell| uses[cell as usize] = Use::ModuleScope);
@@ -151,6 +154,31 @@ fn special_uses(snapshot: &Snapshot<'_>, is_node: bool, index_of: impl Fn(&str) 
         .chain(templates)
         .filter(|&(node, used_as)| (Some(snapshot.kind(node)) == object) != (used_as == Use::Backing))
         .collect()
+}
+
+/// A library may put a prototype of its own between a class and its instances, as Express does for requests. No
+/// constructor leads to that one, but V8 gives each object that has served as a prototype a hidden class that says so.
+fn mark_layers(snapshot: &Snapshot<'_>, uses: &mut [Use], index_of: impl Fn(&str) -> Option<u32>) {
+    let ([map, info], object) = (["map", "prototype_info"].map(index_of), snapshot.kind_named("object"));
+    let follow = |node, name| {
+        snapshot.strong_edges(node).rfind(|edge| edge.kind == EdgeKind::Internal && Some(edge.name) == name)
+    };
+    let is_layer = |&node: &NodeId| {
+        Some(snapshot.kind(node)) == object
+            && uses[node as usize] == Use::Ordinary
+            && follow(node, map).is_some_and(|map| follow(map.to, info).is_some())
+    };
+    let mut layers: Vec<_> =
+        (0..snapshot.node_count() as NodeId).into_par_iter().with_min_len(1 << 14).filter(is_layer).collect();
+    layers.sort_by_key(|&node| snapshot.name(node));
+    for alike in layers.chunk_by(|&a, &b| snapshot.name(a) == snapshot.name(b)) {
+        // A global object is a prototype too, and has no class's name.
+        let name = snapshot.name_of(alike[0]);
+        if alike.len() <= MAX_LAYERS && name.starts_with(char::is_uppercase) && !name.contains(' ') && name != "Object"
+        {
+            alike.iter().for_each(|&node| uses[node as usize] = Use::Prototype);
+        }
+    }
 }
 
 /// Whether it is what has the globals of a page, a worker or a Node process.

@@ -140,7 +140,8 @@ impl Contents for Heap<'_> {
         let storage = snapshot.internal(node, "elements").filter(|_| is_array && length > 0);
         let capacity = storage.map(|storage| (self.slots(storage), snapshot.size(storage)));
         let sample = snapshot.strong_edges(node).filter(is_entry).take(sample).map(entry).collect();
-        (is_array || length > 0).then_some(Entries { length, capacity, sample })
+        let is_empty = is_array && snapshot.internal(node, "elements").is_none();
+        (is_empty || length > 0).then_some(Entries { length, capacity, sample })
     }
 
     /// A concatenation is a tree of its parts.

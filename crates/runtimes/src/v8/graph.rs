@@ -92,7 +92,9 @@ impl<'a> Heap<'a> {
         let (mut classes, (labels, positions)) =
             rayon::join(|| classify::classify(&snapshot, is_node), || (labels(), Positions::of(&snapshot, &scripts)));
         let exports = std::mem::take(&mut classes.exports);
-        let types = Namer { snapshot: &snapshot, positions: &positions, scripts: &scripts }.types(classes);
+        let code_names = CodeNames::default();
+        let types = Namer { snapshot: &snapshot, positions: &positions, scripts: &scripts, code_names: &code_names }
+            .types(classes);
         let [synthetic, string, native] = ["synthetic", "string", "native"].map(|name| snapshot.kind_named(name));
         let runtime = if is_node { "Node" } else { "V8" }.to_owned();
         let is_worker =
@@ -122,7 +124,7 @@ impl<'a> Heap<'a> {
             string,
             native,
             makers: OnceLock::new(),
-            code_names: CodeNames::default(),
+            code_names,
             identifiers: Mutex::default(),
             source,
         })

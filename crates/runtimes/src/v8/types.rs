@@ -1,10 +1,11 @@
 //! The name, role, supertypes and position of each type.
 
-use firsthand_heap::{Hierarchy, Nature, NodeId, Role, Type, TypeId, looks_random};
+use firsthand_heap::{Hierarchy, Nature, NodeId, Role, Type, TypeId};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classify::{Classes, Use, unbound};
+use super::code_names::CodeNames;
 use super::elements;
 use super::file::Snapshot;
 use super::positions::{Position, Positions};
@@ -33,6 +34,9 @@ const ROLES: [(Role, &[&str]); 5] = [
 /// How the names end of what a browser keeps for each interface. Those have its prototype, and are no instances.
 const TEMPLATE_MARKS: [&str; 2] = [" (internal cache)", " (prototype)"];
 const LISTENERS: &str = "blink::EventTargetData";
+/// The words in the tags of the language's and Node's own objects.
+const STANDARD_TAGS: &str = "Array AsyncFunction AsyncGenerator AsyncGeneratorFunction Atomics Generator GeneratorFunction \
+    Intl Iterator JSON Map Math Module Reflect RegExp Set String WebAssembly console global process";
 const TAG: &str = "<symbol Symbol.toStringTag>";
 /// A longer chain of prototypes or of scopes is a list that a program has built, or a loop in a damaged file.
 const MAX_CHAIN: usize = 64;
@@ -57,11 +61,12 @@ pub(super) struct Namer<'a> {
     pub(super) snapshot: &'a Snapshot<'a>,
     pub(super) positions: &'a Positions,
     pub(super) scripts: &'a Scripts,
+    pub(super) code_names: &'a CodeNames,
 }
 
 impl Namer<'_> {
     pub(super) fn types(&self, Classes { examples, mut of_nodes, .. }: Classes) -> Types {
-        let mut described: Vec<_> = examples.par_iter().map(|&(node, used_as)| self.describe(node, used_as)).collect();
+        let mut described: Vec<_> = examples.iter().map(|&(node, used_as)| self.describe(node, used_as)).collect();
         for (index, &(closure, _)) in examples.iter().enumerate() {
             if let Some(position) = described[index].position.filter(|_| described[index].ty.nature == Nature::Function)
             {
@@ -146,6 +151,17 @@ impl Namer<'_> {
         let constructors: Vec<_> = chain.clone().skip(1).filter_map(constructor_of).collect();
         let tags = chain.filter_map(|object| snapshot.property(object, TAG));
         let tags = tags.filter(|&tag| snapshot.is_of_kind(tag, "string")).map(|tag| snapshot.name_of(tag).into_owned());
+        // A tag is any string that the program chose, so it is a name only if code has it.
+        let is_constructors = |tag: &str| constructors.iter().any(|&constructor| snapshot.name_of(constructor) == tag);
+        let (tags, data): (Vec<_>, Vec<_>) = tags.partition(|tag| is_constructors(tag) || self.is_code(tag));
+        let is_data = data.iter().any(|tag| without_data(tag) == given_name);
+        let given_name = match constructors.first() {
+            _ if !is_data => given_name,
+            Some(&constructor) if !snapshot.name_of(constructor).is_empty() => {
+                snapshot.name_of(constructor).into_owned()
+            }
+            _ => "Object".to_owned(),
+        };
         let mut supertypes: Vec<_> =
             constructors.iter().map(|&constructor| self.function_name(constructor, true)).chain(tags).collect();
 
@@ -166,9 +182,8 @@ impl Namer<'_> {
         };
         let mut name =
             constructor.map_or_else(|| given_name.clone(), |constructor| self.function_name(constructor, true));
-        // A tag is any string that the program chose.
-        if name.is_empty() || (constructor.is_none() && snapshot.is_of_kind(node, "object") && looks_random(&name)) {
-            name = if name.is_empty() { given_name.clone() } else { "Object".to_owned() };
+        if name.is_empty() {
+            name.clone_from(&given_name);
         }
         let position =
             constructor.or(subclass).and_then(|constructor| self.positions.of_closure(snapshot, constructor));
@@ -214,6 +229,11 @@ impl Namer<'_> {
             position: self.positions.of_closure(self.snapshot, function),
             function_name: Some(name).filter(|name| !is_class && !name.is_empty()),
         }
+    }
+
+    fn is_code(&self, tag: &str) -> bool {
+        tag.split([' ', '.']).all(|word| STANDARD_TAGS.split_whitespace().any(|standard| standard == word))
+            || self.code_names.includes(tag, self.snapshot, &self.positions.urls, self.scripts)
     }
 
     /// As it is in the source.

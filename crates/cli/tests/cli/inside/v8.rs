@@ -26,7 +26,7 @@ fn a_snapshot() {
     let before = Dump::written_by(&mut app, "before.heapsnapshot");
     let target = before.target();
     check_all(&target, &NAMES);
-    for (name, count) in [("Handler", 123), ("onChanged", 100), ("Route", 3), ("Callable", 3), ("Tagged", 3)] {
+    for (name, count) in [("Handler", 123), ("onChanged", 100), ("Route", 4), ("Callable", 3), ("Tagged", 3)] {
         assert_eq!(target.roots(name).counts(), [count; 3], "{name}");
     }
     assert!(target.text(&["roots", "--type", "Letter"]).contains("async deliver"));
@@ -54,6 +54,7 @@ fn a_key_that_no_code_has_is_shown_only_on_request() {
     for question in [
         &["roots", "--type", "Guest", "--sample", "99"][..],
         &["suspects", "--top", "999"],
+        &["census", "--top", "9999"],
         &["waste", "--min-wasted-bytes", "0"],
     ] {
         everything += &target.ask(&[question, &["--html", page.to_str().unwrap()]].concat()).record.to_string();
