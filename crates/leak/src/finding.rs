@@ -13,7 +13,7 @@ use crate::scenario::Suspect;
 
 /// The types through which WPF keeps the handlers of `AddValueChanged`.
 const DESCRIPTORS: [&str; 2] = ["DependencyObjectPropertyDescriptor", "DependencyPropertyDescriptor"];
-const THREADS: [&str; 3] = ["java.lang.Thread", "java.util.TimerThread", "System.Threading.Thread"];
+pub(crate) const THREADS: [&str; 3] = ["java.lang.Thread", "java.util.TimerThread", "System.Threading.Thread"];
 
 /// A finding, before it has its lines and has been merged with the others of the same leak.
 pub(crate) struct Draft {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use firsthand_record::leak::{Finding, Metric};
 
-use crate::finding::{Draft, Standing};
+use crate::finding::{Draft, Standing, THREADS};
 
 /// The drafts that the pairs of indexes join, directly or through others.
 pub(crate) fn linked_groups(drafts: Vec<Draft>, links: &[(usize, usize)]) -> Vec<Vec<Draft>> {
@@ -82,6 +82,7 @@ fn is_explained_by(part: &Draft, whole: &Draft) -> bool {
                     ["java.lang.Class", "Loader", "LoadContext", "Assembly"].iter().any(|code| name.contains(code))
                 })
         }
+        _ if part.finding.metric == Metric::Threads && passes(whole, |name| THREADS.contains(&name)) => true,
         (_, standing) => {
             part.finding.sites.is_empty()
                 && standing >= Standing::LibraryType

@@ -35,7 +35,8 @@ impl Outline for Leaks {
             let text = format!("\n  {name}  {curve}  {}, {}\n", span(&finding.growth()), rate(finding));
             let rule = finding.leaked.then(|| finding.rule.clone());
             let holder = finding.held_by.as_ref().map(|field| format!("held by {field}"));
-            let declared = place(finding).filter(|_| finding.sites.is_empty());
+            let declared =
+                place(finding).filter(|_| finding.sites.is_empty() && finding.verdict != Verdict::Saturating);
             let facts = Vec::from_iter([rule, holder, declared].into_iter().flatten()).join("  ");
             let also =
                 finding.also.iter().take(MAX_ALSO).map(|growth| style.quiet(inert(&format!("with {}", brief(growth)))));
