@@ -23,15 +23,17 @@ pub(crate) fn run(flags: Flags, output: Output) -> ExitCode {
     let options = reading_options(&flags.library);
     let collector = Collector {
         mode: Some(Mode::Attach),
-        target: flags.scenario.as_ref().map(|path| path.display().to_string()),
+        target: flags.scenario().map(|path| path.display().to_string()),
         ..Collector::default()
     };
     let last_words = output.last_words_for::<Leaks>(&collector);
     let outcome = output.attempt(|| {
         let rounds = Rounds::on_stderr(output.is_json());
         let show = |round| rounds.show(round);
-        match &flags.scenario {
+        match flags.scenario() {
             Some(path) => replay_on_tree(path, &options, show),
+            None if flags.get.is_empty() => Err(Failure::usage("a program is given, and nothing to ask it for")
+                .with_hint("add --get PATH, or name a scenario in its place")),
             None => replay(&Scenario::of_requests(&flags.get, &flags.program)?, &options, show),
         }
     });

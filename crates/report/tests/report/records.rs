@@ -34,7 +34,7 @@ fn a_record_that_reached_no_conclusion_is_a_gap_in_its_own_words() {
 #[test]
 fn a_kind_without_findings_counts_for_its_state() {
     let with_state = |state| {
-        report(&[with(record("firsthand-verify/1", json!({ "state": state, "scope": {} })), json!({ "runs": [1] }))])
+        report(&[with(record("firsthand-status/1", json!({ "state": state, "scope": {} })), json!({ "runs": [1] }))])
     };
     let clean = with_state("clean");
     assert_eq!((exit_code(&clean), counts(&clean)), (0, [0; 3]));
