@@ -30,9 +30,19 @@ fn not_evaluated() -> Value {
 
 #[test]
 fn a_sound_record_reads_back_as_it_was() {
-    for (text, state) in [(clean(), State::Clean), (not_evaluated(), State::NotEvaluated)] {
-        let record: Record<Roots> = serde_json::from_value(text.clone()).unwrap();
-        assert_eq!((record.state(), serde_json::to_value(&record).unwrap()), (state, text));
+    // The first release listed no holders, so its records do not claim to have them all.
+    let mut current = clean();
+    let scope = &mut current["execution"]["scope"];
+    scope["holders_found"] = json!(0);
+    scope["holders_complete"] = json!(false);
+    current["holders"] = json!([]);
+    for (text, state, written) in [
+        (clean(), State::Clean, current.clone()),
+        (current.clone(), State::Clean, current),
+        (not_evaluated(), State::NotEvaluated, not_evaluated()),
+    ] {
+        let record: Record<Roots> = serde_json::from_value(text).unwrap();
+        assert_eq!((record.state(), serde_json::to_value(&record).unwrap()), (state, written));
     }
 }
 

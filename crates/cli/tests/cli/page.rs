@@ -29,7 +29,10 @@ fn every_question_has_a_page_with_its_findings_and_a_picture() {
         (ask(&["suspects"]), "module variable hoard"),
         (ask(&["dups"]), "Ticket.status"),
         (ask(&["holders", "--type", "InMap"]), "module variable cache"),
-        (firsthand(&["heap", "diff", before.file.to_str().unwrap(), after.file.to_str().unwrap()]), "+100 Listening"),
+        (
+            firsthand(&["heap", "diff", before.file.to_str().unwrap(), after.file.to_str().unwrap()]),
+            "+100\t1,000\t1,100\tListening",
+        ),
     ] {
         Answer::of(command.args(["--json", "--html"]).arg(&page));
         let found =

@@ -13,13 +13,16 @@ pub(crate) const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "cursor", "cop
 fn init_sets_hooks_that_doctor_finds_working_and_takes_them_out() {
     let project = Project::new();
     let installed = project.install("O'Neil's tools");
-    let run = |words: &[&str], code| record(project.command(&installed).args(words), code);
+    let others = std::env::var_os("PATH").unwrap_or_default();
+    let path = installed.parent().map(Into::into).into_iter().chain(std::env::split_paths(&others));
+    let path = std::env::join_paths(path).unwrap();
+    let run = |words: &[&str], code| record(project.command(&installed).env("PATH", &path).args(words), code);
     let init = [&["init", "--mcp"][..], &HOSTS.map(|host| ["--host", host]).concat()].concat();
     run(&init, 0);
     assert!(run(&init, 0)["hosts"].as_array().unwrap().iter().all(|file| file["changed"] == false));
 
     // What the machine lacks may make it exit 1.
-    let examined = project.command(&installed).args(["doctor", "--json"]).output().unwrap();
+    let examined = project.command(&installed).env("PATH", &path).args(["doctor", "--json"]).output().unwrap();
     let examined = String::from_utf8(examined.stdout).unwrap();
     assert_eq!(examined.matches("denied a test event").count(), HOSTS.len(), "{examined}");
     assert!(examined.contains("the MCP server is registered") && examined.contains("can be read and locked"));

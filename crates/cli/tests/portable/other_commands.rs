@@ -32,7 +32,7 @@ fn report_finds_a_tools_absolute_path_in_the_project_and_spares_its_input() {
     let result = json!({ "ruleId": "CA2000", "message": { "text": "Dispose it" }, "locations": [{ "physicalLocation": place }] });
     let log = json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": { "name": "csc" } }, "results": [result] }] });
     project.write("in.sarif", &log.to_string());
-    project.write("out.sarif", "an earlier one");
+    project.write("out.sarif", "");
     project.record(&["report", "in.sarif", "--sarif=out.sarif", "--html", "out.html"], 1);
     assert!(
         project.read("out.sarif").contains(r#""src/ui/app.js""#) && project.read("out.html").contains("Dispose it")
