@@ -8,10 +8,9 @@ use std::sync::LazyLock;
 
 use firsthand_gate::commands::{self, Acquisition};
 use firsthand_gate::fuzzing::verify;
-use firsthand_record::Tree;
-use firsthand_workspace::fuzzing::{sealed, snapshot};
+use firsthand_workspace::Workspace;
+use firsthand_workspace::fuzzing::{keep_failure, sealed, snapshot};
 use firsthand_workspace::time::Span;
-use firsthand_workspace::{Attempt, Workspace};
 use serde_json::{Value, json};
 
 use super::events::{POST, PRE, PROMPT, STOP, call, line, play};
@@ -56,9 +55,8 @@ fn calls() -> String {
 }
 
 fn keep_attempt(digest: &str) {
-    let tree = Tree::Digested { before: digest.into(), after: digest.into(), files: 3, changed: vec!["a".into()] };
     let subject = workspace().scenario(Path::new(shop::SCENARIO)).unwrap();
-    let _ = workspace().keep_attempt(Attempt::new(subject, &tree, Some("failed".into()), None).unwrap());
+    keep_failure(&workspace(), subject, digest);
 }
 
 pub fn read(input: &[u8]) -> bool {

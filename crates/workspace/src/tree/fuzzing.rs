@@ -3,7 +3,8 @@
 use serde::ser::{Serialize, SerializeTuple, Serializer};
 
 use super::{HASHES_FILE, SealedFile, Seen, Snapshot, files, paths_in, seal};
-use crate::Workspace;
+use crate::time::Moment;
+use crate::{Attempt, Details, Subject, Workspace};
 
 struct Verbatim<'a>(&'a [u8]);
 
@@ -32,4 +33,11 @@ pub fn snapshot(workspace: &Workspace, listed: &[u8]) -> Option<(Snapshot, Vec<u
     .ok()?;
     let hashes = seal(&files, 0);
     Some((Snapshot::of(workspace.root(), files), hashes))
+}
+
+/// Stores a failed run on the tree with that digest.
+pub fn keep_failure(workspace: &Workspace, subject: Subject, tree: &str) {
+    let (before, after, fault) = (tree.to_owned(), tree.to_owned(), Some("failed".to_owned()));
+    let attempt = Attempt { subject, before, after, changed: Vec::new(), ended: Moment::now(), fault, report: None };
+    let _ = workspace.keep_attempt(attempt, &Details::default());
 }
