@@ -5,7 +5,7 @@
 
 const stopped = new Promise(() => {});
 
-/** @type {Round} */
+/** @type {AsyncRound} */
 exports.round = async (fixed, number) => {
   const reply = Promise.resolve({ number, rows: new Array(50).fill(number) }); // <- leak
   await Promise.race([reply, fixed ? new Promise(() => {}) : stopped]); // <- leak

@@ -6,7 +6,7 @@
 const { once } = require("node:events");
 const { createReadStream } = require("node:fs");
 
-/** @type {Round} */
+/** @type {AsyncRound} */
 exports.round = async (fixed) => {
   const file = createReadStream(process.execPath, { highWaterMark: 16 }); // <- leak
   await once(file, "readable");
