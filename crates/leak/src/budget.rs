@@ -45,7 +45,11 @@ pub(crate) fn reach(budget: Duration, limits: Limits, tally: &Tally, played: &Se
     let gauge = |metric| tally.gauges.total(metric, looks);
     // V8 collects by itself when its garbage has much native memory. The other runtimes do not.
     let native = if limits.has_v8 { &tally.gauges } else { &tally.uncollected }.total(Metric::NativeMemory, looks);
+    // A heap must not grow past what can be looked at. One that began that large is a page's, or was forced.
+    let readable =
+        firsthand_runtimes::largest_node_heap().filter(|&bytes| limits.has_v8 && bytes > tally.bytes_reachable.at(0));
     let bounds = [
+        half_the_room(readable, &tally.bytes_reachable),
         until(&tally.bytes_reachable, scale * MEMORY_BYTES),
         until(&native, scale * MEMORY_BYTES),
         until(&tally.objects_reachable, scale * if limits.has_v8 { V8_OBJECTS } else { OBJECTS }),

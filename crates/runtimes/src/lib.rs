@@ -47,6 +47,7 @@ pub use crate::keeper::Keeper;
 use crate::open::Reading;
 pub use crate::open::{open, open_and_ask, open_collected};
 pub use crate::scratch::Scratch;
+pub use crate::v8::live::largest_node_heap;
 pub use crate::v8::{Fetch, Page, Scripts};
 
 /// The private parsers, for the crate in `fuzz`. Each says whether it took its input for valid.

@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use self::lifeline::Lifeline;
 use self::opening::Opening;
 use self::settings::Settings;
+pub use self::snapshot::largest_node_heap;
 use super::session::{OPENING_LIMIT, Session};
 use crate::Options;
 use crate::capture::{Captured, Refusal, wait_for};

@@ -15,6 +15,11 @@ use crate::v8::threads;
 /// It is the most that was measured, on Node 20 and 24, and takes a heap of the smallest objects.
 const BYTES_PER_HEAP_BYTE: u64 = 44;
 
+/// The bytes of the largest heap whose snapshot is not refused, in a process that we have started.
+pub fn largest_node_heap() -> Option<u64> {
+    firsthand_sys::available_memory().map(|bytes| bytes / BYTES_PER_HEAP_BYTE)
+}
+
 pub(super) fn take(session: &mut Session, pid: u32, force: bool) -> Result<Captured, Refusal> {
     let started = Instant::now();
     let threads = session.threads().map_err(failed)?;
